@@ -1,0 +1,57 @@
+package result
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/kdeploy/kdeploy/internal/problem"
+)
+
+// Expired is a problem that consists of time running out, as opposed to something failing.
+type Expired struct{ problem.Problem }
+
+func (e Expired) Unwrap() error { return e.Problem }
+
+// Fail records err, if any. Once ctx has ended, errors that merely echo that give way to its cause.
+func (r *Result) Fail(ctx context.Context, err error) {
+	if err == nil {
+		return
+	}
+	if joined, ok := err.(interface{ Unwrap() []error }); ok {
+		for _, each := range joined.Unwrap() {
+			r.Fail(ctx, each)
+		}
+		return
+	}
+	if cause := context.Cause(ctx); cause != nil && (errors.Is(err, ctx.Err()) || errors.Is(err, cause)) {
+		err = cause
+	}
+	if _, expired := errors.AsType[Expired](err); expired {
+		r.timedOut = true
+	} else {
+		r.failed = true
+	}
+	for _, p := range problem.From(err) {
+		if !slices.Contains(r.Errors, p) {
+			r.Errors = append(r.Errors, p)
+		}
+	}
+}
+
+// Verdict weighs the errors and the resources' health. A failure outweighs any timeouts,
+// and an object that is still awaited is never a success.
+func (r *Result) Verdict() Outcome {
+	has := func(status Status) bool {
+		return slices.ContainsFunc(r.Resources, func(each Resource) bool { return each.Status == status })
+	}
+	switch {
+	case r.failed || has(Failed):
+		return Failure
+	case r.timedOut || has(TimedOut):
+		return Timeout
+	case has(Waiting):
+		return Failure
+	}
+	return Success
+}
