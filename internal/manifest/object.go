@@ -1,0 +1,58 @@
+// Package manifest turns YAML and JSON text into objects that know their file and line.
+//
+// Text means here what it means to kubectl. No message of this package quotes a value,
+// since a broken document cannot tell whether it is a Secret.
+package manifest
+
+import (
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/kdeploy/kdeploy/internal/problem"
+	"github.com/kdeploy/kdeploy/internal/result"
+)
+
+// Object is one resource of the input.
+type Object struct {
+	*unstructured.Unstructured
+	File string
+	Line int
+	// Locate finds a field in the input. Without it, every field is at File and Line.
+	Locate func(path ...string) Place
+}
+
+// Place is a line of a file that the user wrote. Line is 0 if it is not known.
+type Place struct {
+	File string
+	Line int
+}
+
+// Problem describes a fault at the place.
+func (p Place) Problem(cause, remedy string) problem.Problem {
+	return problem.Problem{File: p.File, Line: p.Line, Cause: cause, Remedy: remedy}
+}
+
+// Ref names the object. One that the server will name is its generateName and a star.
+func (o *Object) Ref() result.Ref {
+	name := o.GetName()
+	if name == "" && o.GetGenerateName() != "" {
+		name = o.GetGenerateName() + "*"
+	}
+	return result.Ref{APIVersion: o.GetAPIVersion(), Kind: o.GetKind(), Name: name}
+}
+
+// Problem describes a fault of the object, at the deepest part of path that the input has.
+// List indexes in path are decimal.
+func (o *Object) Problem(cause, remedy string, path ...string) problem.Problem {
+	place := Place{File: o.File, Line: o.Line}
+	if o.Locate != nil && len(path) > 0 {
+		place = o.Locate(path...)
+	}
+	found := place.Problem(cause, remedy)
+	switch ref := o.Ref(); {
+	case ref.Kind != "" && ref.Name != "":
+		found.Object = ref.String()
+	default:
+		found.Object = ref.Kind + ref.Name
+	}
+	return found
+}
