@@ -1,0 +1,107 @@
+// Package cluster connects to an API server, discovers its kinds, and reads and writes its objects.
+// Every request is retried here, so each write that kdeploy makes must be safe to send twice.
+package cluster
+
+import (
+	"fmt"
+	"net/http"
+	"time"
+
+	"k8s.io/client-go/discovery"
+	"k8s.io/client-go/dynamic"
+	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
+	"k8s.io/client-go/metadata"
+	"k8s.io/client-go/openapi3"
+	"k8s.io/client-go/rest"
+)
+
+// Client is one connection to a cluster.
+type Client struct {
+	Namespace string
+	Context   string // the kubeconfig context, if there is one
+	Dynamic   dynamic.Interface
+	Metadata  metadata.Interface
+	Core      corev1client.CoreV1Interface
+
+	config    *rest.Config
+	http      *http.Client
+	rest      *rest.RESTClient
+	discovery *discovery.DiscoveryClient
+	cacheDir  string
+}
+
+// Options say how to connect.
+type Options struct {
+	Config    *rest.Config
+	Namespace string
+	Context   string
+	CacheDir  string               // for discovery; "" caches nothing
+	Warn      func(message string) // hears the server's warnings about writes
+	Trace     func(Exchange)       // hears of every request; may be nil
+}
+
+// Exchange describes a request and its answer, without their bodies.
+type Exchange struct {
+	Method, URL, Answer string
+	Took                time.Duration
+}
+
+// Connect prepares a client. It makes no request.
+func Connect(opts Options) (*Client, error) {
+	config := dynamic.ConfigFor(opts.Config)
+	patience := config.Timeout
+	if patience == 0 {
+		patience = defaultPatience
+	}
+	config.Timeout = 0 // it would cut watches short; the transport times each try instead
+	config.QPS = -1    // the server's flow control is the only throttle
+	config.WarningHandler = rest.NoWarnings{}
+
+	authenticated, err := rest.TransportFor(config)
+	if err != nil {
+		return nil, fmt.Errorf("the kubeconfig's credentials cannot be used: %w", err)
+	}
+	c := &Client{Namespace: opts.Namespace, Context: opts.Context, config: config, cacheDir: opts.CacheDir}
+	c.http = &http.Client{Transport: &retrier{next: authenticated, patience: patience, warn: opts.Warn, trace: opts.Trace}}
+	if c.rest, err = rest.UnversionedRESTClientForConfigAndClient(config, c.http); err != nil {
+		return nil, err
+	}
+	c.Dynamic = dynamic.New(c.rest)
+	if c.Metadata, err = metadata.NewForConfigAndClient(config, c.http); err != nil {
+		return nil, err
+	}
+	typed := rest.CopyConfig(config)
+	typed.ContentConfig = rest.ContentConfig{}
+	if c.Core, err = corev1client.NewForConfigAndClient(typed, c.http); err != nil {
+		return nil, err
+	}
+	if c.discovery, err = discovery.NewDiscoveryClientForConfigAndClient(typed, c.http); err != nil {
+		return nil, err
+	}
+	return c, nil
+}
+
+// In returns the same connection, aimed at another namespace.
+func (c *Client) In(namespace string) *Client {
+	other := *c
+	other.Namespace = namespace
+	return &other
+}
+
+// OpenAPI gives access to the server's schemas, which are downloaded when first asked for.
+func (c *Client) OpenAPI() openapi3.Root { return openapi3.NewRoot(c.discovery.OpenAPIV3()) }
+
+// RESTFor returns a client for one kind's API group, in the form that kubectl's code takes.
+func (c *Client) RESTFor(kind Kind) (*rest.RESTClient, error) {
+	config := rest.CopyConfig(c.config)
+	config.APIPath = apiPath(kind.Group)
+	config.GroupVersion = new(kind.GroupVersion())
+	return rest.RESTClientForConfigAndClient(config, c.http)
+}
+
+func apiPath(group string) string {
+	if group == "" {
+		return "/api"
+	}
+	return "/apis"
+}

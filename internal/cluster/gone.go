@@ -1,0 +1,72 @@
+package cluster
+
+import (
+	"context"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/watch"
+)
+
+// AwaitGone waits until none of the objects, all of one kind and found by narrow, exists any more.
+// When ctx ends first it returns those that remain, as they were last seen.
+func (c *Client) AwaitGone(ctx context.Context, kind Kind, narrow metav1.ListOptions, objects []metav1.Object) (remaining []metav1.Object, err error) {
+	left := make(map[types.UID]metav1.Object, len(objects))
+	for _, object := range objects {
+		left[object.GetUID()] = object
+	}
+	for len(left) > 0 && err == nil {
+		if err = c.followDeletions(ctx, kind, narrow, left); err == nil && len(left) > 0 {
+			err = Sleep(ctx, 500*time.Millisecond)
+		}
+	}
+	for _, object := range objects {
+		if last, ok := left[object.GetUID()]; ok {
+			remaining = append(remaining, last)
+		}
+	}
+	return remaining, err
+}
+
+// followDeletions takes objects out of left as they go, for as long as one watch lasts.
+func (c *Client) followDeletions(ctx context.Context, kind Kind, narrow metav1.ListOptions, left map[types.UID]metav1.Object) error {
+	objects := c.Metadata.Resource(kind.Resource()).Namespace(c.NamespaceFor(kind))
+	list, err := objects.List(ctx, narrow)
+	if err != nil {
+		return err
+	}
+	present := make(map[types.UID]metav1.Object, len(list.Items))
+	for i := range list.Items {
+		present[list.Items[i].UID] = &list.Items[i]
+	}
+	for uid := range left {
+		if left[uid] = present[uid]; left[uid] == nil {
+			delete(left, uid)
+		}
+	}
+	if len(left) == 0 {
+		return nil
+	}
+	narrow.ResourceVersion = list.ResourceVersion
+	watcher, err := objects.Watch(ctx, narrow)
+	if err != nil {
+		return ctx.Err() // listing again does the job where watching is not allowed
+	}
+	defer watcher.Stop()
+	for event := range watcher.ResultChan() {
+		object, ok := event.Object.(*metav1.PartialObjectMetadata)
+		switch {
+		case !ok:
+			return nil
+		case event.Type == watch.Deleted:
+			delete(left, object.UID)
+		case left[object.UID] != nil:
+			left[object.UID] = object
+		}
+		if len(left) == 0 {
+			break
+		}
+	}
+	return nil
+}

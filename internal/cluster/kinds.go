@@ -1,0 +1,110 @@
+package cluster
+
+import (
+	"slices"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/kubernetes/scheme"
+
+	"github.com/kdeploy/kdeploy/internal/result"
+	"github.com/kdeploy/kdeploy/internal/workload"
+)
+
+// Kind is a kind of object at one API version, and where the server keeps it.
+type Kind struct {
+	schema.GroupVersionKind
+	Plural     string
+	Namespaced bool
+}
+
+// Kinds that every cluster serves, for use without discovery.
+var (
+	Namespaces  = builtIn("", "Namespace", "namespaces", false)
+	Secrets     = builtIn("", "Secret", "secrets", true)
+	Claims      = builtIn("", "PersistentVolumeClaim", "persistentvolumeclaims", true)
+	Autoscalers = builtIn("autoscaling", "HorizontalPodAutoscaler", "horizontalpodautoscalers", true)
+	Leases      = builtIn("coordination.k8s.io", "Lease", "leases", true)
+	Definitions = builtIn(workload.Definition.Group, workload.Definition.Kind, "customresourcedefinitions", false)
+)
+
+func builtIn(group, kind, plural string, namespaced bool) Kind {
+	return Kind{schema.GroupVersionKind{Group: group, Version: "v1", Kind: kind}, plural, namespaced}
+}
+
+// Resource is the kind's place in URLs.
+func (k Kind) Resource() schema.GroupVersionResource { return k.GroupVersion().WithResource(k.Plural) }
+
+// Ref names an object of this kind.
+func (k Kind) Ref(name string) result.Ref {
+	return result.Ref{APIVersion: k.GroupVersion().String(), Kind: k.Kind, Name: name}
+}
+
+// Custom reports whether the kind comes from a definition or an extension server, not from Kubernetes.
+func (k Kind) Custom() bool {
+	return !scheme.Scheme.IsGroupRegistered(k.Group) && k.Group != workload.Definition.Group && k.Group != "apiregistration.k8s.io"
+}
+
+// Catalog is what a server serves.
+type Catalog struct {
+	// Unavailable holds the API groups whose kinds could not be learned.
+	Unavailable []string
+
+	served []servedKind // each group's preferred version first
+}
+
+type servedKind struct {
+	Kind
+	resource metav1.APIResource
+}
+
+func (c *Catalog) add(list *metav1.APIResourceList) {
+	version, err := schema.ParseGroupVersion(list.GroupVersion)
+	if err != nil {
+		return
+	}
+	for _, resource := range list.APIResources {
+		if !strings.Contains(resource.Name, "/") {
+			c.served = append(c.served, servedKind{Kind{version.WithKind(resource.Kind), resource.Name, resource.Namespaced}, resource})
+		}
+	}
+}
+
+// Lookup finds a kind at exactly one version.
+func (c *Catalog) Lookup(gvk schema.GroupVersionKind) (Kind, bool) {
+	for _, each := range c.served {
+		if each.GroupVersionKind == gvk {
+			return each.Kind, true
+		}
+	}
+	return Kind{}, false
+}
+
+// Named finds the kinds that a person may mean by a word such as Deployment, deploy or deployments.apps,
+// the likeliest first.
+func (c *Catalog) Named(word string) []Kind {
+	name, group, qualified := strings.Cut(strings.ToLower(word), ".")
+	var found []Kind
+	for _, each := range c.served {
+		matches := name == strings.ToLower(each.Kind.Kind) || name == each.Plural || slices.Contains(each.resource.ShortNames, name)
+		if matches && (!qualified || group == each.Group) {
+			found = append(found, each.Kind)
+		}
+	}
+	return found
+}
+
+// Deletable lists each kind of one scope that can be listed and deleted, once, at its preferred version.
+func (c *Catalog) Deletable(namespaced bool) []Kind {
+	var kinds []Kind
+	seen := map[schema.GroupKind]bool{}
+	for _, each := range c.served {
+		verbs := each.resource.Verbs
+		if each.Namespaced == namespaced && !seen[each.GroupKind()] && slices.Contains(verbs, "list") && slices.Contains(verbs, "delete") {
+			seen[each.GroupKind()] = true
+			kinds = append(kinds, each.Kind)
+		}
+	}
+	return kinds
+}
