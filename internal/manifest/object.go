@@ -18,6 +18,8 @@ type Object struct {
 	Line int
 	// Locate finds a field in the input. Without it, every field is at File and Line.
 	Locate func(path ...string) Place
+	// FromEJSON marks a Secret made from an ejson file, where labels are written differently.
+	FromEJSON bool
 }
 
 // Place is a line of a file that the user wrote. Line is 0 if it is not known.
@@ -29,6 +31,35 @@ type Place struct {
 // Problem describes a fault at the place.
 func (p Place) Problem(cause, remedy string) problem.Problem {
 	return problem.Problem{File: p.File, Line: p.Line, Cause: cause, Remedy: remedy}
+}
+
+// Field is the value at path, not a copy of it, or nil.
+func (o *Object) Field(path ...string) any {
+	value, _, _ := unstructured.NestedFieldNoCopy(o.Object, path...)
+	return value
+}
+
+// Map is the map at path, not a copy of it, or nil if there is none.
+func (o *Object) Map(path ...string) map[string]any {
+	fields, _ := o.Field(path...).(map[string]any)
+	return fields
+}
+
+// TypeOf names the type of a value as YAML's users know it, for a message that must not show the value.
+func TypeOf(value any) string {
+	switch value.(type) {
+	case nil:
+		return "null"
+	case string:
+		return "a string"
+	case bool:
+		return "a boolean"
+	case []any:
+		return "a list"
+	case map[string]any:
+		return "a map"
+	}
+	return "a number"
 }
 
 // Ref names the object. One that the server will name is its generateName and a star.

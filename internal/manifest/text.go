@@ -2,8 +2,10 @@ package manifest
 
 import (
 	"bytes"
-	"fmt"
+	"errors"
 	"io"
+	"io/fs"
+	"os"
 	"unicode/utf8"
 
 	"golang.org/x/text/encoding/unicode"
@@ -12,34 +14,60 @@ import (
 	"github.com/kdeploy/kdeploy/internal/problem"
 )
 
-// MaxBytes limits all input together, and all rendered text together.
-const MaxBytes = 64 << 20
+// Reader reads texts until together they pass MaxBytes. Its errors are problems that name the file.
+type Reader struct{ used int }
 
-// ReadText reads at most limit bytes as ToUTF8 does, and refuses more.
-func ReadText(reader io.Reader, limit int) ([]byte, error) {
-	raw, err := io.ReadAll(io.LimitReader(reader, int64(limit)+1))
+// File reads the file at path.
+func (r *Reader) File(path string) ([]byte, error) {
+	file, err := os.Open(path)
 	if err != nil {
-		return nil, err
+		return nil, Unreadable(path, err)
 	}
-	if len(raw) > limit {
-		return nil, ErrTooLarge
+	defer file.Close()
+	size := 0
+	if info, err := file.Stat(); err == nil {
+		size = int(min(info.Size(), MaxBytes+1))
 	}
-	return ToUTF8(raw)
+	return r.read(path, file, size)
 }
 
-// ErrTooLarge says that MaxBytes has been passed.
-var ErrTooLarge = problem.Problem{
-	Cause:  "the input is larger than the limit of 64 MiB",
-	Remedy: "pass only manifests, or split them into several stacks",
+// Stream reads from to its end.
+func (r *Reader) Stream(name string, from io.Reader) ([]byte, error) { return r.read(name, from, 0) }
+
+func (r *Reader) read(name string, from io.Reader, size int) ([]byte, error) {
+	tooLarge := Place{File: name}.Problem("the input is larger than the limit of 64 MiB", "pass only manifests, or split them into several stacks")
+	room := MaxBytes - r.used
+	if size > room {
+		return nil, tooLarge
+	}
+	raw := bytes.NewBuffer(make([]byte, 0, size+bytes.MinRead))
+	if _, err := raw.ReadFrom(io.LimitReader(from, int64(room))); err != nil {
+		return nil, Unreadable(name, err)
+	}
+	r.used += raw.Len()
+	if raw.Len() == room {
+		if more, _ := io.CopyN(io.Discard, from, 1); more > 0 {
+			return nil, tooLarge
+		}
+	}
+	return toUTF8(name, raw.Bytes())
 }
 
-// ToUTF8 decodes text as its byte order mark says, and drops the mark. Its error is a problem with a line.
-func ToUTF8(raw []byte) ([]byte, error) {
+// Unreadable describes a failure to open or read path.
+func Unreadable(path string, err error) problem.Problem {
+	if failure, ok := errors.AsType[*fs.PathError](err); ok {
+		err = failure.Err
+	}
+	return Place{File: path}.Problem("cannot be read: "+err.Error(), "check the path, its permissions and the target of any link")
+}
+
+// toUTF8 decodes text as its byte order mark says, and drops the mark.
+func toUTF8(name string, raw []byte) ([]byte, error) {
 	text := raw
 	if len(raw) > 0 && raw[0] >= utf8.RuneSelf {
 		var err error
 		if text, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), raw); err != nil {
-			return nil, fmt.Errorf("cannot decode the text: %w", err)
+			return nil, Unreadable(name, err)
 		}
 	}
 	isText := func(text []byte) bool { return utf8.Valid(text) && bytes.IndexByte(text, 0) < 0 }
@@ -53,5 +81,5 @@ func ToUTF8(raw []byte) ([]byte, error) {
 		}
 		number++
 	}
-	return nil, problem.Problem{Line: number, Cause: "the text is not UTF-8", Remedy: "save the file as UTF-8"}
+	return nil, Place{File: name, Line: number}.Problem("the text is not UTF-8", "save the file as UTF-8")
 }

@@ -14,7 +14,6 @@ import (
 	"github.com/Shopify/ejson/crypto"
 
 	"github.com/kdeploy/kdeploy/internal/manifest"
-	"github.com/kdeploy/kdeploy/internal/problem"
 	"github.com/kdeploy/kdeploy/internal/stack"
 )
 
@@ -29,8 +28,10 @@ type KeySource struct {
 	Optional bool
 }
 
-// find returns the key pair for public. It is nil if there is none and that is allowed.
-func (s KeySource) find(ctx context.Context, public [32]byte, redactor *Redactor) (*crypto.Keypair, error) {
+const keyRemedy = "put it in $EJSON_PRIVATE_KEY, or under the public key's name in --ejson-keydir or in the namespace's Secret " + stack.KeySecret
+
+// find returns the key pair for public, or else says where it looked.
+func (s KeySource) find(ctx context.Context, public [32]byte, redactor *Redactor) (pair *crypto.Keypair, missing string) {
 	name := hex.EncodeToString(public[:])
 	type source struct {
 		name string
@@ -50,34 +51,23 @@ func (s KeySource) find(ctx context.Context, public [32]byte, redactor *Redactor
 		redactor.Add(private)
 		switch pair := pairUp(public, private); {
 		case pair != nil:
-			return pair, nil
+			return pair, ""
 		case err != nil:
-			findings = append(findings, fmt.Sprintf("%s cannot be read: %v", each.name, err))
+			findings = append(findings, fmt.Sprintf("%s failed: %v", each.name, err))
 		case private == "":
 			findings = append(findings, each.name+" has none")
 		default:
 			findings = append(findings, each.name+" holds a key that does not fit")
 		}
 	}
-	if s.Optional {
-		return nil, nil
-	}
-	return nil, problem.Problem{
-		Cause: fmt.Sprintf("no private key for public key %s (%s)", name, strings.Join(findings, "; ")),
-		Remedy: "put it in $EJSON_PRIVATE_KEY, or under the public key's name in --ejson-keydir or in the namespace's Secret " +
-			stack.KeySecret,
-	}
+	return nil, fmt.Sprintf("no private key for public key %s (%s)", name, strings.Join(findings, "; "))
 }
 
 func readKey(path string) (string, error) {
-	content, err := os.ReadFile(path)
-	if errors.Is(err, fs.ErrNotExist) {
+	if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
 		return "", nil
 	}
-	if err != nil {
-		return "", err
-	}
-	content, err = manifest.ToUTF8(content)
+	content, err := new(manifest.Reader).File(path)
 	return string(content), err
 }
 

@@ -1,4 +1,3 @@
-// Package validate holds every check that needs no cluster.
 package validate
 
 import (

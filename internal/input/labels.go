@@ -1,0 +1,53 @@
+package input
+
+import (
+	"k8s.io/apimachinery/pkg/util/validation"
+
+	"github.com/kdeploy/kdeploy/internal/manifest"
+	"github.com/kdeploy/kdeploy/internal/validate"
+	"github.com/kdeploy/kdeploy/internal/workload"
+)
+
+// labelAndFilter fills in the extra labels, and then sets aside what the selector filters out.
+func (r *run) labelAndFilter(objects []*manifest.Object) (kept, skipped []*manifest.Object) {
+	for _, object := range objects {
+		if object.Map("metadata") != nil {
+			fillLabels(object.Object, r.Labels)
+		}
+		for _, template := range workload.TemplatePaths(workload.KindOf(object.Unstructured)) {
+			fillLabels(object.Map(template...), r.Labels)
+		}
+		if name := object.GetName(); object.FromEJSON && len(validation.IsValidLabelValue(name)) == 0 {
+			fillLabels(object.Object, map[string]string{"name": name})
+		}
+		if r.AsFilter && validate.Outside(object, r.Selector) {
+			skipped = append(skipped, object)
+		} else {
+			kept = append(kept, object)
+		}
+	}
+	return kept, skipped
+}
+
+// fillLabels adds the labels that an object or a template does not set itself.
+// What is malformed is left for validation to report.
+func fillLabels(owner map[string]any, labels map[string]string) {
+	if len(labels) == 0 {
+		return
+	}
+	own := ensureMap(ensureMap(owner, "metadata"), "labels")
+	for key, value := range labels {
+		if _, set := own[key]; own != nil && !set {
+			own[key] = value
+		}
+	}
+}
+
+// ensureMap is the map under key, made if it is absent. It is nil if something else is there.
+func ensureMap(parent map[string]any, key string) map[string]any {
+	if parent != nil && parent[key] == nil {
+		parent[key] = map[string]any{}
+	}
+	child, _ := parent[key].(map[string]any)
+	return child
+}

@@ -1,0 +1,116 @@
+// Package input does everything that comes before the cluster: it finds files, renders, parses,
+// decrypts, labels, filters and validates them, and reports all their problems at once.
+package input
+
+import (
+	"context"
+	"fmt"
+	"io"
+
+	"github.com/kdeploy/kdeploy/internal/manifest"
+	"github.com/kdeploy/kdeploy/internal/problem"
+	"github.com/kdeploy/kdeploy/internal/render"
+	"github.com/kdeploy/kdeploy/internal/secrets"
+	"github.com/kdeploy/kdeploy/internal/stack"
+	"github.com/kdeploy/kdeploy/internal/validate"
+	"github.com/kdeploy/kdeploy/internal/workload"
+)
+
+// Options say what to read, and for which deploy.
+type Options struct {
+	Paths     []string // "-" is Stdin
+	Recursive bool
+	Stdin     io.Reader
+
+	Bindings    []string // words in any of the three forms
+	CurrentSHA  string
+	TaskID      string
+	PartialsDir string
+
+	Namespace string // may be "" offline
+	Global    bool
+	Selector  stack.Selector
+	AsFilter  bool
+	Labels    map[string]string
+
+	Keys     secrets.KeySource
+	Redactor *secrets.Redactor
+	// Checks are further checks of each object.
+	Checks []func(*manifest.Object) problem.List
+}
+
+// Loaded is the input, ready to apply.
+type Loaded struct {
+	Objects   []*manifest.Object
+	Skipped   []*manifest.Object // dropped by AsFilter
+	Warnings  []string
+	Unchecked []string // for want of a key
+}
+
+// Load reads and checks the input. Its error is a problem.List, unless ctx has ended.
+// With an error, only Warnings and Unchecked are set.
+func Load(ctx context.Context, options Options) (Loaded, error) {
+	run := start(options)
+	var loaded Loaded
+	var objects []*manifest.Object
+	for _, each := range run.read(ctx, true) {
+		if each.file.Stdin && each.empty() {
+			// Deploying the other files alone would prune everything that the pipe should have held.
+			run.refuse(each.file, "no resources came on standard input", "check whether the command that feeds it failed")
+		} else {
+			run.warnIfEmpty(each)
+		}
+		if each.file.EJSON {
+			decrypted := run.decrypt(ctx, each)
+			each.Objects, loaded.Unchecked = decrypted.Objects, append(loaded.Unchecked, decrypted.Unchecked...)
+		}
+		objects = append(objects, each.Objects...)
+	}
+	if len(objects) > manifest.MaxObjects {
+		run.problems, objects = append(run.problems, manifest.TooManyObjects("")), nil
+	}
+	loaded.Objects, loaded.Skipped = run.labelAndFilter(objects)
+	for _, object := range loaded.Objects {
+		dropServerFields(object)
+		if workload.KindOf(object.Unstructured) == workload.Secret {
+			run.problems = append(run.problems, secrets.Fold(object)...)
+		}
+	}
+	findings := validate.Objects(loaded.Objects, validate.Options{
+		Namespace: options.Namespace, Global: options.Global, Selector: options.Selector, Checks: options.Checks,
+	})
+	run.problems, run.warnings = append(run.problems, findings.Problems...), append(run.warnings, findings.Warnings...)
+	if len(run.problems) == 0 && len(loaded.Objects) == 0 {
+		run.problems = problem.List{nothingToDeploy(options.Selector, len(loaded.Skipped))}
+	}
+	warnings, err := run.finish(ctx)
+	if loaded.Warnings = warnings; err != nil {
+		loaded.Objects, loaded.Skipped = nil, nil
+	}
+	return loaded, err
+}
+
+func (r *run) decrypt(ctx context.Context, from input) secrets.Decrypted {
+	if r.Global {
+		r.refuse(from.file, "an ejson file holds Secrets, which are namespaced", "deploy it with `kdeploy deploy`")
+		return secrets.Decrypted{}
+	}
+	options := secrets.Options{Keys: r.Keys, Redactor: r.Redactor, Selector: r.Selector}
+	if from.file.Language != render.Literal {
+		options.Render = func(text string) (string, error) { return r.renderer.Field(ctx, from.file, text) }
+	}
+	decrypted := secrets.Decrypt(ctx, from.file.Path, from.text, options)
+	r.problems, r.warnings = append(r.problems, decrypted.Problems...), append(r.warnings, decrypted.Warnings...)
+	return decrypted
+}
+
+func nothingToDeploy(selector stack.Selector, skipped int) problem.Problem {
+	const teardown = "to remove a stack, use `kdeploy destroy`"
+	if skipped > 0 {
+		return problem.Problem{
+			Cause:  fmt.Sprintf("no resources are left: selector %s matches none of the %d in the input", selector, skipped),
+			Remedy: "check the selector and the labels; " + teardown,
+		}
+	}
+	return problem.Problem{Cause: "the input holds no resources", Remedy: "check the paths given with -f; " + teardown}
+}

@@ -1,0 +1,56 @@
+package input
+
+import (
+	"bytes"
+	"context"
+	"strings"
+
+	"github.com/kdeploy/kdeploy/internal/manifest"
+	"github.com/kdeploy/kdeploy/internal/problem"
+)
+
+// Render returns the manifests as one YAML stream, without the ejson files. It checks only their
+// syntax. With an error there is no text, so that half a stack cannot be piped into a deploy.
+func Render(ctx context.Context, options Options) (text string, warnings []string, err error) {
+	run := start(options)
+	var stream strings.Builder
+	for _, each := range run.read(ctx, false) {
+		run.warnIfEmpty(each)
+		if len(run.problems) > 0 || len(bytes.TrimSpace(each.text)) == 0 {
+			continue
+		}
+		if len(options.Labels) == 0 && !options.AsFilter && each.isYAML() {
+			writeAsItIs(&stream, each.text)
+			continue
+		}
+		kept, _ := run.labelAndFilter(each.Objects)
+		for _, object := range kept {
+			document, err := object.YAML()
+			run.problems = append(run.problems, problem.From(err)...)
+			stream.WriteString("---\n" + document)
+		}
+	}
+	if stream.Len() == 0 && len(run.problems) == 0 && len(run.warnings) == 0 {
+		run.warnings = problem.List{{Cause: "there is nothing to print", Remedy: "ejson files, and resources that the selector filters out, are left out"}}
+	}
+	if warnings, err = run.finish(ctx); err != nil {
+		return "", warnings, err
+	}
+	return stream.String(), warnings, nil
+}
+
+// isYAML is false for JSON that YAML parsers refuse, such as several objects in a row.
+func (i input) isYAML() bool {
+	mayBeJSON := bytes.HasPrefix(bytes.TrimSpace(i.text), []byte("{")) || bytes.Contains(i.text, []byte("\n{"))
+	return !mayBeJSON || manifest.IsYAML(i.text)
+}
+
+func writeAsItIs(stream *strings.Builder, text []byte) {
+	if !manifest.StartsWithSeparator(text) {
+		stream.WriteString("---\n")
+	}
+	stream.Write(text)
+	if !bytes.HasSuffix(text, []byte("\n")) {
+		stream.WriteByte('\n')
+	}
+}

@@ -1,0 +1,91 @@
+package manifest
+
+import (
+	"bytes"
+	"slices"
+	"sort"
+	"strconv"
+	"strings"
+)
+
+const (
+	// maxSearched is the size up to which a broken document is parsed repeatedly to find its fault.
+	maxSearched  = 1 << 20
+	unclosedText = "found unexpected end of stream"
+)
+
+// explainSyntax turns the YAML library's error into a fault that quotes nothing.
+func explainSyntax(text []byte, err error) *fault {
+	line, message := splitMessage(err)
+	if strings.HasPrefix(message, "exceeded max depth") {
+		return new(tooDeep(line))
+	}
+	if len(text) > maxSearched {
+		return &fault{line, "invalid YAML at or after this line: " + withoutAnchorName(message), "check the indentation and the quotes"}
+	}
+	lines := slices.Collect(bytes.Lines(text))
+	line, message = findFault(lines)
+	found := &fault{line, "invalid YAML: " + withoutAnchorName(message), "check the indentation, and put quotes around values with special characters"}
+	written := string(lines[line-1])
+	content := strings.TrimLeft(written, " \t")
+	switch {
+	case strings.Contains(written[:len(written)-len(content)], "\t"):
+		found.cause, found.remedy = "invalid YAML: the line is indented with a tab", "indent with spaces"
+	case strings.HasPrefix(written, "<<<<<<<") || strings.HasPrefix(written, "======="):
+		found.cause, found.remedy = "invalid YAML: the line is a merge conflict's marker", "resolve the conflict"
+	case strings.Contains(written, "{{"):
+		found.remedy = literalBraces
+	case strings.Contains(written, "<%"):
+		found.remedy = "if <% %> is a template's, add .erb to the file's name; otherwise put the value in quotes"
+	case message == unclosedText:
+		found.cause, found.remedy = "invalid YAML: a quote that opens on this line is not closed", "close it"
+	case strings.HasPrefix(message, "did not find expected ','"):
+		found.remedy = "check the commas and the closing bracket of the list or map that is open here"
+	}
+	return found
+}
+
+// findFault looks for the shortest beginning of the text that fails as the whole does. The library
+// itself names the line where the enclosing map starts, which may be far above the fault.
+func findFault(lines [][]byte) (line int, message string) {
+	errorOf := func(count int) error {
+		// On its very first line the library words errors differently.
+		_, err := yamlNodes(append([]byte("\n"), bytes.Join(lines[:count], nil)...))
+		return err
+	}
+	firstLike := func(end int) (line int, message string) {
+		whole := errorOf(end)
+		if whole == nil {
+			return 1, "it cannot be parsed"
+		}
+		_, message = splitMessage(whole)
+		return 1 + sort.Search(end-1, func(i int) bool {
+			err := errorOf(i + 1)
+			return err != nil && err.Error() == whole.Error()
+		}), message
+	}
+	line, message = firstLike(len(lines))
+	// A quote left open swallows the lines up to the next quote, and the parser stumbles only there.
+	if err := errorOf(line - 1); err != nil && strings.HasSuffix(err.Error(), unclosedText) && strings.HasPrefix(message, "did not find expected") {
+		return firstLike(line - 1)
+	}
+	return line, message
+}
+
+func splitMessage(err error) (line int, message string) {
+	message = strings.TrimPrefix(err.Error(), "yaml: ")
+	if rest, found := strings.CutPrefix(message, "line "); found {
+		number, rest, _ := strings.Cut(rest, ": ")
+		line, _ = strconv.Atoi(number)
+		message = rest
+	}
+	return max(line, 1), message
+}
+
+// withoutAnchorName rewords the library's one message that quotes the text: a password may begin with a star.
+func withoutAnchorName(message string) string {
+	if strings.HasPrefix(message, "unknown anchor") {
+		return "a value that begins with * is an alias, and this document has no such anchor"
+	}
+	return message
+}

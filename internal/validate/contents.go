@@ -1,0 +1,72 @@
+package validate
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+
+	"github.com/kdeploy/kdeploy/internal/stack"
+	"github.com/kdeploy/kdeploy/internal/workload"
+)
+
+// contents looks below metadata, for mistakes that the server accepts or explains badly.
+func (c check) contents() {
+	switch c.kind {
+	case workload.Service:
+		c.serviceReach()
+	case workload.ConfigMap:
+		c.eachString("data key", []string{"data"}, func(string, string, []string) {})
+	case workload.Pod:
+		if policy := c.object.Field("spec", "restartPolicy"); policy == nil || policy == "Always" {
+			c.warn("a bare Pod is a task that must finish, but its restartPolicy is Always, the default, so it never can",
+				"set restartPolicy: Never, or make it a Deployment", "spec", "restartPolicy")
+		}
+	}
+	spec := workload.PodSpecPath(c.kind)
+	if spec == nil {
+		return
+	}
+	for _, list := range []string{"initContainers", "containers"} {
+		containers, _ := c.object.Map(spec...)[list].([]any)
+		for i, each := range containers {
+			container, _ := each.(map[string]any)
+			c.environment(container, slices.Concat(spec, []string{list, strconv.Itoa(i), "env"}))
+		}
+	}
+}
+
+func (c check) serviceReach() {
+	selects := c.object.Map("spec", "selector")
+	if len(selects) == 0 || c.object.Field("spec", "type") == "ExternalName" {
+		return
+	}
+	lacking := stack.Selector{}
+	for key, wanted := range c.Selector {
+		found, present := selects[key]
+		if text, isText := found.(string); !present || isText && text != wanted {
+			lacking[key] = wanted
+		}
+	}
+	if len(lacking) > 0 {
+		c.warn(fmt.Sprintf("spec.selector lacks %s, so the Service can reach other branches' pods", lacking),
+			"add that to spec.selector and to the pods' labels", "spec", "selector")
+	}
+}
+
+func (c check) environment(container map[string]any, path []string) {
+	variables, _ := container["env"].([]any)
+	owner, _ := container["name"].(string)
+	seen := map[string]bool{}
+	for i, each := range variables {
+		variable, _ := each.(map[string]any)
+		name, _ := variable["name"].(string)
+		at := func(field string) []string { return slices.Concat(path, []string{strconv.Itoa(i), field}) }
+		if _, isText := variable["value"].(string); !isText && variable["value"] != nil {
+			c.refuse(notAString("the value of env "+quoted(name), variable["value"]), quoteIt, at("value")...)
+		}
+		if seen[name] && name != "" {
+			c.warn(fmt.Sprintf("container %s lists env %s twice, and the last one wins", quoted(owner), quoted(name)), "keep one", at("name")...)
+		}
+		seen[name] = true
+	}
+}

@@ -1,0 +1,57 @@
+package validate
+
+import (
+	"fmt"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+)
+
+func (c check) scope() {
+	value := c.object.Field("metadata", "namespace")
+	namespace, isText := value.(string)
+	switch {
+	case c.Global && isNamespaced(c.kind):
+		c.refuse(c.kind.Kind+" is a namespaced kind", "deploy it with `kdeploy deploy`", "kind")
+	case !c.Global && isClusterScoped(c.kind):
+		c.refuse(c.kind.Kind+" is a cluster-scoped kind", "deploy it with `kdeploy global-deploy`", "kind")
+	case value != nil && !isText:
+		c.refuse(notAString("metadata.namespace", value), quoteIt, "metadata", "namespace")
+	case !c.Global && namespace != "" && c.Namespace != "" && namespace != c.Namespace:
+		c.refuse(fmt.Sprintf("metadata.namespace is %s, but this deploy is to %q", quoted(namespace), c.Namespace),
+			"remove metadata.namespace, or deploy the object to its own namespace", "metadata", "namespace")
+	}
+}
+
+// isClusterScoped knows the common built-in kinds. The cluster is asked about the rest.
+func isClusterScoped(kind schema.GroupKind) bool {
+	switch kind.Group {
+	case "admissionregistration.k8s.io", "apiextensions.k8s.io", "apiregistration.k8s.io", "flowcontrol.apiserver.k8s.io":
+		return true
+	}
+	switch kind.String() {
+	case "Namespace", "Node", "PersistentVolume",
+		"ClusterRole.rbac.authorization.k8s.io", "ClusterRoleBinding.rbac.authorization.k8s.io",
+		"StorageClass.storage.k8s.io", "CSIDriver.storage.k8s.io", "CSINode.storage.k8s.io",
+		"VolumeAttachment.storage.k8s.io", "VolumeAttributesClass.storage.k8s.io",
+		"IngressClass.networking.k8s.io", "IPAddress.networking.k8s.io", "ServiceCIDR.networking.k8s.io",
+		"PriorityClass.scheduling.k8s.io", "RuntimeClass.node.k8s.io", "CertificateSigningRequest.certificates.k8s.io":
+		return true
+	}
+	return false
+}
+
+func isNamespaced(kind schema.GroupKind) bool {
+	switch kind.Group {
+	case "apps", "batch", "autoscaling":
+		return true
+	}
+	switch kind.String() {
+	case "ConfigMap", "Secret", "Service", "ServiceAccount", "Endpoints", "Pod", "PodTemplate", "ReplicationController",
+		"PersistentVolumeClaim", "ResourceQuota", "LimitRange",
+		"Role.rbac.authorization.k8s.io", "RoleBinding.rbac.authorization.k8s.io",
+		"Ingress.networking.k8s.io", "NetworkPolicy.networking.k8s.io", "EndpointSlice.discovery.k8s.io",
+		"PodDisruptionBudget.policy", "Lease.coordination.k8s.io":
+		return true
+	}
+	return false
+}

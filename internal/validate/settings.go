@@ -1,0 +1,73 @@
+package validate
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/kdeploy/kdeploy/internal/stack"
+	"github.com/kdeploy/kdeploy/internal/suggest"
+)
+
+func allSettings() []stack.Setting {
+	return []stack.Setting{
+		stack.Lifecycle, stack.DeployMethodOverride, stack.Predeployed, stack.TimeoutOverride, stack.RequiredRollout,
+		stack.SkipEndpointValidation, stack.InstanceTimeout, stack.InstanceRolloutConditions, stack.Restart,
+	}
+}
+
+// choicesOf is nil for a setting whose values another package checks.
+func choicesOf(setting stack.Setting) []string {
+	switch setting {
+	case stack.Lifecycle:
+		return []string{stack.LifecycleOwned, stack.LifecycleShared}
+	case stack.DeployMethodOverride:
+		return []string{stack.MethodCreate, stack.MethodReplace, stack.MethodReplaceForce}
+	case stack.Predeployed:
+		return []string{"true", "false"}
+	default:
+		return nil
+	}
+}
+
+func (c check) settings() {
+	annotations := c.object.Map("metadata", "annotations")
+	if key := stack.Lifecycle.Keys()[0]; c.object.Field("metadata", "labels", key) != nil && annotations[key] == nil {
+		c.warn(key+" has no effect as a label", "move it to metadata.annotations", "metadata", "labels", key)
+	}
+	if len(annotations) == 0 {
+		return
+	}
+	known := []string{stack.MarkKey, stack.RunKey, "krane.shopify.io/prunable"}
+	for _, setting := range allSettings() {
+		known = append(known, setting.Keys()...)
+		c.setting(setting, annotations)
+	}
+	for _, key := range slices.Sorted(maps.Keys(annotations)) {
+		if slices.Contains(known, key) {
+			continue
+		}
+		if nearest := suggest.Nearest(key, known); nearest != "" {
+			c.warn("annotation "+quoted(key)+" means nothing to kdeploy", fmt.Sprintf("did you mean %q?", nearest), "metadata", "annotations", key)
+		} else if strings.HasPrefix(key, "kdeploy/") {
+			c.warn("annotation "+quoted(key)+" means nothing to kdeploy", "remove it, or give it a prefix of your own", "metadata", "annotations", key)
+		}
+	}
+}
+
+func (c check) setting(setting stack.Setting, annotations map[string]any) {
+	var firstKey, firstValue string
+	for _, key := range setting.Keys() {
+		value, isText := annotations[key].(string)
+		switch choices := choicesOf(setting); {
+		case !isText:
+		case choices != nil && !slices.Contains(choices, value):
+			c.refuse(fmt.Sprintf("annotation %s is %s", key, quoted(value)), `use "`+strings.Join(choices, `" or "`)+`"`, "metadata", "annotations", key)
+		case firstKey == "":
+			firstKey, firstValue = key, value
+		case value != firstValue && setting != stack.Restart: // its value is never read
+			c.refuse(fmt.Sprintf("annotations %s and %s disagree", firstKey, key), "keep one", "metadata", "annotations", key)
+		}
+	}
+}
