@@ -1,0 +1,119 @@
+package rollout
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"sync"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/kdeploy/kdeploy/internal/cluster"
+	"github.com/kdeploy/kdeploy/internal/result"
+	"github.com/kdeploy/kdeploy/internal/rollout/verdict"
+	"github.com/kdeploy/kdeploy/internal/workload"
+)
+
+const (
+	// diagnosisTime bounds the search for one target's evidence.
+	diagnosisTime = 10 * time.Second
+	// overtime is how long evidence may still be fetched after the command's deadline.
+	overtime = 5 * time.Second
+	// mostDiagnoses bounds the requests when a whole large stack fails at once.
+	mostDiagnoses = 30
+)
+
+// doctor fetches evidence in the background as soon as a target fails, before it can vanish.
+type doctor struct {
+	Watcher
+	ctx       context.Context
+	release   func()
+	visits    sync.WaitGroup
+	diagnoses int
+}
+
+// evidence is written by the doctor's goroutines, each to fields of its own, and read after finish.
+type evidence struct {
+	blindSpots []string
+	events     []string
+	logs       []result.Log
+	notes      [2][]string // on events, and on logs
+
+	salvaging bool
+	salvaged  []result.Log
+}
+
+func newDoctor(ctx context.Context, w Watcher) *doctor {
+	detached, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	stop := context.AfterFunc(ctx, func() {
+		if errors.Is(ctx.Err(), context.DeadlineExceeded) {
+			time.AfterFunc(overtime, cancel)
+		} else {
+			cancel()
+		}
+	})
+	return &doctor{Watcher: w, ctx: detached, release: func() { stop(); cancel() }}
+}
+
+func (d *doctor) examine(t *tracked) {
+	found, witness := &t.evidence, t.verdict.Witness
+	found.blindSpots = t.blindSpots()
+	if d.diagnoses++; d.diagnoses > mostDiagnoses {
+		return
+	}
+	if !d.NoEvents {
+		subjects := []verdict.Reference{{Kind: t.Object.GetKind(), Name: t.Object.GetName(), UID: t.Object.GetUID()}}
+		if set := t.verdict.ReplicaSet; set != nil {
+			subjects = append(subjects, *set)
+		}
+		if witness != nil && witness.UID != t.Object.GetUID() {
+			subjects = append(subjects, verdict.Reference{Kind: "Pod", Name: witness.Name, UID: witness.UID})
+		}
+		d.visit(func(ctx context.Context) {
+			found.events, found.notes[0] = d.events(ctx, t.Object.GetNamespace(), subjects, t.written)
+		})
+	}
+	if !d.NoLogs && witness != nil {
+		d.visit(func(ctx context.Context) { found.logs, found.notes[1] = d.lastLines(ctx, witness) })
+	}
+}
+
+// salvage keeps the output of a Job's first crash. A Job that restarts its containers in place
+// deletes their pod, logs and all, when it gives up.
+func (d *doctor) salvage(t *tracked) {
+	found, witness := &t.evidence, t.verdict.Witness
+	if d.NoLogs || found.salvaging || workload.KindOf(t.Object) != workload.Job ||
+		witness == nil || witness.Spec.RestartPolicy != corev1.RestartPolicyOnFailure {
+		return
+	}
+	found.salvaging = true
+	d.visit(func(ctx context.Context) { found.salvaged, _ = d.lastLines(ctx, witness) })
+}
+
+func (d *doctor) visit(fetch func(context.Context)) {
+	d.visits.Go(func() {
+		ctx, cancel := context.WithTimeout(cluster.Impatient(d.ctx), diagnosisTime)
+		defer cancel()
+		fetch(ctx)
+	})
+}
+
+func (d *doctor) finish() {
+	d.visits.Wait()
+	d.release()
+}
+
+func (e *evidence) addedTo(health result.Health) result.Health {
+	health.Events, health.Logs = e.events, e.logs
+	if len(health.Logs) == 0 {
+		health.Logs = e.salvaged
+	}
+	health.Notes = slices.Clone(health.Notes)
+	for _, note := range slices.Concat(e.blindSpots, e.notes[0], e.notes[1]) {
+		if !slices.Contains(health.Notes, note) {
+			health.Notes = append(health.Notes, note)
+		}
+	}
+	return health
+}

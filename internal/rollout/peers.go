@@ -1,0 +1,40 @@
+package rollout
+
+import (
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/kdeploy/kdeploy/internal/stack"
+	"github.com/kdeploy/kdeploy/internal/workload"
+)
+
+// peers finds the workloads among the targets by the labels of their pods.
+type peers struct {
+	targets []Target
+	byPair  map[string][]*unstructured.Unstructured // built on first use
+}
+
+func (p *peers) selectedBy(labels map[string]string) *unstructured.Unstructured {
+	if p.byPair == nil {
+		p.byPair = map[string][]*unstructured.Unstructured{}
+		for _, target := range p.targets {
+			if workload.KindOf(target.Object) == workload.PodTemplate {
+				continue
+			}
+			podLabels, _ := workload.PodLabels(target.Object)
+			for _, pair := range pairs(podLabels) {
+				p.byPair[pair] = append(p.byPair[pair], target.Object)
+			}
+		}
+	}
+	for _, candidate := range p.byPair[rarest(labels, func(pair string) int { return len(p.byPair[pair]) })] {
+		if makesPodsWith(candidate, labels) {
+			return candidate
+		}
+	}
+	return nil
+}
+
+func makesPodsWith(object *unstructured.Unstructured, labels map[string]string) bool {
+	podLabels, _ := workload.PodLabels(object)
+	return stack.Selector(labels).Matches(podLabels)
+}

@@ -1,0 +1,69 @@
+// Package rollout waits for objects to become healthy, and explains the ones that do not.
+// The rules are in package verdict; this package feeds them, times them and gathers the evidence.
+package rollout
+
+import (
+	"context"
+	"time"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/kdeploy/kdeploy/internal/cluster"
+	"github.com/kdeploy/kdeploy/internal/result"
+	"github.com/kdeploy/kdeploy/internal/rollout/verdict"
+	"github.com/kdeploy/kdeploy/internal/stack"
+)
+
+// Target is an object to judge.
+type Target struct {
+	Resource schema.GroupVersionResource
+	// Object is the object as the server last returned it.
+	Object *unstructured.Unstructured
+	// Submitted is when this run wrote it. If it is zero, limits run from the start of the wait.
+	Submitted time.Time
+	// Definition holds the annotations of a custom resource's live CRD.
+	Definition map[string]string
+	// StreamLogs passes on all the output of a Pod or a Job, from its first line to its last.
+	StreamLogs bool
+	// Replaced, if set, awaits one step in replacing the pods of an OnDelete workload:
+	// that this many of them are new and ready.
+	Replaced *int32
+}
+
+// Ref names the target.
+func (t Target) Ref() result.Ref {
+	return result.Ref{APIVersion: t.Object.GetAPIVersion(), Kind: t.Object.GetKind(), Name: t.Object.GetName()}
+}
+
+// Watcher judges objects in one cluster.
+type Watcher struct {
+	Cluster *cluster.Client
+	// Selector narrows the watches of the targets, and their pods, that carry its labels.
+	Selector stack.Selector
+	Progress result.Progress
+	// LogLines is how many of a container's last lines a diagnosis holds; 25 if 0.
+	LogLines int
+	// NoLogs and NoEvents leave those out of diagnoses.
+	NoLogs, NoEvents bool
+}
+
+// Await waits for the targets and returns their health, in order. Targets are left Waiting only if
+// ctx is cancelled, or if another has failed and they have not settled within a few seconds of it.
+// If ctx reaches its deadline, they time out.
+func (w Watcher) Await(ctx context.Context, targets []Target) []result.Health {
+	return newSession(ctx, w, targets).await(ctx)
+}
+
+// Check returns the targets' health as it is now: Ready, Waiting or Failed.
+func (w Watcher) Check(ctx context.Context, targets []Target) []result.Health {
+	return newSession(ctx, w, targets).check(ctx)
+}
+
+// Finished reports whether a Pod or a Job is over, and how.
+func Finished(object *unstructured.Unstructured) (finished, succeeded bool) {
+	return verdict.Finished(object)
+}
+
+// HasConditions reports whether a CRD's annotations say how to judge its instances.
+func HasConditions(definition map[string]string) bool { return verdict.HasConditions(definition) }

@@ -1,0 +1,170 @@
+package rollout
+
+import (
+	"context"
+	"fmt"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/kdeploy/kdeploy/internal/cluster"
+	"github.com/kdeploy/kdeploy/internal/rollout/verdict"
+	"github.com/kdeploy/kdeploy/internal/workload"
+)
+
+const (
+	reconnectPause = time.Second
+	// drainTime bounds the reading of what is left of the logs once the wait is over.
+	drainTime = time.Minute
+)
+
+// streamer passes on the output of tasks, each line once.
+type streamer struct {
+	Watcher
+	ctx     context.Context
+	cancel  context.CancelFunc
+	streams map[runID]*stream
+	running sync.WaitGroup
+	backlog <-chan struct{} // closed once the runs that were over when first seen have been read
+}
+
+// runID is one run of one container.
+type runID struct {
+	pod       types.UID
+	container string
+	restarts  int32
+}
+
+type stream struct {
+	pod       *corev1.Pod
+	container string
+	end       context.CancelFunc // says that the run is over, or no longer awaited
+	restarted atomic.Bool
+
+	first string // the first line, by which a log that has been rotated is told apart
+	sent  int
+}
+
+func newStreamer(ctx context.Context, w Watcher) *streamer {
+	ctx, cancel := context.WithCancel(ctx)
+	return &streamer{Watcher: w, ctx: ctx, cancel: cancel, streams: map[runID]*stream{}}
+}
+
+// follow starts a stream for each run that the pods show, and ends those that are over.
+func (s *streamer) follow(pods []*corev1.Pod) {
+	for _, pod := range pods {
+		for _, container := range verdict.Containers(pod) {
+			id := runID{pod.UID, container.Name, container.RestartCount}
+			down := container.State.Running == nil
+			if down && container.State.Terminated == nil && container.LastTerminationState.Terminated == nil {
+				continue
+			}
+			if id.restarts > 0 && container.State.Waiting == nil {
+				s.open(pod, runID{id.pod, id.container, id.restarts - 1}, true, true)
+			}
+			s.open(pod, id, down, false)
+		}
+	}
+}
+
+func (s *streamer) open(pod *corev1.Pod, id runID, over, restarted bool) {
+	run, known := s.streams[id]
+	var live context.Context
+	if !known {
+		run = &stream{pod: pod, container: id.container}
+		live, run.end = context.WithCancel(s.ctx)
+		s.streams[id] = run
+	}
+	run.restarted.Store(restarted)
+	if over {
+		run.end()
+	}
+	if known {
+		return
+	}
+	if over {
+		// What has already ended is read in the order in which it ran.
+		before, read := s.backlog, make(chan struct{})
+		s.backlog = read
+		s.running.Go(func() { defer close(read); s.relay(live, run, before) })
+		return
+	}
+	before := s.backlog
+	s.running.Go(func() { s.relay(live, run, before) })
+}
+
+// relay follows a run while it is live, and then reads its log once more: a followed log can end
+// early without any error.
+func (s *streamer) relay(live context.Context, run *stream, after <-chan struct{}) {
+	if after != nil {
+		<-after
+	}
+	for live.Err() == nil {
+		if err := s.copy(live, run, true); apierrors.IsForbidden(err) || cluster.Sleep(live, reconnectPause) != nil {
+			break
+		}
+	}
+	err := s.copy(s.ctx, run, false)
+	if err != nil && !apierrors.IsForbidden(err) && !apierrors.IsNotFound(err) && cluster.Sleep(s.ctx, reconnectPause) == nil {
+		err = s.copy(s.ctx, run, false)
+	}
+	if err != nil && s.ctx.Err() == nil && !apierrors.IsNotFound(err) && !apierrors.IsBadRequest(err) {
+		s.Progress.Warn(fmt.Sprintf("the logs of Pod/%s are incomplete: %v", run.pod.Name, err))
+	}
+}
+
+// copy reads a run's log from its start, and passes on the lines that are new.
+func (s *streamer) copy(ctx context.Context, run *stream, follow bool) error {
+	source := run.pod.Name
+	if len(run.pod.Spec.InitContainers)+len(run.pod.Spec.Containers) > 1 {
+		source += "/" + run.container
+	}
+	read := 0
+	options := &corev1.PodLogOptions{Container: run.container, Follow: follow, Previous: run.restarted.Load()}
+	return s.readLog(ctx, run.pod, options, func(line string) {
+		if read == 0 && line != run.first {
+			run.first, run.sent = line, 0
+		}
+		if read++; read > run.sent {
+			run.sent = read
+			s.Progress.Logged(source, line)
+		}
+	})
+}
+
+// drain returns once all that the targets' containers have written has been passed on.
+func (s *streamer) drain(targets []*tracked) {
+	defer s.cancel()
+	defer time.AfterFunc(drainTime, s.cancel).Stop()
+	for _, t := range targets {
+		if t.StreamLogs && workload.KindOf(t.Object) == workload.Job {
+			s.follow(s.lastPods(t))
+		}
+	}
+	for _, run := range s.streams {
+		run.end()
+	}
+	s.running.Wait()
+}
+
+// lastPods reads a Job's pods afresh, because the news that it is over may have outrun theirs.
+func (s *streamer) lastPods(job *tracked) (pods []*corev1.Pod) {
+	list, err := s.Cluster.Core.Pods(job.Object.GetNamespace()).List(s.ctx, metav1.ListOptions{LabelSelector: job.podLabels})
+	if err != nil {
+		if s.ctx.Err() == nil {
+			s.Progress.Warn(fmt.Sprintf("the logs of %s may be incomplete: %v", job.Ref(), err))
+		}
+		return nil
+	}
+	for i := range list.Items {
+		if metav1.IsControlledBy(&list.Items[i], job.Object) {
+			pods = append(pods, &list.Items[i])
+		}
+	}
+	return pods
+}

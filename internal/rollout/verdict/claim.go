@@ -1,0 +1,59 @@
+package verdict
+
+import (
+	"fmt"
+
+	corev1 "k8s.io/api/core/v1"
+	storagev1 "k8s.io/api/storage/v1"
+	"k8s.io/utils/ptr"
+)
+
+func claim(c *corev1.PersistentVolumeClaim, _ Subject, view View) Verdict {
+	name := c.Spec.StorageClassName
+	if legacy, found := c.Annotations[corev1.BetaStorageClassAnnotation]; found {
+		name = &legacy
+	}
+	deferred, pending := ready("binds when its first pod starts"), waiting("not bound to a volume")
+	switch {
+	case c.Status.Phase == corev1.ClaimBound:
+		return ready("bound")
+	case c.Status.Phase == corev1.ClaimLost:
+		return failed("has lost its volume %s", c.Spec.VolumeName)
+	case c.Spec.VolumeName != "" || (name != nil && *name == ""):
+		return pending
+	case c.Annotations["volume.kubernetes.io/selected-node"] != "":
+		return deferred
+	}
+	classes, known := view.StorageClasses()
+	if !known {
+		// Namespace accounts may not read StorageClasses, but the volume controller tells them this.
+		if len(view.Events(c.UID, "WaitForFirstConsumer")) > 0 {
+			return deferred
+		}
+		return pending
+	}
+	class := classOf(name, classes)
+	switch {
+	case class == nil && name == nil:
+		pending.Notes = []string{"it names no StorageClass, and the cluster has no default"}
+	case class == nil:
+		pending.Notes = []string{fmt.Sprintf("StorageClass %s does not exist", *name)}
+	case ptr.Deref(class.VolumeBindingMode, "") == storagev1.VolumeBindingWaitForFirstConsumer:
+		return deferred
+	}
+	return pending
+}
+
+// classOf finds the named class, or with no name the newest default, as Kubernetes does.
+func classOf(name *string, classes []*storagev1.StorageClass) (found *storagev1.StorageClass) {
+	for _, class := range classes {
+		if name != nil && class.Name == *name {
+			return class
+		}
+		isDefault := class.Annotations["storageclass.kubernetes.io/is-default-class"] == "true"
+		if name == nil && isDefault && (found == nil || found.CreationTimestamp.Before(&class.CreationTimestamp)) {
+			found = class
+		}
+	}
+	return found
+}

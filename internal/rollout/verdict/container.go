@@ -1,0 +1,129 @@
+package verdict
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+)
+
+const (
+	// crashLoopRestarts makes the third crash fatal. A kubelet gets there in about 15 seconds.
+	crashLoopRestarts = 2
+	// steadyRun is the length of run after which a kubelet forgives earlier crashes.
+	steadyRun = 10 * time.Minute
+	// oneRetry and twoRetries allow for a kubelet, which tries a pod again every 10 to 15 seconds.
+	oneRetry   = 20 * time.Second
+	twoRetries = 30 * time.Second
+	// slowPull allows for a second pull that works: the status shows the first one's error until it ends.
+	slowPull = 2 * time.Minute
+)
+
+// Containers lists the statuses of a pod's containers, init containers first.
+func Containers(pod *corev1.Pod) []corev1.ContainerStatus {
+	return slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses)
+}
+
+func containerName(pod *corev1.Pod, name string) string {
+	if slices.ContainsFunc(pod.Spec.InitContainers, func(c corev1.Container) bool { return c.Name == name }) {
+		return "init container " + name
+	}
+	return "container " + name
+}
+
+// startFault is what keeps a container from being created, if anything does.
+func startFault(pod *corev1.Pod, container corev1.ContainerStatus) (Fault, bool) {
+	state := container.State.Waiting
+	if state == nil {
+		return Fault{}, false
+	}
+	fault := podFault(pod, container.Name+"/start")
+	name, message := containerName(pod, container.Name), oneLine(state.Message)
+	switch state.Reason {
+	case "InvalidImageName":
+		fault.Message = fmt.Sprintf("%s has an invalid image name (%s): %s", name, state.Reason, message)
+	case "ErrImagePull", "ImagePullBackOff":
+		fault.Key += "/pull"
+		fault.Message = fmt.Sprintf("%s cannot pull image %s (%s): %s", name, container.Image, state.Reason, message)
+		fault.Attempt, fault.Patience, fault.Limit = state.Reason, twoRetries, slowPull
+		if containsAny(strings.ToLower(message), "not found", "manifest unknown", "does not exist") {
+			fault.Patience, fault.Limit = oneRetry, twoRetries
+		}
+	case "ErrImageNeverPull":
+		fault.Message, fault.Limit = fmt.Sprintf("%s has no image (%s): %s", name, state.Reason, message), oneRetry
+	case "CreateContainerConfigError", "CreateContainerError":
+		if containsAny(message, "failed to sync", "deadline exceeded", "is reserved for") {
+			return Fault{}, false // The node is slow; the pod is not at fault.
+		}
+		fault.Message, fault.Limit = fmt.Sprintf("%s cannot be created (%s): %s", name, state.Reason, message), twoRetries
+	default:
+		return Fault{}, false
+	}
+	return fault, true
+}
+
+// lastCrash is how a container that is down, and is meant to be restarted, last ended.
+// A kubelet shows one as terminated for longer than it shows CrashLoopBackOff.
+func lastCrash(pod *corev1.Pod, container corev1.ContainerStatus) *corev1.ContainerStateTerminated {
+	end := container.State.Terminated
+	if state := container.State.Waiting; state != nil && state.Reason != "PodInitializing" && state.Reason != "ContainerCreating" {
+		end = container.LastTerminationState.Terminated
+	}
+	if end == nil || end.Reason == "ContainerStatusUnknown" || (end.ExitCode == 0 && !runsForEver(pod, container.Name)) {
+		return nil
+	}
+	return end
+}
+
+func runsForEver(pod *corev1.Pod, name string) bool {
+	for _, container := range pod.Spec.InitContainers {
+		if container.Name == name {
+			return container.RestartPolicy != nil && *container.RestartPolicy == corev1.ContainerRestartPolicyAlways
+		}
+	}
+	return pod.Spec.RestartPolicy == corev1.RestartPolicyAlways
+}
+
+// crashFault is a container's crash loop, if it is in one.
+func crashFault(pod *corev1.Pod, container corev1.ContainerStatus) (Fault, bool) {
+	backingOff := container.State.Waiting != nil && container.State.Waiting.Reason == "CrashLoopBackOff"
+	end := lastCrash(pod, container)
+	looping := end != nil && container.RestartCount >= crashLoopRestarts && !ranSteadily(end)
+	if !looping && !backingOff {
+		return Fault{}, false
+	}
+	fault := podFault(pod, container.Name+"/crash")
+	fault.Message = fmt.Sprintf("%s is in a crash loop (CrashLoopBackOff, %s)",
+		containerName(pod, container.Name), count(container.RestartCount, "restart"))
+	if end != nil {
+		fault.Message += ": it " + ending(end)
+		fault.ExitCode = &end.ExitCode
+	}
+	if !looping {
+		fault.Limit = oneRetry
+	}
+	return fault, true
+}
+
+func ranSteadily(end *corev1.ContainerStateTerminated) bool {
+	// A container that never started has the epoch as its start.
+	return end.StartedAt.Unix() > 0 && end.FinishedAt.Sub(end.StartedAt.Time) >= steadyRun
+}
+
+// ending says how a run ended. It leaves out the termination message of a container that ran,
+// which is the container's own output cut at an arbitrary byte, where a secret could not be masked.
+func ending(end *corev1.ContainerStateTerminated) string {
+	switch end.Reason {
+	case "OOMKilled":
+		return fmt.Sprintf("ran out of memory (OOMKilled, exit code %d)", end.ExitCode)
+	case "StartError", "ContainerCannotRun":
+		return fmt.Sprintf("could not start (%s, exit code %d): %s", end.Reason, end.ExitCode, oneLine(end.Message))
+	}
+	return fmt.Sprintf("ended with exit code %d", end.ExitCode)
+}
+
+func podFault(pod *corev1.Pod, key string) Fault {
+	return Fault{Key: string(pod.UID) + "/" + key, Witness: pod, Began: pod.CreationTimestamp.Time}
+}

@@ -1,0 +1,79 @@
+package verdict
+
+import (
+	"slices"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+)
+
+func daemonSet(set *appsv1.DaemonSet, subject Subject, view View) Verdict {
+	desired, status := set.Status.DesiredNumberScheduled, set.Status
+	available := status.NumberReady
+	if set.Spec.MinReadySeconds > 0 {
+		available = status.NumberAvailable
+	}
+	updated := func() []*corev1.Pod {
+		return filter(view.Pods(set.UID), func(pod *corev1.Pod) bool {
+			return pod.Labels["pod-template-generation"] == set.Annotations[appsv1.DeprecatedTemplateGeneration]
+		})
+	}
+	proven := func(verdict Verdict) Verdict {
+		return verdict.proven(subject, set.Spec.Template.Spec, set.Spec.MinReadySeconds, updated)
+	}
+	switch {
+	case status.ObservedGeneration < set.Generation:
+		return unobserved(set.Generation)
+	case subject.Replaced != nil && min(*subject.Replaced, desired) == 0:
+		return ready("0 of %d pods replaced", desired)
+	case subject.Replaced != nil:
+		return proven(replacement(set.UID, *subject.Replaced, desired, updated, view))
+	case requirement(subject) == requireNone:
+		return notRequired()
+	case desired == 0:
+		return ready("no node is meant to run it")
+	case status.UpdatedNumberScheduled == desired && available == desired:
+		return proven(ready("%d of %d pods ready", desired, desired))
+	case set.Spec.UpdateStrategy.Type == appsv1.OnDeleteDaemonSetStrategyType && requirement(subject) != requireFull:
+		return leftToDeletion(status.UpdatedNumberScheduled, desired)
+	}
+
+	pods := filter(updated(), isLive)
+	if status.UpdatedNumberScheduled == desired && available > 0 {
+		up := tally(pods, IsReady)
+		excused := tally(pods, func(pod *corev1.Pod) bool { return !IsReady(pod) && isOutOfService(view.Node(nodeOf(pod))) })
+		if up > 0 && up <= available && up+excused == desired {
+			return proven(ready("%d of %d pods ready; the rest are on nodes that are cordoned or not ready", up, desired))
+		}
+	}
+	verdict := waiting("%d of %d pods updated, %d ready", status.UpdatedNumberScheduled, desired, available)
+	if status.UpdatedNumberScheduled < desired {
+		if fault, found := refusalFault(set.UID, view.Pods(set.UID), view); found {
+			verdict.Faults = append(verdict.Faults, fault)
+		}
+	}
+	return verdict.examine(updated(), scrutiny{}, view)
+}
+
+// nodeOf also knows the node of a daemon pod that has not been scheduled, from its affinity.
+func nodeOf(pod *corev1.Pod) string {
+	affinity := pod.Spec.Affinity
+	if pod.Spec.NodeName != "" || affinity == nil || affinity.NodeAffinity == nil ||
+		affinity.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution == nil {
+		return pod.Spec.NodeName
+	}
+	for _, term := range affinity.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution.NodeSelectorTerms {
+		for _, field := range term.MatchFields {
+			if field.Key == "metadata.name" && len(field.Values) == 1 {
+				return field.Values[0]
+			}
+		}
+	}
+	return ""
+}
+
+func isOutOfService(node *corev1.Node) bool {
+	return node != nil && (node.Spec.Unschedulable || !slices.ContainsFunc(node.Status.Conditions, func(c corev1.NodeCondition) bool {
+		return c.Type == corev1.NodeReady && c.Status == corev1.ConditionTrue
+	}))
+}

@@ -1,0 +1,184 @@
+package verdict
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/kdeploy/kdeploy/internal/result"
+)
+
+// A kubelet notices an exit at its next look, a second or so later. Until then a container with no
+// probe counts as ready, and its workload as available, even if it is already dead.
+const (
+	probation          = 2 * time.Second
+	restartedProbation = 5 * time.Second
+)
+
+// IsReady reports whether a pod is ready and is not being deleted.
+func IsReady(pod *corev1.Pod) bool {
+	return isLive(pod) && podCondition(pod, corev1.PodReady).Status == corev1.ConditionTrue
+}
+
+// isLive leaves out pods that are evicted or otherwise over: their controller replaces them.
+func isLive(pod *corev1.Pod) bool {
+	return pod.DeletionTimestamp == nil && pod.Status.Phase != corev1.PodFailed && pod.Status.Phase != corev1.PodSucceeded
+}
+
+func podCondition(pod *corev1.Pod, kind corev1.PodConditionType) corev1.PodCondition {
+	for _, condition := range pod.Status.Conditions {
+		if condition.Type == kind {
+			return condition
+		}
+	}
+	return corev1.PodCondition{}
+}
+
+func filter(pods []*corev1.Pod, keep func(*corev1.Pod) bool) []*corev1.Pod {
+	return slices.DeleteFunc(slices.Clone(pods), func(pod *corev1.Pod) bool { return !keep(pod) })
+}
+
+func tally(pods []*corev1.Pod, counts func(*corev1.Pod) bool) (n int32) {
+	for _, pod := range pods {
+		if counts(pod) {
+			n++
+		}
+	}
+	return n
+}
+
+// scrutiny says how strictly a workload's pods are judged.
+type scrutiny struct {
+	spare   int32 // how many pods may be faulty while others are not
+	retries bool  // crashes are for the controller to count
+}
+
+// examine adds to a waiting verdict what is wrong with the pods of the revision that it waits for.
+func (v Verdict) examine(pods []*corev1.Pod, rules scrutiny, view View) Verdict {
+	var faults []Fault
+	var faulty int32
+	for _, pod := range filter(pods, isLive) {
+		found := podFaults(pod, rules, view)
+		if len(found) > 0 {
+			faulty++
+		}
+		faults = append(faults, found...)
+		v.Crashed = v.Crashed || hasCrashed(pod)
+	}
+	if v.Witness = witness(pods, faults); v.Witness != nil {
+		v.Notes = append(v.Notes, podNotes(v.Witness)...)
+	}
+	if faulty > rules.spare || faulty == tally(pods, isLive) {
+		v.Faults = append(v.Faults, faults...)
+	}
+	for _, fault := range v.Faults {
+		if fault.Limit == 0 && fault.Attempt == "" {
+			return v.Failing(fault)
+		}
+	}
+	return v
+}
+
+func podFaults(pod *corev1.Pod, rules scrutiny, view View) []Fault {
+	var faults []Fault
+	for _, container := range Containers(pod) {
+		if fault, found := startFault(pod, container); found {
+			faults = append(faults, fault)
+		} else if fault, found := crashFault(pod, container); found && !rules.retries {
+			faults = append(faults, fault)
+		}
+	}
+	if fault, found := mountFault(pod, view); found {
+		faults = append(faults, fault)
+	}
+	return faults
+}
+
+func hasCrashed(pod *corev1.Pod) bool {
+	return slices.ContainsFunc(Containers(pod), func(container corev1.ContainerStatus) bool { return lastCrash(pod, container) != nil })
+}
+
+// witness picks the pod to show: a faulty one, else one that crashed, is not ready or has failed.
+func witness(pods []*corev1.Pod, faults []Fault) *corev1.Pod {
+	if len(faults) > 0 {
+		return faults[0].Witness
+	}
+	for _, tells := range []func(*corev1.Pod) bool{
+		func(pod *corev1.Pod) bool { return pod.DeletionTimestamp == nil && hasCrashed(pod) },
+		func(pod *corev1.Pod) bool { return isLive(pod) && !IsReady(pod) },
+		func(pod *corev1.Pod) bool { return pod.Status.Phase == corev1.PodFailed },
+	} {
+		if found := filter(pods, tells); len(found) > 0 {
+			return slices.MaxFunc(found, func(a, b *corev1.Pod) int { return a.CreationTimestamp.Compare(b.CreationTimestamp.Time) })
+		}
+	}
+	return nil
+}
+
+// proven puts a workload that has just become ready on probation, unless something vouches for its
+// pods: a probe, minReadySeconds, or their having run for a while.
+func (v Verdict) proven(subject Subject, spec corev1.PodSpec, minReadySeconds int32, pods func() []*corev1.Pod) Verdict {
+	probed := slices.ContainsFunc(spec.Containers, func(c corev1.Container) bool { return c.ReadinessProbe != nil || c.StartupProbe != nil })
+	if v.Status != result.Ready || !subject.Awaited || probed || time.Duration(minReadySeconds)*time.Second >= probation {
+		return v
+	}
+	live := filter(pods(), isLive)
+	young, restarts := len(live) == 0, 0
+	for _, pod := range live {
+		aliveAt := podCondition(pod, corev1.PodReady).LastTransitionTime.Time
+		if subject.Written.After(aliveAt) {
+			aliveAt = subject.Written
+		}
+		for _, container := range pod.Status.ContainerStatuses {
+			// These times are whole seconds, so one more is needed to be sure.
+			if run := container.State.Running; run == nil || aliveAt.Sub(run.StartedAt.Time) <= probation {
+				young, restarts = true, restarts+int(container.RestartCount)
+			}
+		}
+	}
+	switch {
+	case restarts > 0:
+		v.Hold = Hold{For: restartedProbation, Mark: strconv.Itoa(restarts)}
+	case young:
+		v.Hold = Hold{For: probation}
+	}
+	return v
+}
+
+// podNotes say why a pod is not ready.
+func podNotes(pod *corev1.Pod) []string {
+	var notes []string
+	note := func(format string, args ...any) {
+		notes = append(notes, "Pod/"+pod.Name+": "+fmt.Sprintf(format, args...))
+	}
+	if scheduled := podCondition(pod, corev1.PodScheduled); scheduled.Status == corev1.ConditionFalse {
+		note("not scheduled: %s", explained(scheduled.Reason, scheduled.Message))
+	}
+	if pod.Status.Reason != "" {
+		note("%s", explained(pod.Status.Reason, pod.Status.Message))
+	}
+	for _, container := range Containers(pod) {
+		name := containerName(pod, container.Name)
+		if end := lastCrash(pod, container); end != nil {
+			note("%s %s", name, ending(end))
+			continue
+		}
+		if state := container.State.Waiting; state != nil && state.Reason != "PodInitializing" {
+			note("%s is waiting: %s", name, state.Reason)
+		}
+		if container.State.Running == nil || container.Ready {
+			continue
+		}
+		note("%s %s", name, unmetProbe(pod, container))
+		if end := container.LastTerminationState.Terminated; end != nil {
+			note("%s has had %s; its last run %s", name, count(container.RestartCount, "restart"), ending(end))
+		}
+	}
+	if state := podCondition(pod, corev1.PodReady); len(notes) == 0 && state.Reason == "ReadinessGatesNotReady" {
+		note("%s", oneLine(state.Message))
+	}
+	return notes
+}

@@ -1,0 +1,84 @@
+package verdict
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/utils/ptr"
+)
+
+func statefulSet(set *appsv1.StatefulSet, subject Subject, view View) Verdict {
+	desired, status := ptr.Deref(set.Spec.Replicas, 1), set.Status
+	available := status.ReadyReplicas
+	if set.Spec.MinReadySeconds > 0 {
+		available = status.AvailableReplicas
+	}
+	onDelete := set.Spec.UpdateStrategy.Type == appsv1.OnDeleteStatefulSetStrategyType
+	partition := Partition(set)
+	updated := func() []*corev1.Pod {
+		return filter(view.Pods(set.UID), func(pod *corev1.Pod) bool {
+			return pod.Labels[appsv1.StatefulSetRevisionLabel] == status.UpdateRevision
+		})
+	}
+	proven := func(verdict Verdict) Verdict {
+		return verdict.proven(subject, set.Spec.Template.Spec, set.Spec.MinReadySeconds, updated)
+	}
+	switch {
+	case status.ObservedGeneration < set.Generation:
+		return unobserved(set.Generation)
+	case subject.Replaced != nil && min(*subject.Replaced, desired) == 0:
+		return ready("0 of %d pods replaced", desired)
+	case subject.Replaced != nil:
+		return proven(replacement(set.UID, *subject.Replaced, desired, updated, view))
+	case requirement(subject) == requireNone:
+		return notRequired()
+	case desired == 0 && status.Replicas == 0:
+		return ready("scaled to 0 replicas")
+	case status.Replicas == desired && status.UpdatedReplicas == desired && available == desired:
+		return proven(ready("%d of %d replicas ready", desired, desired))
+	case onDelete && requirement(subject) != requireFull:
+		return leftToDeletion(status.UpdatedReplicas, desired)
+	case partition >= desired && partition > 0:
+		return unverified("partition %d holds back every replica, so none is awaited", partition)
+	}
+
+	due := desired - partition
+	verdict := waiting("%d of %d replicas updated, %d of %d ready", status.UpdatedReplicas, due, available, desired)
+	if partition > 0 && status.Replicas == desired && status.UpdatedReplicas >= due {
+		isDue := func(pod *corev1.Pod) bool { return IsReady(pod) && Ordinal(set, pod) >= partition }
+		if available == desired || (tally(updated(), isDue) == due && tally(updated(), IsReady) == status.UpdatedReplicas && available >= due) {
+			return proven(ready("%d of %d replicas updated and ready; partition %d holds back the rest", due, desired, partition))
+		}
+	}
+	pods := view.Pods(set.UID)
+	if status.Replicas < desired {
+		if fault, found := refusalFault(set.UID, pods, view); found {
+			verdict.Faults = append(verdict.Faults, fault)
+		}
+	}
+	for _, pod := range pods {
+		if isLive(pod) && !IsReady(pod) && pod.Labels[appsv1.StatefulSetRevisionLabel] != status.UpdateRevision {
+			verdict.Notes = append(verdict.Notes, fmt.Sprintf(
+				"Pod/%s, of an earlier revision, is not ready, which can hold up a StatefulSet until that pod is deleted", pod.Name))
+			break
+		}
+	}
+	return verdict.examine(updated(), scrutiny{}, view)
+}
+
+// Partition is how many of a StatefulSet's pods its rolling updates leave alone.
+func Partition(set *appsv1.StatefulSet) int32 {
+	if rolling := set.Spec.UpdateStrategy.RollingUpdate; rolling != nil {
+		return ptr.Deref(rolling.Partition, 0)
+	}
+	return 0
+}
+
+// Ordinal is a pod's place in its StatefulSet, counted from 0.
+func Ordinal(set *appsv1.StatefulSet, pod *corev1.Pod) int32 {
+	number, _ := strconv.ParseInt(strings.TrimPrefix(pod.Name, set.Name+"-"), 10, 32)
+	return int32(number) - ptr.Deref(set.Spec.Ordinals, appsv1.StatefulSetOrdinals{}).Start
+}

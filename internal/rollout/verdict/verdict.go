@@ -1,0 +1,187 @@
+// Package verdict decides whether an object is healthy. Its rules make no request and read no
+// clock: what depends on time is handed back as a Fault, a Hold or a Pace for the caller to time,
+// so a runner whose clock differs from the cluster's reaches the same verdicts.
+package verdict
+
+import (
+	"fmt"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/kdeploy/kdeploy/internal/result"
+	"github.com/kdeploy/kdeploy/internal/workload"
+)
+
+// Subject is an object up for judgement.
+type Subject struct {
+	Object *unstructured.Unstructured
+	// Definition holds the annotations of a custom resource's CRD.
+	Definition map[string]string
+	// Awaited says that the object was not ready when the wait began.
+	Awaited bool
+	// Written is when this run wrote the object, by the cluster's clock, or zero.
+	Written time.Time
+	// Replaced, if set, is how many pods of an OnDelete workload must be new and ready.
+	Replaced *int32
+}
+
+// Verdict is an object's state at one moment: ready, waiting or failed.
+type Verdict struct {
+	Status   result.Status
+	Message  string
+	Warning  string // why a ready object was not really verified
+	Notes    []string
+	ExitCode *int32
+
+	Faults []Fault // what will fail a waiting object if it lasts
+	Hold   Hold    // how long a ready object must stay so
+	Pace   Pace
+
+	Witness    *corev1.Pod // the pod that best shows what is wrong
+	ReplicaSet *Reference  // a Deployment's newest
+	Crashed    bool        // a container of this revision is down after a crash
+}
+
+// Reference names an object whose events are relevant.
+type Reference struct {
+	Kind, Name string
+	UID        types.UID
+}
+
+// Fault is something wrong that may yet pass.
+type Fault struct {
+	Key      string // the same for as long as it is the same fault
+	Message  string
+	Witness  *corev1.Pod
+	ExitCode *int32
+	// Began is a time, by the cluster's clock, before which the fault cannot have begun.
+	Began time.Time
+	// Limit is how long the fault may last. If Attempt is set, zero means for ever.
+	Limit time.Duration
+	// Attempt changes each time that the cluster tries again and fails. A change after Patience is fatal.
+	Attempt  string
+	Patience time.Duration
+}
+
+// Hold is a probation. It starts again whenever Mark changes.
+type Hold struct {
+	For  time.Duration
+	Mark string
+}
+
+// Pace is a Deployment's own deadline, which counts from the last change of Mark.
+type Pace struct {
+	Deadline time.Duration
+	Mark     string
+	Exceeded bool // according to the controller, which may be speaking of an earlier rollout
+}
+
+// Judge gives the verdict on subject. It asks view only for what the object itself leaves open.
+func Judge(subject Subject, view View) Verdict {
+	object := subject.Object
+	if finished, _ := Finished(object); !finished && object.GetDeletionTimestamp() != nil {
+		return failed("is being deleted")
+	}
+	judge, _ := ruleFor(workload.KindOf(object), subject.Definition)
+	return judge(subject, view)
+}
+
+type rule func(Subject, View) Verdict
+
+// ruleFor returns a kind's rule and how long its objects may take.
+func ruleFor(kind schema.GroupKind, definition map[string]string) (rule, time.Duration) {
+	switch kind {
+	case workload.Deployment:
+		return typed(deployment), 7 * time.Minute
+	case workload.ReplicaSet:
+		return typed(replicaSet), 5 * time.Minute
+	case workload.ReplicationController:
+		return typed(replicationController), 5 * time.Minute
+	case workload.StatefulSet:
+		return typed(statefulSet), 10 * time.Minute
+	case workload.DaemonSet:
+		return typed(daemonSet), 5 * time.Minute
+	case workload.Pod:
+		return typed(barePod), 10 * time.Minute
+	case workload.Job:
+		return typed(job), 10 * time.Minute
+	case workload.Service:
+		return typed(service), 7 * time.Minute
+	case workload.Claim:
+		return typed(claim), 5 * time.Minute
+	case workload.Definition:
+		return customDefinition, 2 * time.Minute
+	case schema.GroupKind{Group: "autoscaling", Kind: "HorizontalPodAutoscaler"}:
+		return autoscaler, 3 * time.Minute
+	case schema.GroupKind{Group: "policy", Kind: "PodDisruptionBudget"}:
+		return disruptionBudget, 10 * time.Second
+	case schema.GroupKind{Kind: "ResourceQuota"}:
+		return typed(quota), 30 * time.Second
+	case workload.CronJob, workload.ConfigMap, workload.Secret, workload.PodTemplate,
+		schema.GroupKind{Kind: "ServiceAccount"},
+		schema.GroupKind{Group: "networking.k8s.io", Kind: "Ingress"},
+		schema.GroupKind{Group: "networking.k8s.io", Kind: "NetworkPolicy"}:
+		return func(Subject, View) Verdict { return ready("exists") }, 30 * time.Second
+	}
+	if HasConditions(definition) {
+		return customResource, 5 * time.Minute
+	}
+	return conventional, 5 * time.Minute
+}
+
+// typed adapts a rule that is written for a Go type.
+func typed[T any](judge func(*T, Subject, View) Verdict) rule {
+	return func(subject Subject, view View) Verdict {
+		var object T
+		if err := runtime.DefaultUnstructuredConverter.FromUnstructured(subject.Object.Object, &object); err != nil {
+			return failed("cannot be understood: %v", err)
+		}
+		return judge(&object, subject, view)
+	}
+}
+
+func ready(format string, args ...any) Verdict {
+	return Verdict{Status: result.Ready, Message: fmt.Sprintf(format, args...)}
+}
+
+func waiting(format string, args ...any) Verdict {
+	return Verdict{Status: result.Waiting, Message: fmt.Sprintf(format, args...)}
+}
+
+func failed(format string, args ...any) Verdict {
+	return Verdict{Status: result.Failed, Message: fmt.Sprintf(format, args...)}
+}
+
+// unverified passes an object that nobody should wait for, and says so.
+func unverified(format string, args ...any) Verdict {
+	verdict := ready(format, args...)
+	verdict.Warning = verdict.Message
+	return verdict
+}
+
+func unobserved(generation int64) Verdict {
+	return waiting("its controller has not yet observed generation %d", generation)
+}
+
+// Failing is the verdict once fault has proved fatal.
+func (v Verdict) Failing(fault Fault) Verdict {
+	v.Notes = append([]string{v.Message}, v.Notes...)
+	v.Status, v.Message, v.ExitCode, v.Faults = result.Failed, fault.Message, fault.ExitCode, nil
+	if fault.Witness != nil {
+		v.Witness = fault.Witness
+	}
+	return v
+}
+
+// Summary is the message together with the first fault, for an object that is still awaited.
+func (v Verdict) Summary() string {
+	if v.Status != result.Waiting || len(v.Faults) == 0 {
+		return v.Message
+	}
+	return v.Message + "; " + v.Faults[0].Message
+}

@@ -1,0 +1,28 @@
+package verdict
+
+import (
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	storagev1 "k8s.io/api/storage/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
+)
+
+// View is what is known of the objects around a subject. What is not known, because it is still
+// being read or may not be, comes back empty; so no rule concludes health from an absence.
+type View interface {
+	// Pods and ReplicaSets return those that owner controls, sorted by name.
+	Pods(owner types.UID) []*corev1.Pod
+	ReplicaSets(owner types.UID) []*appsv1.ReplicaSet
+	// Events returns an object's events that have one reason.
+	Events(object types.UID, reason string) []*corev1.Event
+	// SelectedPods returns the pods that carry the labels; loading says that it is too early to tell.
+	SelectedPods(labels map[string]string) (pods []*corev1.Pod, loading bool)
+	// Peer returns a workload, judged together with the subject, whose pods will carry the labels.
+	Peer(labels map[string]string) *unstructured.Unstructured
+	// Workloads returns the namespace's Deployments and StatefulSets whose pods carry the labels.
+	Workloads(labels map[string]string) []*unstructured.Unstructured
+	Node(name string) *corev1.Node
+	// StorageClasses returns them all; known is false if they have not been read.
+	StorageClasses() (classes []*storagev1.StorageClass, known bool)
+}
