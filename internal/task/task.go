@@ -1,0 +1,115 @@
+// Package task runs a one-off Pod from a live PodTemplate.
+package task
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+
+	"github.com/kdeploy/kdeploy/internal/cluster"
+	"github.com/kdeploy/kdeploy/internal/problem"
+	"github.com/kdeploy/kdeploy/internal/result"
+	"github.com/kdeploy/kdeploy/internal/rollout"
+	"github.com/kdeploy/kdeploy/internal/secrets"
+	"github.com/kdeploy/kdeploy/internal/stack"
+)
+
+// Options say what to run.
+type Options struct {
+	Template string
+	// Command and Arguments replace the template's, unless they are nil.
+	Command, Arguments []string
+	Env                []corev1.EnvVar
+	// Verify streams the Pod's output and waits for it to complete.
+	Verify bool
+	// Redactor learns the Secrets that the Pod uses. It may be nil.
+	Redactor *secrets.Redactor
+}
+
+// Run creates the Pod. It never deletes it, not even on a timeout.
+func Run(ctx context.Context, watcher rollout.Watcher, opts Options) ([]result.Resource, error) {
+	client, progress := watcher.Cluster, watcher.Progress
+	template, err := readTemplate(ctx, client, opts.Template)
+	if err != nil {
+		return nil, err
+	}
+	pod, warnings, err := podFrom(template, opts)
+	if err != nil {
+		return nil, err
+	}
+	more, err := keepApart(ctx, client, pod, template)
+	if err != nil {
+		return nil, err
+	}
+	warnings = append(warnings, more...)
+	if opts.Verify && opts.Redactor != nil {
+		warnings = append(warnings, learnSecrets(ctx, client, pod, opts.Redactor)...)
+	}
+	for _, warning := range warnings {
+		progress.Warn(warning)
+	}
+
+	pods := coreKind("Pod", "pods")
+	outcome := result.Resource{Ref: pods.Ref(pod.Name), Action: result.Created}
+	progress.Phase(result.Applying, "")
+	live, err := create(ctx, client, pods, pod)
+	if err != nil {
+		return nil, fmt.Errorf("%s could not be created: %w", outcome.Ref, client.Explain(err))
+	}
+	progress.Acted(outcome.Ref, outcome.Action)
+	if !opts.Verify {
+		outcome.Message = "not awaited"
+		return []result.Resource{outcome}, nil
+	}
+	progress.Phase(result.Verifying, "")
+	outcome.Health = watcher.Await(ctx, []rollout.Target{{Resource: pods.Resource(), Object: live, Submitted: time.Now(), StreamLogs: true}})[0]
+	if outcome.Status == result.TimedOut || outcome.Status == result.Waiting {
+		outcome.Notes = append(outcome.Notes, "it was left running; `kubectl delete pod "+pod.Name+"` stops it")
+	}
+	return []result.Resource{outcome}, nil
+}
+
+func coreKind(kind, plural string) cluster.Kind {
+	return cluster.Kind{GroupVersionKind: corev1.SchemeGroupVersion.WithKind(kind), Plural: plural, Namespaced: true}
+}
+
+func readTemplate(ctx context.Context, client *cluster.Client, name string) (*corev1.PodTemplate, error) {
+	if name == "" {
+		return nil, problem.Problem{Cause: "no PodTemplate is named", Remedy: "give --template NAME"}
+	}
+	live, err := client.Find(ctx, coreKind("PodTemplate", "podtemplates"), name)
+	if err != nil {
+		return nil, fmt.Errorf("PodTemplate/%s could not be read: %w", name, client.Explain(err))
+	}
+	if live == nil {
+		return nil, problem.Problem{
+			Object: "PodTemplate/" + name,
+			Cause:  "not found in namespace " + client.Namespace,
+			Remedy: "deploy it first, or check the name with `kubectl get podtemplates`",
+		}
+	}
+	var template corev1.PodTemplate
+	return &template, runtime.DefaultUnstructuredConverter.FromUnstructured(live.Object, &template)
+}
+
+func create(ctx context.Context, client *cluster.Client, pods cluster.Kind, pod *corev1.Pod) (*unstructured.Unstructured, error) {
+	body, err := json.Marshal(pod)
+	if err != nil {
+		return nil, err
+	}
+	live, err := client.Send(ctx, pods, cluster.Write{Verb: "POST", Body: body, Manager: stack.FieldManager})
+	// The name is random, so a Pod that has it was made by a try whose answer was lost. That Pod
+	// may also have used up the quota, which is checked before the name.
+	if apierrors.IsAlreadyExists(err) || apierrors.IsForbidden(err) {
+		if first, findErr := client.Find(ctx, pods, pod.Name); findErr == nil && first != nil {
+			return first, nil
+		}
+	}
+	return live, err
+}
