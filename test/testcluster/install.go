@@ -1,0 +1,130 @@
+package testcluster
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+
+	"github.com/rogpeppe/go-internal/lockedfile"
+)
+
+// Program is one that tests need and Find can provide.
+type Program string
+
+// The programs.
+const (
+	Etcd              Program = "etcd"
+	APIServer         Program = "kube-apiserver"
+	ControllerManager Program = "kube-controller-manager"
+	Scheduler         Program = "kube-scheduler"
+	Kubectl           Program = "kubectl"
+	Helm              Program = "helm"
+)
+
+const kubernetesVersion = "1.34.3"
+
+// cacheVariable moves the folder that programs are installed into.
+const cacheVariable = "KDEPLOY_TEST_CACHE"
+
+func (p Program) condaPackage() string {
+	switch p {
+	case Etcd:
+		return "etcd"
+	case Helm:
+		return "kubernetes-helm"
+	case Kubectl:
+		return "kubernetes-client=" + kubernetesVersion
+	default:
+		return "kubernetes-server=" + kubernetesVersion
+	}
+}
+
+// Find returns the path of program: from PATH, else from the cache, into which it is first
+// installed from conda-forge or, on Linux with no conda, from its project's releases.
+func Find(ctx context.Context, program Program) (string, error) {
+	cache := os.Getenv(cacheVariable)
+	if cache == "" {
+		userCache, err := os.UserCacheDir()
+		if err != nil {
+			return "", fmt.Errorf("%w; set %s", err, cacheVariable)
+		}
+		cache = filepath.Join(userCache, "kdeploy-test")
+	}
+	cache, err := filepath.Abs(filepath.Join(cache, "kubernetes-"+kubernetesVersion))
+	if err != nil {
+		return "", err
+	}
+	return installer{cache: cache, os: runtime.GOOS, arch: runtime.GOARCH, sites: officialSites, progress: os.Stderr}.find(ctx, program)
+}
+
+type installer struct {
+	cache    string
+	os, arch string
+	sites    sites
+	progress io.Writer
+}
+
+func (i installer) find(ctx context.Context, program Program) (string, error) {
+	if path, err := exec.LookPath(string(program)); err == nil {
+		return path, nil
+	}
+	if err := os.MkdirAll(filepath.Join(i.cache, "bin"), 0o755); err != nil {
+		return "", err
+	}
+	// Test packages run as separate processes, and may all want the same program at once.
+	unlock, err := lockedfile.MutexAt(filepath.Join(i.cache, "lock")).Lock()
+	if err != nil {
+		return "", err
+	}
+	defer unlock()
+
+	path := filepath.Join(i.cache, "bin", string(program))
+	if _, err := os.Stat(path); err == nil {
+		return path, nil
+	}
+	if err := i.install(ctx, program, path); err != nil {
+		return "", fmt.Errorf("cannot provide %s: %w\nPut it on PATH, for example with:\n"+
+			"  micromamba create -p ~/kubernetes -c conda-forge %s && export PATH=~/kubernetes/bin:$PATH",
+			program, err, program.condaPackage())
+	}
+	return path, nil
+}
+
+func (i installer) install(ctx context.Context, program Program, path string) error {
+	for _, name := range []string{"micromamba", "mamba", "conda"} {
+		if conda, err := exec.LookPath(name); err == nil {
+			_, _ = fmt.Fprintf(i.progress, "installing %s with %s into %s\n", program, name, i.cache)
+			return i.installWithConda(ctx, conda, program, path)
+		}
+	}
+	if i.os != "linux" {
+		return fmt.Errorf("there is no micromamba, mamba or conda on PATH, and downloads are for linux, not %s", i.os)
+	}
+	release := i.release(program)
+	_, _ = fmt.Fprintf(i.progress, "downloading %s into %s\n", release.url, i.cache)
+	return release.download(ctx, path)
+}
+
+// installWithConda links path to the program only once its whole package is in place.
+func (i installer) installWithConda(ctx context.Context, conda string, program Program, path string) error {
+	prefix := filepath.Join(i.cache, "conda", string(program))
+	for _, leftover := range []string{prefix, path} {
+		if err := os.RemoveAll(leftover); err != nil {
+			return err
+		}
+	}
+	create := exec.CommandContext(ctx, conda, "create", "--yes", "--quiet", "--prefix", prefix,
+		"--override-channels", "--channel", "conda-forge", program.condaPackage())
+	if output, err := create.CombinedOutput(); err != nil {
+		return fmt.Errorf("%s: %w\n%s", create, err, output)
+	}
+	installed := filepath.Join(prefix, "bin", string(program))
+	if _, err := os.Stat(installed); err != nil {
+		return err
+	}
+	return os.Symlink(installed, path)
+}
