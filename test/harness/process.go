@@ -1,7 +1,6 @@
 package harness
 
 import (
-	"context"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -75,24 +74,22 @@ type Process struct {
 // StartProgram starts any program in the test's folder and environment.
 func (h *H) StartProgram(program string, args ...string) *Process {
 	h.t.Helper()
-	ctx, kill := context.WithCancel(context.Background())
-	p := &Process{t: h.t, cmd: exec.CommandContext(ctx, program, args...), exited: make(chan struct{})}
+	p := &Process{t: h.t, cmd: exec.Command(program, args...), exited: make(chan struct{})}
 	p.cmd.Dir, p.cmd.Env, p.cmd.Stdout, p.cmd.Stderr = h.Dir, h.environment(), &p.stdout, &p.stderr
 	p.cmd.WaitDelay = 10 * time.Second // for a child that keeps the output open
 	if h.stdin != "" {
 		p.cmd.Stdin = strings.NewReader(h.stdin)
 	}
-	h.t.Cleanup(kill)
 	check(h.t, p.cmd.Start())
 	go func() {
 		defer close(p.exited)
 		_ = p.cmd.Wait() // ProcessState tells how it ended
 	}()
 	h.t.Cleanup(func() {
-		kill()
+		_ = p.cmd.Process.Kill() // fails only if it has ended already
 		<-p.exited
 		if !h.t.Failed() {
-			p.Wait()
+			p.Wait() // a crash counts even if the test never looked
 		}
 	})
 	return p

@@ -19,7 +19,8 @@ import (
 )
 
 // Hook chooses what happens to a request; nil passes it on. It runs before anything is forwarded,
-// on that request's goroutine, so it may block or change the cluster, but must not call t.Fatal.
+// on that request's goroutine, so it may change the cluster but must not call t.Fatal. Close
+// waits for it: to hold a request for long, return Block.
 type Hook func(Request) Action
 
 // Proxy is a TLS and HTTP/2 server on loopback that forwards to one API server.

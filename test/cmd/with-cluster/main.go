@@ -31,15 +31,20 @@ func main() {
 	}
 	err := run(*exports, flag.Args())
 	if exit, ok := err.(*exec.ExitError); ok { //nolint:errorlint // a wrapped one is an installer's, not the command's
-		if status := exit.Sys().(syscall.WaitStatus); status.Signaled() {
-			os.Exit(128 + int(status.Signal()))
-		}
-		os.Exit(exit.ExitCode())
+		os.Exit(exitCode(exit))
 	}
 	if err != nil {
 		fmt.Fprintln(os.Stderr, "with-cluster:", err)
 		os.Exit(1)
 	}
+}
+
+// exitCode reports death by a signal as a shell does.
+func exitCode(exit *exec.ExitError) int {
+	if status := exit.Sys().(syscall.WaitStatus); status.Signaled() {
+		return 128 + int(status.Signal())
+	}
+	return exit.ExitCode()
 }
 
 func run(exports string, command []string) (err error) {
