@@ -18,7 +18,7 @@ const (
 // Parse reads Go's form with days and weeks added (1d12h), or ISO 8601 (PT1H30M), in either case.
 func Parse(text string) (time.Duration, error) {
 	word := strings.ToLower(strings.TrimSpace(text))
-	if word == "0" {
+	if word == "0" || word == "+0" {
 		return 0, nil
 	}
 	if strings.HasPrefix(word, "-") {

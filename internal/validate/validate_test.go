@@ -1,0 +1,134 @@
+package validate
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/kdeploy/kdeploy/internal/manifest"
+	"github.com/kdeploy/kdeploy/internal/problem"
+	"github.com/kdeploy/kdeploy/internal/stack"
+)
+
+// object has its metadata on line 3, and rest from line 4.
+func object(apiVersionKind, metadata, rest string) string {
+	apiVersion, kind, _ := strings.Cut(apiVersionKind, " ")
+	return fmt.Sprintf("apiVersion: %s\nkind: %s\nmetadata: {%s}\n%s\n", apiVersion, kind, metadata, rest)
+}
+
+func configMap(metadata string) string { return object("v1 ConfigMap", "name: a, "+metadata, "") }
+
+// expect wants exactly one finding of each text, or none where the wanted text is empty.
+func expect(t *testing.T, options Options, warnings bool, cases map[string]string) {
+	t.Helper()
+	for text, want := range cases {
+		objects, problems := manifest.Parse("a.yaml", []byte(text))
+		findings := Objects(objects, options)
+		got, unwanted := findings.Problems, problems
+		if warnings {
+			got, unwanted = findings.Warnings, append(problems, findings.Problems...)
+		}
+		if len(unwanted) > 0 || len(got) != min(len(want), 1) || !strings.Contains(got.Error(), want) {
+			t.Errorf("%.300s\n got %v %v\nwant %s", text, got, unwanted, want)
+		}
+	}
+}
+
+func TestIdentity(t *testing.T) {
+	long := func(length int) string { return "name: " + strings.Repeat("a", length) }
+	expect(t, Options{Namespace: "staging"}, false, map[string]string{
+		"a: b":                                                             "a.yaml:1: kind is missing",
+		"kind: Pod":                                                        "apiVersion is missing",
+		object("a/b/c Pod", "name: a", ""):                                 "apiVersion is malformed",
+		"apiVersion: v1\nkind: Pod":                                        "metadata.name is missing",
+		object("v1 Pod", "", ""):                                           "a.yaml:3: Pod: metadata.name is missing",
+		object("v1 Pod", "name: 12", ""):                                   "metadata.name is a number",
+		object("v1 Pod", "generateName: a-", ""):                           "",
+		object("v1 Pod", "generateName: A-", ""):                           `generateName "A-" is not valid`,
+		object("v1 Secret", "name: Fix/Login", ""):                         `name "Fix/Login" is not valid for a Secret`,
+		object("v1 Secret", "name: '{{ .x }}'", ""):                        "add .tmpl",
+		object("v1 Secret", "name: ejson-keys", ""):                        "",
+		object("v1 Service", "name: 1a", ""):                               "starting with a letter",
+		object("serving.knative.dev/v1 Service", "name: 1.a", ""):          "",
+		object("rbac.authorization.k8s.io/v1 Role", "name: 'a:B'", ""):     "",
+		object("batch/v1 CronJob", long(52), ""):                           "",
+		object("batch/v1 CronJob", long(53), ""):                           "a CronJob allows 52",
+		object("batch/v1 Job", long(64), ""):                               "a Job allows 63",
+		object("v1 Namespace", "name: a", ""):                              "global-deploy",
+		object("example.com/v1 Namespace", "name: a", ""):                  "",
+		configMap("namespace: staging"):                                    "",
+		configMap("namespace: other"):                                      `metadata.namespace is "other"`,
+		configMap("") + "---\n" + configMap("namespace: staging"):          "a.yaml:6: ConfigMap/a: it is defined twice, first at a.yaml:1",
+		configMap("") + "---\n" + object("v1 Secret", "name: a", ""):       "",
+		strings.Repeat("---\n"+object("v1 Pod", "generateName: a", ""), 2): "",
+	})
+	expect(t, Options{Global: true}, false, map[string]string{configMap(""): "is a namespaced kind", object("v1 Namespace", "name: a", ""): ""})
+}
+
+func TestSelectorAndLabels(t *testing.T) {
+	const own = "name: a, labels: {pr: '12'}"
+	expect(t, Options{Selector: stack.Selector{"pr": "12"}}, false, map[string]string{
+		configMap("labels: {pr: '12', b: ''}"):     "",
+		configMap("labels: {pr: '13', app: shop}"): `selector pr=12 does not match labels app=shop,pr=13; set pr: "12"`,
+		configMap(""):                                     "does not match labels (none)",
+		configMap("labels: {pr: 12}"):                     `label "pr" is a number, not a string`,
+		configMap("labels: {pr: '12', live: yes}"):        `label "live" is a boolean`,
+		configMap("labels: {pr: }"):                       `label "pr" is null`,
+		configMap("labels: [pr]"):                         "metadata.labels is a list",
+		configMap("labels: {pr: '12', a: b/c}"):           `invalid value "b/c"`,
+		configMap("labels: {pr: '12', a b: c}"):           "not a valid label key",
+		object("v1 Pod", own+", annotations: {a: 1}", ""): `annotation "a" is a number`,
+		object("v1 ConfigMap", own, "data: {a: 1}"):       `data key "a" is a number`,
+		object("apps/v1 Deployment", "name: a", "spec: {template: {metadata: {labels: {pr: '12'}}}}"):                     "does not match",
+		object("batch/v1 CronJob", own, "spec:\n jobTemplate:\n  spec:\n   template:\n    metadata: {labels: {a: true}}"): `a.yaml:8: CronJob/a: label "a" is a boolean`,
+		object("v1 Pod", own, "spec: {containers: [{env: [{name: PORT, value: 80}]}]}"):                                   `env "PORT" is a number`,
+	})
+}
+
+func TestSettings(t *testing.T) {
+	annotated := func(pairs string) string { return configMap("annotations: {" + pairs + "}") }
+	expect(t, Options{}, false, map[string]string{
+		annotated("kdeploy/lifecycle: shared, krane.shopify.io/lifecycle: shared"):       "",
+		annotated("kdeploy/lifecycle: Shared"):                                           `use "owned" or "shared"`,
+		annotated("krane.shopify.io/deploy-method-override: force"):                      `"replace-force"`,
+		annotated("kdeploy/predeployed: 'yes'"):                                          `use "true" or "false"`,
+		annotated("kdeploy/timeout-override: 1m, krane.shopify.io/timeout-override: 2m"): "disagree",
+	})
+	expect(t, Options{}, true, map[string]string{
+		annotated("kdeploy/lifecyle: shared"):                  `did you mean "kdeploy/lifecycle"?`,
+		annotated("kdeploy.io/lifecycle: shared"):              `did you mean "kdeploy/lifecycle"?`,
+		annotated("kdeploy/colour: red"):                       "means nothing to kdeploy",
+		annotated("krane.shopify.io/prunable: 'true', a/b: c"): "",
+		configMap("labels: {kdeploy/lifecycle: shared}"):       "no effect as a label",
+	})
+}
+
+func TestWarnings(t *testing.T) {
+	const own = "name: a, labels: {branch: a}"
+	expect(t, Options{Selector: stack.Selector{"branch": "a"}}, true, map[string]string{
+		object("v1 Service", own, "spec: {selector: {app: web}}"):                                                               "a.yaml:4: Service/a: spec.selector lacks branch=a",
+		object("v1 Service", own, "spec: {selector: {app: web, branch: a}}"):                                                    "",
+		object("v1 Service", own, "spec: {}"):                                                                                   "",
+		object("v1 Pod", own, "spec: {}"):                                                                                       "restartPolicy is Always",
+		object("v1 Pod", own, "spec: {restartPolicy: Never}"):                                                                   "",
+		object("batch/v1 Job", own, "spec: {template: {spec: {containers: [{name: c, env: [{name: MODE},\n {name: MODE}]}]}}}"): `a.yaml:5: Job/a: container "c" lists env "MODE" twice`,
+	})
+}
+
+func TestExtraChecksRun(t *testing.T) {
+	extra := func(object *manifest.Object) problem.List { return problem.List{object.Problem("extra", "")} }
+	expect(t, Options{Checks: []func(*manifest.Object) problem.List{extra}}, false, map[string]string{configMap(""): "ConfigMap/a: extra"})
+}
+
+func TestNamespace(t *testing.T) {
+	if warning, problems := Namespace("staging", DefaultProtected, true); warning != "" || problems != nil {
+		t.Errorf("unprotected: %q, %v", warning, problems)
+	}
+	if warning, problems := Namespace("default", DefaultProtected, false); warning == "" || problems != nil {
+		t.Errorf("without pruning: %q, %v", warning, problems)
+	}
+	_, problems := Namespace("default", DefaultProtected, true)
+	if got := problems.Error(); !strings.Contains(got, "--no-prune") || !strings.Contains(got, "--protected-namespaces") {
+		t.Errorf("with pruning: %q", got)
+	}
+}
