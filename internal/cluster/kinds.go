@@ -21,12 +21,13 @@ type Kind struct {
 
 // Kinds that every cluster serves, for use without discovery.
 var (
-	Namespaces  = builtIn("", "Namespace", "namespaces", false)
-	Secrets     = builtIn("", "Secret", "secrets", true)
-	Claims      = builtIn("", "PersistentVolumeClaim", "persistentvolumeclaims", true)
-	Autoscalers = builtIn("autoscaling", "HorizontalPodAutoscaler", "horizontalpodautoscalers", true)
-	Leases      = builtIn("coordination.k8s.io", "Lease", "leases", true)
-	Definitions = builtIn(workload.Definition.Group, workload.Definition.Kind, "customresourcedefinitions", false)
+	Namespaces   = builtIn("", "Namespace", "namespaces", false)
+	Secrets      = builtIn("", "Secret", "secrets", true)
+	Claims       = builtIn("", "PersistentVolumeClaim", "persistentvolumeclaims", true)
+	StatefulSets = builtIn("apps", "StatefulSet", "statefulsets", true)
+	Autoscalers  = builtIn("autoscaling", "HorizontalPodAutoscaler", "horizontalpodautoscalers", true)
+	Leases       = builtIn("coordination.k8s.io", "Lease", "leases", true)
+	Definitions  = builtIn(workload.Definition.Group, workload.Definition.Kind, "customresourcedefinitions", false)
 )
 
 func builtIn(group, kind, plural string, namespaced bool) Kind {

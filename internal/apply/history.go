@@ -1,0 +1,113 @@
+package apply
+
+import (
+	"encoding/base64"
+	"reflect"
+	"slices"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	utiljson "k8s.io/apimachinery/pkg/util/json"
+	"k8s.io/kubectl/pkg/util"
+
+	"github.com/kdeploy/kdeploy/internal/managed"
+	"github.com/kdeploy/kdeploy/internal/stack"
+	"github.com/kdeploy/kdeploy/internal/workload"
+)
+
+const restartedAtKey = "kubectl.kubernetes.io/restartedAt"
+
+// history is how a live object was applied before.
+type history struct {
+	original       map[string]any // the configuration last applied; what it has and the template lacks is removed
+	serverSide     bool           // kdeploy has applied it on the server side
+	onlyServerSide bool           // and no client-side apply has a share in it
+}
+
+func readHistory(live *unstructured.Unstructured) history {
+	var past history
+	entries := live.GetManagedFields()
+	text, annotated := live.GetAnnotations()[stack.LastAppliedKey]
+	past.serverSide = slices.ContainsFunc(entries, appliedByKdeploy)
+	past.onlyServerSide = past.serverSide && !annotated && !slices.ContainsFunc(entries, wroteClientSide)
+
+	if !annotated || utiljson.Unmarshal([]byte(text), &past.original) != nil || past.original == nil {
+		past.original = runtime.DeepCopyJSON(managed.By(entries, func(entry metav1.ManagedFieldsEntry) bool {
+			return appliedByKdeploy(entry) || superseded(live)(entry)
+		}).Extract(live.Object))
+	}
+	if workload.KindOf(live) == workload.Secret {
+		foldStringData(past.original)
+	}
+	// An annotation that was copied or exported holds fields that no patch may remove.
+	for _, field := range []string{"uid", "resourceVersion", "creationTimestamp", "generation", "managedFields", "selfLink"} {
+		unstructured.RemoveNestedField(past.original, "metadata", field)
+	}
+	unstructured.RemoveNestedField(past.original, "metadata", "annotations", stack.LastAppliedKey)
+	delete(past.original, "status")
+	return past
+}
+
+func appliedByKdeploy(entry metav1.ManagedFieldsEntry) bool {
+	return managed.Applied(entry, stack.FieldManager)
+}
+
+func wroteClientSide(entry metav1.ManagedFieldsEntry) bool {
+	return entry.Operation == metav1.ManagedFieldsOperationUpdate && entry.Subresource == "" &&
+		(entry.Manager == stack.FieldManager || entry.Manager == stack.KubectlClientSideManager)
+}
+
+// superseded picks the entries of earlier applies of the whole object. Once kdeploy has marked an
+// object, what kubectl applies to it on the server side is taken for someone's addition.
+func superseded(live *unstructured.Unstructured) func(metav1.ManagedFieldsEntry) bool {
+	_, marked := stack.MarkOf(live)
+	return func(entry metav1.ManagedFieldsEntry) bool {
+		return wroteClientSide(entry) || !marked && managed.Applied(entry, stack.KubectlManager)
+	}
+}
+
+// foldStringData restates what kubectl applied as stringData, which the server does not keep,
+// so that a key that has left the template is removed from data.
+func foldStringData(secret map[string]any) {
+	for key, value := range mapAt(secret, "stringData") {
+		text, _ := value.(string)
+		setAt(secret, base64.StdEncoding.EncodeToString([]byte(text)), "data", key)
+	}
+	delete(secret, "stringData")
+}
+
+// lastApplied is the annotation as kubectl would write it. It leaves the mark out, so that kubectl
+// sees no change on its turn, and treats the mark as a foreign field to keep.
+func lastApplied(desired *unstructured.Unstructured) (string, error) {
+	text, err := util.GetModifiedConfiguration(desired, false, unstructured.UnstructuredJSONScheme)
+	unstructured.RemoveNestedField(desired.Object, "metadata", "annotations", stack.LastAppliedKey)
+	return string(text), err
+}
+
+// leaveReplicas keeps a scaled workload at its size when the template stops setting one.
+func (a *Applier) leaveReplicas(c *Change, past history) {
+	before, wasSet := mapAt(past.original, "spec")["replicas"]
+	now := mapAt(c.Live.Object, "spec")["replicas"]
+	if mapAt(c.desired.Object, "spec")["replicas"] != nil || now == nil {
+		return
+	}
+	autoscaled := a.Autoscaled.Has(Scalable{c.Kind.GroupKind(), c.Name})
+	if !autoscaled && (!wasSet || reflect.DeepEqual(before, now)) {
+		return
+	}
+	unstructured.RemoveNestedField(past.original, "spec", "replicas")
+	unstructured.RemoveNestedField(c.desired.Object, "spec", "replicas")
+	// Left out of these two writes, the field would go back to its default.
+	if past.onlyServerSide && wasSet || c.method() == stack.MethodReplace {
+		setAt(c.desired.Object, now, "spec", "replicas")
+	}
+}
+
+// keepRestart carries a restart over into a replacement, which would otherwise roll the pods again.
+func keepRestart(desired, live *unstructured.Unstructured) {
+	path := []string{"spec", "template", "metadata", "annotations"}
+	if at, restarted := mapAt(live.Object, path...)[restartedAtKey]; restarted && mapAt(desired.Object, path...)[restartedAtKey] == nil {
+		setAt(desired.Object, at, append(path, restartedAtKey)...)
+	}
+}

@@ -1,0 +1,143 @@
+package apply
+
+import (
+	"encoding/json"
+	"io"
+	"maps"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
+	utiljson "k8s.io/apimachinery/pkg/util/json"
+	"k8s.io/apimachinery/pkg/util/jsonmergepatch"
+	"k8s.io/cli-runtime/pkg/resource"
+	kubectl "k8s.io/kubectl/pkg/cmd/apply"
+	"k8s.io/kubectl/pkg/scheme"
+
+	"github.com/kdeploy/kdeploy/internal/cluster"
+	"github.com/kdeploy/kdeploy/internal/stack"
+)
+
+const mergePatch = types.MergePatchType
+
+func patchWrite(name string, patchType types.PatchType, body []byte) cluster.Write {
+	return cluster.Write{Verb: "PATCH", Name: name, PatchType: patchType, Body: body, Manager: stack.FieldManager}
+}
+
+// threeWayPatch is kubectl's patch from original, through the live object, to the desired one. It
+// also sets the last-applied annotation to last, or removes it for "". With nothing to change it has no body.
+func (a *Applier) threeWayPatch(c *Change, original map[string]any, last string) (cluster.Write, error) {
+	current, modified := withoutBookkeeping(c.Live), c.desired
+	patchType := mergePatch
+	var body []byte
+	var err error
+	if hasAmbiguousList(c.Kind.GroupKind(), original, modified.Object, current.Object) {
+		body, err = a.patchAmbiguous(c, original, modified.DeepCopy(), current.DeepCopy())
+	} else {
+		if scheme.Scheme.Recognizes(c.Kind.GroupVersionKind) {
+			patchType = types.StrategicMergePatchType
+		}
+		if body, _, err = a.kubectlPatch(c, original, modified, current); err != nil {
+			body, err = a.patchByOpenAPI(c, modified, current)
+		}
+	}
+	var patch map[string]any
+	if err != nil || utiljson.Unmarshal(body, &patch) != nil {
+		// kubectl's error quotes all three objects, so it is not passed on.
+		return cluster.Write{}, c.Source.Problem("no patch can be built from it: a field has the wrong type, or a list item lacks the name or port that identifies it",
+			"compare it with `kubectl explain "+c.Kind.Plural+" --recursive`")
+	}
+
+	switch was, annotated := c.Live.GetAnnotations()[stack.LastAppliedKey]; {
+	case last == "" && annotated:
+		setAt(patch, nil, "metadata", "annotations", stack.LastAppliedKey)
+	case last != was:
+		setAt(patch, last, "metadata", "annotations", stack.LastAppliedKey)
+	}
+	if len(patch) == 0 {
+		return cluster.Write{}, nil
+	}
+	setAt(patch, c.Live.GetResourceVersion(), "metadata", "resourceVersion")
+	body, err = json.Marshal(patch)
+	return patchWrite(c.Name, patchType, body), err
+}
+
+// withoutBookkeeping drops the bulk that no patch concerns. It shares all below metadata with live.
+func withoutBookkeeping(live *unstructured.Unstructured) *unstructured.Unstructured {
+	lean := &unstructured.Unstructured{Object: maps.Clone(live.Object)}
+	lean.Object["metadata"] = maps.Clone(mapAt(live.Object, "metadata"))
+	lean.SetAnnotations(live.GetAnnotations())
+	lean.SetManagedFields(nil)
+	delete(lean.Object, "status")
+	return lean
+}
+
+func patcherFor(c *Change) *kubectl.Patcher {
+	scope := meta.RESTScopeRoot
+	if c.Kind.Namespaced {
+		scope = meta.RESTScopeNamespace
+	}
+	mapping := &meta.RESTMapping{Resource: c.Kind.Resource(), GroupVersionKind: c.Kind.GroupVersionKind, Scope: scope}
+	return &kubectl.Patcher{Mapping: mapping, Overwrite: true, Retries: -1}
+}
+
+// kubectlPatch runs kubectl's patcher with no request. The patcher reads the original from
+// current's annotation, so that is where it is put.
+func (a *Applier) kubectlPatch(c *Change, original map[string]any, modified, current *unstructured.Unstructured) ([]byte, *unstructured.Unstructured, error) {
+	originalText, err := json.Marshal(original)
+	if err != nil {
+		return nil, nil, err
+	}
+	modifiedText, err := json.Marshal(modified.Object)
+	if err != nil {
+		return nil, nil, err
+	}
+	annotate(current, stack.LastAppliedKey, string(originalText))
+	patch, patched, err := patcherFor(c).PatchLocal(current, modifiedText, io.Discard)
+	merged, _ := patched.(*unstructured.Unstructured)
+	return patch, merged, err
+}
+
+// patchByOpenAPI is for fields that are newer than this program. kubectl builds such a patch only
+// in order to send it, so it is sent as a dry run; the answer is left for Rehearse to judge.
+func (a *Applier) patchByOpenAPI(c *Change, modified, current *unstructured.Unstructured) ([]byte, error) {
+	client, err := a.Cluster.RESTFor(c.Kind)
+	if err != nil {
+		return nil, err
+	}
+	modifiedText, err := json.Marshal(modified.Object)
+	if err != nil {
+		return nil, err
+	}
+	patcher := patcherFor(c)
+	patcher.OpenAPIV3Root = a.Cluster.OpenAPI()
+	patcher.Helper = resource.NewHelper(client, patcher.Mapping).DryRun(true).
+		WithFieldManager(stack.FieldManager).WithFieldValidation(metav1.FieldValidationStrict)
+	patch, _, err := patcher.Patch(current, modifiedText, "", current.GetNamespace(), c.Name, io.Discard)
+	if patch != nil {
+		return patch, nil
+	}
+	return nil, err
+}
+
+// patchAmbiguous merges here what the server would merge wrongly, and sends the outcome as a
+// patch that replaces lists whole. That is exact, since the write is conditional.
+func (a *Applier) patchAmbiguous(c *Change, original map[string]any, modified, current *unstructured.Unstructured) ([]byte, error) {
+	kind := c.Kind.GroupKind()
+	keys := makeKeysUnique(kind, original, modified.Object, current.Object)
+	_, merged, err := a.kubectlPatch(c, original, modified, current)
+	if err != nil {
+		return nil, err
+	}
+	keys.restore(kind, current.Object, merged.Object)
+	before, err := json.Marshal(current.Object)
+	if err != nil {
+		return nil, err
+	}
+	after, err := json.Marshal(merged.Object)
+	if err != nil {
+		return nil, err
+	}
+	return jsonmergepatch.CreateThreeWayJSONMergePatch(before, after, before)
+}
