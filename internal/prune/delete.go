@@ -1,0 +1,121 @@
+package prune
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/kdeploy/kdeploy/internal/cluster"
+	"github.com/kdeploy/kdeploy/internal/inventory"
+	"github.com/kdeploy/kdeploy/internal/parallel"
+	"github.com/kdeploy/kdeploy/internal/problem"
+	"github.com/kdeploy/kdeploy/internal/result"
+	"github.com/kdeploy/kdeploy/internal/workload"
+)
+
+// mostLooks bounds how often an object is judged again because it keeps changing.
+const mostLooks = 10
+
+// Tiers groups the decisions that send objects away, in the reverse of the order of applying:
+// workloads, then their configuration, then the rights and definitions that deleting may itself need.
+func Tiers(decisions []Decision) [][]*Decision {
+	var tiers [3][]*Decision
+	for i := range decisions {
+		if decision := &decisions[i]; decision.Goes() {
+			tier := tierOf(decision.Kind)
+			tiers[tier] = append(tiers[tier], decision)
+		}
+	}
+	return tiers[:]
+}
+
+func tierOf(kind cluster.Kind) int {
+	switch {
+	case kind.Custom():
+		return 0
+	case kind.Group == "rbac.authorization.k8s.io" || kind.GroupKind() == workload.Definition || kind.Kind == "ServiceAccount":
+		return 2
+	}
+	switch kind.Kind {
+	case "ConfigMap", "Secret", "PersistentVolumeClaim", "PersistentVolume", "NetworkPolicy", "ResourceQuota", "LimitRange":
+		return 1
+	}
+	return 0
+}
+
+// Delete carries decisions out side by side, and revises each one whose object stays after all.
+// mayWrite is asked before every deletion.
+func (s *Scope) Delete(ctx context.Context, decisions []*Decision, mayWrite func() error, progress result.Progress) error {
+	return parallel.Each(s.Concurrency, decisions, func(_ int, decision *Decision) error {
+		err := s.delete(ctx, decision, mayWrite)
+		switch {
+		case err != nil:
+			decision.Keep, decision.quiet = "deleting it failed or was cut short", false
+		case decision.Goes():
+			progress.Acted(decision.Ref(), result.Pruned)
+		}
+		return err
+	})
+}
+
+func (s *Scope) delete(ctx context.Context, decision *Decision, mayWrite func() error) (err error) {
+	// A rollout may lie between the plan and now, so the rules are applied again.
+	*decision, err = s.decide(ctx, decision.Object)
+	for look := 1; err == nil && decision.Goes(); look++ {
+		if err := mayWrite(); err != nil {
+			return err
+		}
+		err = s.Cluster.Delete(ctx, decision.Kind, decision.Object)
+		if !apierrors.IsConflict(err) || look == mostLooks {
+			return s.explain(ctx, decision.Ref(), err)
+		}
+		*decision, err = s.lookAgain(ctx, decision.Object)
+	}
+	if decision.quiet && decision.Keep == "" {
+		decision.quiet = false // it has gone, or is going, without our help
+	}
+	return err
+}
+
+func (s *Scope) explain(ctx context.Context, object result.Ref, err error) error {
+	if err == nil || ctx.Err() != nil {
+		return err
+	}
+	remedy := "run the command again"
+	if apierrors.IsForbidden(err) {
+		remedy = "grant this account the right to delete it, or delete it by hand"
+	}
+	return problem.Problem{Object: object.String(), Cause: fmt.Sprintf("cannot delete it: %v", s.Cluster.Explain(err)), Remedy: remedy}
+}
+
+// AwaitGone waits until the objects no longer exist. When ctx's time is up it names each that
+// remains, with the finalizers that hold it.
+func (s *Scope) AwaitGone(ctx context.Context, objects []inventory.Object) error {
+	byKind := map[cluster.Kind][]metav1.Object{}
+	var kinds []cluster.Kind
+	for _, object := range objects {
+		if byKind[object.Kind] == nil {
+			kinds = append(kinds, object.Kind)
+		}
+		byKind[object.Kind] = append(byKind[object.Kind], object.Object)
+	}
+	return parallel.Each(len(kinds), kinds, func(_ int, kind cluster.Kind) error {
+		remaining, err := s.Cluster.AwaitGone(ctx, kind, metav1.ListOptions{}, byKind[kind])
+		if ctx.Err() != context.DeadlineExceeded {
+			return err
+		}
+		return parallel.Each(1, remaining, func(_ int, object metav1.Object) error { return stuck(kind, object) })
+	})
+}
+
+func stuck(kind cluster.Kind, object metav1.Object) error {
+	p := problem.Problem{Object: kind.Ref(object.GetName()).String(), Cause: "it has not gone yet", Remedy: "run the command again to go on waiting"}
+	if finalizers := object.GetFinalizers(); len(finalizers) > 0 {
+		p.Cause = "its deletion is blocked by the finalizer " + strings.Join(finalizers, ", ")
+		p.Remedy = "see to the controller that should remove it, then run the command again"
+	}
+	return result.Expired{Problem: p}
+}

@@ -1,0 +1,198 @@
+// Package prune decides which live objects may go, says why the rest stay, and deletes.
+package prune
+
+import (
+	"context"
+	"fmt"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/kdeploy/kdeploy/internal/cluster"
+	"github.com/kdeploy/kdeploy/internal/inventory"
+	"github.com/kdeploy/kdeploy/internal/parallel"
+	"github.com/kdeploy/kdeploy/internal/result"
+	"github.com/kdeploy/kdeploy/internal/rollout"
+	"github.com/kdeploy/kdeploy/internal/stack"
+	"github.com/kdeploy/kdeploy/internal/workload"
+)
+
+// Name identifies an object whatever its API version.
+type Name struct {
+	Kind schema.GroupKind
+	Name string
+}
+
+// Scope is what one command may delete.
+type Scope struct {
+	Cluster     *cluster.Client
+	Catalog     *cluster.Catalog
+	Selector    stack.Selector
+	Concurrency int
+	AdoptAll    bool
+	DeleteData  bool
+	Teardown    bool                // the whole stack is going, running tasks too
+	Deployed    sets.Set[types.UID] // the objects of this deploy
+	Needed      map[Name]result.Ref // ConfigMaps and Secrets, each with a workload that needs it
+	Claims      sets.Set[types.UID] // claims that the stack's StatefulSets made
+
+	owners    *claimOwners
+	protected map[types.UID]result.Ref // owners of objects that must stay
+}
+
+// Decision is the fate of one live object that is not in the templates.
+type Decision struct {
+	inventory.Object
+	Keep      string // why it stays; "" if it goes
+	Ours      bool   // it is the stack's own, whether it stays or not
+	HoldsData bool   // it stays only for want of --delete-data
+	Task      bool   // a Pod or Job that has finished
+	quiet     bool   // nobody would expect it to go, so its staying is not worth a line
+}
+
+// Goes reports whether the object is to be deleted.
+func (d Decision) Goes() bool { return d.Keep == "" && !d.quiet }
+
+// Resource is the decision as a line of the result.
+func (d Decision) Resource() result.Resource {
+	if d.Goes() {
+		return result.Resource{Ref: d.Ref(), Action: result.Pruned}
+	}
+	return result.Resource{Ref: d.Ref(), Action: result.Kept, Health: result.Health{Message: d.Keep}}
+}
+
+// Decide gives a decision for each object that is to go or whose staying deserves a reason.
+func (s *Scope) Decide(ctx context.Context, objects []inventory.Object) ([]Decision, error) {
+	s.Forget()
+	s.protected = map[types.UID]result.Ref{}
+	var candidates []inventory.Object
+	seen := sets.New[types.UID]()
+	for _, object := range objects {
+		s.protectOwners(object)
+		// One object can be served under two API groups.
+		if !s.Deployed.Has(object.GetUID()) && !seen.Has(object.GetUID()) {
+			seen.Insert(object.GetUID())
+			candidates = append(candidates, object)
+		}
+	}
+	all := make([]Decision, len(candidates))
+	err := parallel.Each(s.Concurrency, candidates, func(i int, object inventory.Object) (err error) {
+		all[i], err = s.decide(ctx, object)
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	var decisions []Decision
+	for _, decision := range all {
+		if !decision.quiet {
+			decisions = append(decisions, decision)
+		}
+	}
+	return decisions, nil
+}
+
+// protectOwners notes the owners of an object that must stay, since deleting them would take it along.
+func (s *Scope) protectOwners(object inventory.Object) {
+	owners := object.GetOwnerReferences()
+	if len(owners) == 0 {
+		return
+	}
+	_, applied := stack.AppliedLabels(object, object.Kind.Kind)
+	if s.Deployed.Has(object.GetUID()) || applied && (stack.IsShared(object) || !s.Selector.Owns(object) && !s.AdoptAll) {
+		for _, owner := range owners {
+			s.protected[owner.UID] = object.Ref()
+		}
+	}
+}
+
+func (s *Scope) decide(ctx context.Context, object inventory.Object) (d Decision, err error) {
+	d = s.byMetadata(object)
+	if !d.Goes() {
+		return d, nil
+	}
+	kind := object.Kind.GroupKind()
+	if object.Whole() == nil && (kind == workload.Pod || kind == workload.Job || kind == workload.StatefulSet) {
+		return s.lookAgain(ctx, object)
+	}
+	if kind == workload.Pod || kind == workload.Job {
+		d.Task, _ = rollout.Finished(object.Whole())
+		_, fromRun := object.GetAnnotations()[stack.RunKey]
+		if !d.Task && !s.Teardown && (fromRun || object.GetGenerateName() != "") {
+			d.Keep = "it is still running"
+			return d, nil
+		}
+	}
+	d.Keep, err = s.dataAtRisk(ctx, object)
+	d.HoldsData = d.Keep != ""
+	return d, err
+}
+
+// lookAgain decides from a fresh read of the whole object.
+func (s *Scope) lookAgain(ctx context.Context, object inventory.Object) (Decision, error) {
+	live, err := s.Cluster.Find(ctx, object.Kind, object.GetName())
+	switch {
+	case err != nil:
+		return Decision{Object: object, Keep: "it could not be read"}, fmt.Errorf("cannot read %s: %w", object.Ref(), s.Cluster.Explain(err))
+	case live == nil || live.GetUID() != object.GetUID():
+		return Decision{Object: object, quiet: true}, nil
+	}
+	return s.decide(ctx, inventory.Object{Kind: object.Kind, Object: live})
+}
+
+// byMetadata applies every rule that needs no more than the object's metadata.
+func (s *Scope) byMetadata(object inventory.Object) Decision {
+	d := Decision{Object: object}
+	kind := object.Kind.GroupKind()
+	applied, wasApplied := stack.AppliedLabels(object, kind.Kind)
+	mark, marked := stack.MarkOf(object)
+	madeByStack := s.Claims.Has(object.GetUID()) && !marked && !wasApplied
+	switch controller := metav1.GetControllerOf(object); {
+	case s.Deployed.Has(object.GetUID()):
+		d.Keep = "it is part of this deploy"
+	case madeByStack:
+		d.Ours, d.Keep = true, s.whyOwnStays(object)
+	case !s.Selector.Matches(object.GetLabels()):
+		d.Keep = "its labels no longer match the selector"
+	case !wasApplied:
+		d.Keep = "neither kdeploy nor kubectl apply applied it"
+		d.quiet = controller != nil || len(s.Selector) == 0 || kind == schema.GroupKind{Kind: "Endpoints"} || kind == workload.Claim && !s.Teardown
+	case marked && mark != s.Selector.String() && !s.AdoptAll:
+		d.Keep = "it belongs to " + stack.Name(mark)
+	case !s.Selector.Matches(applied):
+		d.Keep = "the selector's labels were not applied to it, but added some other way"
+	case controller != nil:
+		d.Keep = fmt.Sprintf("%s/%s controls it", controller.Kind, controller.Name)
+	default:
+		d.Ours, d.Keep = true, s.whyOwnStays(object)
+		d.quiet = object.GetDeletionTimestamp() != nil && !s.Teardown
+	}
+	return d
+}
+
+func (s *Scope) whyOwnStays(object inventory.Object) string {
+	if reason := neverDeleted(object); reason != "" {
+		return reason
+	}
+	if user, needed := s.Needed[Name{object.Kind.GroupKind(), object.GetName()}]; needed {
+		return user.String() + " needs it"
+	}
+	if dependant, owns := s.protected[object.GetUID()]; owns {
+		return fmt.Sprintf("it owns %s, which must stay", dependant)
+	}
+	return ""
+}
+
+func neverDeleted(object inventory.Object) string {
+	switch kind := object.Kind.GroupKind(); {
+	case stack.IsShared(object):
+		return "it is shared"
+	case kind == workload.Secret && object.GetName() == stack.KeySecret:
+		return "it holds the ejson keys"
+	case kind.Group == "" && (kind.Kind == "Namespace" || kind.Kind == "Node"):
+		return kind.Kind + "s are never deleted"
+	}
+	return ""
+}
