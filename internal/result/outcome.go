@@ -13,7 +13,22 @@ type Expired struct{ problem.Problem }
 
 func (e Expired) Unwrap() error { return e.Problem }
 
-// Fail records err, if any. Once ctx has ended, errors that merely echo that give way to its cause.
+// Blame returns why ctx ended, if err merely echoes that it has. Otherwise it returns err.
+func Blame(ctx context.Context, err error) error {
+	if joined, ok := err.(interface{ Unwrap() []error }); ok {
+		var blamed []error
+		for _, each := range joined.Unwrap() {
+			blamed = append(blamed, Blame(ctx, each))
+		}
+		return errors.Join(blamed...)
+	}
+	if cause := context.Cause(ctx); cause != nil && (errors.Is(err, context.Canceled) || errors.Is(err, context.DeadlineExceeded)) {
+		return cause
+	}
+	return err
+}
+
+// Fail records err, if any, once for each problem in it.
 func (r *Result) Fail(ctx context.Context, err error) {
 	if err == nil {
 		return
@@ -24,9 +39,7 @@ func (r *Result) Fail(ctx context.Context, err error) {
 		}
 		return
 	}
-	if cause := context.Cause(ctx); cause != nil && (errors.Is(err, ctx.Err()) || errors.Is(err, cause)) {
-		err = cause
-	}
+	err = Blame(ctx, err)
 	if _, expired := errors.AsType[Expired](err); expired {
 		r.timedOut = true
 	} else {

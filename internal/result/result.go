@@ -123,5 +123,8 @@ type Result struct {
 	Warnings  []string          `json:"warnings,omitempty"`
 	Errors    problem.List      `json:"errors"`
 
+	// NamespaceLabels tag metrics.
+	NamespaceLabels map[string]string `json:"-"`
+
 	failed, timedOut bool
 }

@@ -1,0 +1,203 @@
+package deploy
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/kdeploy/kdeploy/internal/apply"
+	"github.com/kdeploy/kdeploy/internal/cluster"
+	"github.com/kdeploy/kdeploy/internal/diff"
+	"github.com/kdeploy/kdeploy/internal/inventory"
+	"github.com/kdeploy/kdeploy/internal/manifest"
+	"github.com/kdeploy/kdeploy/internal/operation"
+	"github.com/kdeploy/kdeploy/internal/parallel"
+	"github.com/kdeploy/kdeploy/internal/prune"
+	"github.com/kdeploy/kdeploy/internal/result"
+	"github.com/kdeploy/kdeploy/internal/rollout"
+	"github.com/kdeploy/kdeploy/internal/stack"
+	"github.com/kdeploy/kdeploy/internal/stack/lease"
+)
+
+// plan is everything that a deploy will do.
+type plan struct {
+	*prepared
+	applier   *apply.Applier
+	scope     *prune.Scope
+	decisions []prune.Decision  // on live objects that are not in the templates
+	first     []*prune.Decision // those among them that --prune-first names
+	claims    []types.UID       // made by the StatefulSets that will be pruned
+}
+
+// step is one object of the templates on its way through the pipeline.
+type step struct {
+	*apply.Change
+	unserved   bool              // its kind exists only once this deploy has defined it
+	definedBy  *manifest.Object  // its definition, if that is among the templates
+	definition map[string]string // the annotations of its definition
+	read       bool              // whether it exists is known for certain
+	diff       string
+
+	done      bool
+	failed    bool
+	submitted time.Time
+	health    result.Health
+}
+
+// plan reads the cluster and works out every write. It makes none.
+func (p *pipeline) plan(ctx context.Context, ready *prepared, record lease.Record) (*plan, error) {
+	p.Progress.Phase(result.Planning, "")
+	plan := &plan{prepared: ready}
+	plan.scope = &prune.Scope{
+		Cluster: p.Cluster, Catalog: ready.catalog, Selector: p.Input.Selector,
+		Concurrency: p.Concurrency, AdoptAll: p.AdoptAll, DeleteData: p.DeleteData,
+	}
+	plan.scope.Forget()
+	plan.applier = &apply.Applier{
+		Policy:  apply.Policy{Adopt: p.Adopt || p.AdoptAll, ServerSide: p.ServerSide, ForceConflicts: p.ForceConflicts, AwaitJobs: p.Verify},
+		Cluster: p.Cluster, Selector: p.Input.Selector, StackLabels: p.Input.Selector.Labels(p.Input.Labels),
+		Redactor: p.Redactor, GuardDeletion: plan.scope.GuardDeletion,
+	}
+
+	live, err := p.read(ctx, plan, record)
+	if err != nil {
+		return nil, err
+	}
+	if err := p.checkAlone(live); err != nil {
+		return nil, err
+	}
+	refusals := []error{p.planChanges(ctx, plan, live)}
+	if p.Prune {
+		refusals = append(refusals, p.planPrune(ctx, plan, live))
+	}
+	refusals = append(refusals, p.preflight(ctx, plan))
+	if err := errors.Join(refusals...); err != nil {
+		return nil, err
+	}
+	if p.Prune {
+		if err := p.checkPruneSize(plan); err != nil {
+			return nil, err
+		}
+	}
+	return plan, p.describeChanges(plan)
+}
+
+// read makes all of the plan's lists at once.
+func (p *pipeline) read(ctx context.Context, plan *plan, record lease.Record) (inventory.Inventory, error) {
+	served := kindsOf(slices.DeleteFunc(slices.Clone(plan.steps), func(s *step) bool { return s.unserved }))
+	request := inventory.Request{Selector: p.Input.Selector, Whole: served}
+	if p.Prune || len(p.Input.Selector) == 0 {
+		request.Metadata = inventory.Kinds(plan.catalog, p.Input.Global)
+	}
+	// Without a prune, an object whose kind cannot be listed is simply read by its name.
+	var used []string
+	if p.Prune {
+		used = slices.Concat(record.Kinds, plan.remainingKinds())
+	}
+	var requests sync.WaitGroup
+	var definitions operation.Definitions
+	var definitionsErr, autoscalersErr error
+	requests.Go(func() { definitions, definitionsErr = p.ReadDefinitions(ctx, served) })
+	requests.Go(func() { plan.applier.Autoscaled, autoscalersErr = p.autoscaled(ctx, plan.steps) })
+	live, err := p.TakeInventory(ctx, plan.catalog, request, used)
+	requests.Wait()
+	return live, errors.Join(err, definitionsErr, autoscalersErr, attachDefinitions(plan.steps, definitions))
+}
+
+func attachDefinitions(steps []*step, live operation.Definitions) error {
+	var errs []error
+	for _, s := range steps {
+		if s.definition = live[s.Kind.GroupKind()]; s.definedBy != nil {
+			s.definition = s.definedBy.GetAnnotations()
+		} else if err := rollout.CheckDefinition(s.definition); err != nil {
+			errs = append(errs, s.Source.Problem(fmt.Sprintf("its CustomResourceDefinition is annotated wrongly: %v", err), "correct the definition first", "kind"))
+		}
+	}
+	return errors.Join(errs...)
+}
+
+// planChanges plans each object from the lists. An object that they lack may still exist, as someone
+// else's. Its dry run will show that at no extra cost, and where there is none it is read by name.
+func (p *pipeline) planChanges(ctx context.Context, plan *plan, live inventory.Inventory) error {
+	type key struct {
+		kind cluster.Kind
+		name string
+	}
+	listed := make(map[key]*unstructured.Unstructured, len(plan.steps))
+	for _, object := range live.Objects {
+		listed[key{object.Kind, object.GetName()}] = object.Whole()
+	}
+	return parallel.Each(p.Concurrency, plan.steps, func(_ int, s *step) (err error) {
+		object := listed[key{s.Kind, s.Name}]
+		s.read = object != nil || s.unserved || s.Generated()
+		if !s.read && (!p.Preflight || stack.IsShared(s.Source) || live.Failed[s.Kind] != nil) {
+			s.read = true
+			err = plan.applier.Refresh(ctx, s.Change)
+		} else {
+			err = plan.applier.Plan(ctx, s.Change, object)
+		}
+		s.failed = err != nil
+		return plan.applier.Explain(s.Change, err)
+	})
+}
+
+func (p *pipeline) describeChanges(plan *plan) error {
+	return parallel.Each(p.Concurrency, plan.steps, func(_ int, s *step) (err error) {
+		if p.Diffs && s.Action.Changes() {
+			before, after := s.States()
+			s.diff, err = diff.Unified(s.Ref().String(), before, after, s.Source.Unstructured)
+		}
+		return err
+	})
+}
+
+func (l *plan) writes() bool {
+	return slices.ContainsFunc(l.steps, func(s *step) bool { return s.Action.Changes() }) || slices.ContainsFunc(l.decisions, prune.Decision.Goes)
+}
+
+// remainingKinds are the kinds, as Kind.group, in which the stack has objects once the plan is carried out.
+func (l *plan) remainingKinds() []string {
+	var kinds []string
+	for _, kind := range kindsOf(l.steps) {
+		kinds = append(kinds, kind.GroupKind().String())
+	}
+	for _, decision := range l.decisions {
+		if decision.Ours && !decision.Goes() {
+			kinds = append(kinds, decision.Kind.GroupKind().String())
+		}
+	}
+	return sortedSet(kinds)
+}
+
+// resources says what has become of each object so far.
+func (l *plan) resources() []result.Resource {
+	var resources []result.Resource
+	for _, s := range l.steps {
+		resource := result.Resource{Ref: s.Ref(), Action: s.Action, Health: s.health, Diff: s.diff}
+		switch {
+		case s.failed:
+			resource.Action, resource.Message = result.Skipped, "applying it failed or was cut short"
+		case !s.done && s.Action.Changes():
+			resource.Action = result.Skipped
+			if resource.Message == "" {
+				resource.Message = "the deploy stopped before its turn"
+			}
+		case resource.Message == "":
+			resource.Message = s.Reason
+		}
+		resources = append(resources, resource)
+	}
+	for _, decision := range l.decisions {
+		resources = append(resources, decision.Resource())
+	}
+	for _, object := range l.filtered {
+		resources = append(resources, result.Resource{Ref: object.Ref(), Action: result.Skipped, Health: result.Health{Message: "its labels do not match the selector"}})
+	}
+	return resources
+}

@@ -1,0 +1,160 @@
+package deploy
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/kdeploy/kdeploy/internal/inventory"
+	"github.com/kdeploy/kdeploy/internal/parallel"
+	"github.com/kdeploy/kdeploy/internal/result"
+	"github.com/kdeploy/kdeploy/internal/rollout"
+	"github.com/kdeploy/kdeploy/internal/stack/lease"
+	"github.com/kdeploy/kdeploy/internal/workload"
+)
+
+// writeGrace is how long a write that is under way may go on after an interrupt,
+// so that the result can say whether it was made.
+const writeGrace = 2 * time.Second
+
+// announce shows the plan, and above all its deletions, before anything is written.
+func (p *pipeline) announce(plan *plan) {
+	counts := map[result.Action]int{}
+	for _, s := range plan.steps {
+		counts[s.Action]++
+	}
+	var parts, doomed []string
+	for _, each := range []struct {
+		action result.Action
+		words  string
+	}{{result.Created, "to create"}, {result.Configured, "to configure"}, {result.Replaced, "to replace"}, {result.Unchanged, "unchanged"}} {
+		if counts[each.action] > 0 {
+			parts = append(parts, fmt.Sprintf("%d %s", counts[each.action], each.words))
+		}
+	}
+	for _, decision := range plan.decisions {
+		if decision.Goes() {
+			doomed = append(doomed, decision.Ref().String())
+		}
+	}
+	if len(doomed) > 0 {
+		parts = append(parts, fmt.Sprintf("%d to prune (%s)", len(doomed), strings.Join(doomed, ", ")))
+	}
+	p.Progress.Note("Plan: " + strings.Join(parts, ", "))
+}
+
+func (p *pipeline) applyWaves(ctx context.Context, lock *lease.Lock, plan *plan) error {
+	writing, stopWriting := context.WithCancel(context.WithoutCancel(ctx))
+	defer stopWriting()
+	defer context.AfterFunc(ctx, func() { time.AfterFunc(writeGrace, stopWriting) })()
+
+	for w, steps := range intoWaves(plan.steps) {
+		if len(steps) == 0 {
+			continue
+		}
+		last := wave(w) == theRest
+		if last {
+			p.Progress.Phase(result.Applying, "")
+		} else {
+			p.Progress.Phase(result.Predeploying, "")
+		}
+		if err := p.awaitKinds(ctx, steps); err != nil {
+			return err
+		}
+		if err := p.awaitEarlierRuns(ctx, steps); err != nil {
+			return err
+		}
+		if err := parallel.Each(p.Concurrency, steps, func(_ int, s *step) error { return p.commit(writing, lock, plan, s) }); err != nil {
+			return err
+		}
+		if !last {
+			if err := p.await(ctx, slices.DeleteFunc(steps, func(s *step) bool { return !s.judgedInItsWave() })); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (p *pipeline) commit(ctx context.Context, lock *lease.Lock, plan *plan, s *step) error {
+	if !s.Action.Changes() {
+		return nil
+	}
+	if err := lock.Check(); err != nil {
+		return err
+	}
+	s.submitted = time.Now()
+	if err := plan.applier.Commit(ctx, s.Change); err != nil {
+		s.failed = true
+		return err
+	}
+	if s.done = true; s.Action.Changes() {
+		p.Progress.Acted(s.Ref(), s.Action)
+	}
+	return nil
+}
+
+// awaitEarlierRuns lets a Pod or Job that is about to be replaced come to its end, good or bad.
+func (p *pipeline) awaitEarlierRuns(ctx context.Context, steps []*step) error {
+	running := slices.DeleteFunc(slices.Clone(steps), func(s *step) bool { return s.Action != result.Replaced || !s.Runs() || !isRunning(s.Live) })
+	return parallel.Each(len(running), running, func(_ int, s *step) error {
+		p.Progress.Note(fmt.Sprintf("%s is still running from an earlier deploy; waiting for that run to end", s.Ref()))
+		watcher := p.Watcher(p.Input.Selector)
+		health := watcher.Await(ctx, []rollout.Target{{Resource: s.Kind.Resource(), Object: s.Live}})[0]
+		if health.Status == result.TimedOut {
+			return result.Expired{Problem: s.Source.Problem("its run from an earlier deploy has not ended: "+health.Message,
+				fmt.Sprintf("deploy again when it has, or stop it with: kubectl delete %s %s -n %s", strings.ToLower(s.Kind.Kind), s.Name, p.Cluster.Namespace))}
+		}
+		return ctx.Err()
+	})
+}
+
+func isRunning(live *unstructured.Unstructured) bool {
+	if finished, _ := rollout.Finished(live); finished || live.GetDeletionTimestamp() != nil {
+		return false
+	}
+	// A Pod that no node has taken has done nothing yet, and might never.
+	node, _, _ := unstructured.NestedString(live.Object, "spec", "nodeName")
+	return workload.KindOf(live) != workload.Pod || node != ""
+}
+
+// verify judges what no wave has judged. Claims are judged again, now that their pods exist.
+func (p *pipeline) verify(ctx context.Context, plan *plan) error {
+	p.Progress.Phase(result.Verifying, "")
+	err := p.await(ctx, slices.DeleteFunc(slices.Clone(plan.steps), func(s *step) bool {
+		return s.health.Status == result.Ready && s.Kind.GroupKind() != workload.Claim && !makesPods(s)
+	}))
+	if err != nil {
+		return err
+	}
+	objects := make([]inventory.Object, len(plan.steps))
+	for i, s := range plan.steps {
+		objects[i] = inventory.Object{Kind: s.Kind, Object: s.Live}
+	}
+	p.result.Addresses = p.Addresses(ctx, objects, true)
+	return nil
+}
+
+// makesPods reports whether the step is a long-running workload. A Service is judged by those it
+// fronts, so they take part in the last watch even if they were ready before.
+func makesPods(s *step) bool {
+	return !s.Runs() && workload.TemplatePaths(s.Kind.GroupKind()) != nil
+}
+
+func (p *pipeline) await(ctx context.Context, steps []*step) error {
+	targets := make([]rollout.Target, len(steps))
+	for i, s := range steps {
+		targets[i] = rollout.Target{Resource: s.Kind.Resource(), Object: s.Live, Submitted: s.submitted, Definition: s.definition, StreamLogs: s.Task()}
+	}
+	var err error
+	for i, health := range p.Watcher(p.Input.Selector).Await(ctx, targets) {
+		if steps[i].health = health; health.Status != result.Ready {
+			err = errUnhealthy
+		}
+	}
+	return err
+}

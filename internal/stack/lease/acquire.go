@@ -1,0 +1,117 @@
+package lease
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/util/wait"
+
+	"github.com/kdeploy/kdeploy/internal/cluster"
+	"github.com/kdeploy/kdeploy/internal/duration"
+	"github.com/kdeploy/kdeploy/internal/problem"
+	"github.com/kdeploy/kdeploy/internal/result"
+	"github.com/kdeploy/kdeploy/internal/stack"
+)
+
+// Each side times these on its own monotonic clock, so no two clocks are ever compared.
+// The gap between the last two lets a failing holder's writes land before anyone takes over.
+const (
+	renewEvery  = 3 * time.Second
+	giveUpAfter = 10 * time.Second // a holder that has not renewed for this long stops writing
+	lapseAfter  = 15 * time.Second // a lock that has been seen unchanged for this long is free
+
+	lookEvery = 250 * time.Millisecond
+)
+
+// ErrNotAllowed means that the account may not use Leases.
+var ErrNotAllowed = errors.New("this account may not use Leases")
+
+// Locker takes stacks' locks for one command.
+type Locker struct {
+	Cluster  *cluster.Client
+	Holder   string // who we are, for those who have to wait
+	Timeout  time.Duration
+	Progress result.Progress
+}
+
+// Acquire takes a stack's lock, waiting for it if need be. If the stack has no Lease, it creates one
+// holding initial, or with no initial returns a Lock that locks nothing. So it does with ErrNotAllowed.
+func (k Locker) Acquire(ctx context.Context, id ID, initial *Record) (*Lock, error) {
+	seen, err := Read(ctx, k.Cluster, id)
+	return k.AcquireFrom(ctx, id, initial, seen, err)
+}
+
+// AcquireFrom is Acquire for a caller that has already called Read, alongside other requests.
+func (k Locker) AcquireFrom(ctx context.Context, id ID, initial *Record, seen *Lease, err error) (*Lock, error) {
+	lock := &Lock{client: k.Cluster, id: id, holder: fmt.Sprintf("%s #%s", k.Holder, strings.ToLower(rand.Text()[:8]))}
+	lock.ctx, lock.lose = context.WithCancelCause(ctx)
+	waiting := waiter{Locker: k, id: id, start: time.Now()}
+	for ; err == nil; seen, err = Read(ctx, k.Cluster, id) {
+		switch {
+		case seen == nil && initial == nil:
+			return lock, nil
+		case seen != nil && seen.Unreadable != nil:
+			return nil, seen.Unreadable
+		case seen != nil && seen.Holder() != lock.holder && waiting.stillHeld(seen):
+			if err := waiting.pause(ctx, seen); err != nil {
+				return nil, err
+			}
+			continue
+		}
+		if err = lock.take(ctx, seen, initial); err == nil {
+			return lock, nil
+		}
+		if lostRace := apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) || seen != nil && apierrors.IsNotFound(err); !lostRace {
+			break
+		}
+	}
+	// Quotas and a terminating namespace answer Forbidden too, and are no reason to go unlocked.
+	if apierrors.IsForbidden(err) && strings.Contains(err.Error(), `resource "leases"`) {
+		return lock, ErrNotAllowed
+	}
+	return nil, fmt.Errorf("cannot lock %s: %w", stack.Name(id.Selector), k.Cluster.Explain(err))
+}
+
+// waiter follows a lock that someone else holds.
+type waiter struct {
+	Locker
+	id        ID
+	start     time.Time
+	version   string
+	changed   time.Time
+	announced string
+}
+
+func (w *waiter) stillHeld(seen *Lease) bool {
+	if seen.Holder() == "" {
+		return false
+	}
+	if seen.object.ResourceVersion != w.version {
+		w.version, w.changed = seen.object.ResourceVersion, time.Now()
+	}
+	if time.Since(w.changed) < lapseAfter {
+		return true
+	}
+	w.Progress.Note(fmt.Sprintf("taking over the lock from %s, which has stopped renewing it", seen.Holder()))
+	return false
+}
+
+func (w *waiter) pause(ctx context.Context, seen *Lease) error {
+	name := stack.Name(w.id.Selector)
+	if time.Since(w.start) >= w.Timeout {
+		return problem.Problem{
+			Cause:  fmt.Sprintf("%s is locked by %s", name, seen.Holder()),
+			Remedy: fmt.Sprintf("try again when that has finished, or wait longer than %s with --lock-timeout", duration.Format(w.Timeout)),
+		}
+	}
+	if seen.Holder() != w.announced {
+		w.announced = seen.Holder()
+		w.Progress.Note(fmt.Sprintf("waiting up to %s for %s, which is locked by %s", duration.Format(w.Timeout), name, seen.Holder()))
+	}
+	return cluster.Sleep(ctx, wait.Jitter(lookEvery, 1))
+}

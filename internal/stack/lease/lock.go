@@ -1,0 +1,190 @@
+package lease
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	coordinationv1 "k8s.io/api/coordination/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/kdeploy/kdeploy/internal/cluster"
+	"github.com/kdeploy/kdeploy/internal/problem"
+	"github.com/kdeploy/kdeploy/internal/stack"
+)
+
+const (
+	fieldManager    = "kdeploy-lock"
+	releasePatience = 5 * time.Second
+)
+
+var errTaken = errors.New("someone else holds it now, or has deleted its Lease")
+
+// Lock is the right to write to one stack. Where there is no Lease it locks and records nothing.
+type Lock struct {
+	client *cluster.Client
+	id     ID
+	holder string
+	ctx    context.Context
+	lose   context.CancelCauseFunc
+
+	renewed atomic.Pointer[time.Time] // when the last successful write was sent
+	mutex   sync.Mutex
+	current *Lease
+}
+
+// Context ends when the lock is lost or released.
+func (l *Lock) Context() context.Context { return l.ctx }
+
+// Real reports whether a Lease stands behind the lock.
+func (l *Lock) Real() bool { return l.renewed.Load() != nil }
+
+// Check returns an error once writing is no longer safe. It reads the clock itself, because after a
+// pause of the whole process the next write could otherwise be quicker than the timer.
+func (l *Lock) Check() error {
+	if renewed := l.renewed.Load(); renewed != nil && time.Since(*renewed) >= giveUpAfter {
+		l.lost(fmt.Errorf("it could not be renewed for %s", giveUpAfter))
+	}
+	return context.Cause(l.ctx)
+}
+
+func (l *Lock) lost(why error) {
+	l.lose(problem.Problem{
+		Cause:  fmt.Sprintf("lost the lock on %s: %v", stack.Name(l.id.Selector), why),
+		Remedy: "nothing more was written; run the command again",
+	})
+}
+
+// Record is the stack's record.
+func (l *Lock) Record() Record {
+	l.mutex.Lock()
+	defer l.mutex.Unlock()
+	if l.current == nil {
+		return Record{ID: l.id}
+	}
+	return l.current.Record
+}
+
+// Save stores the stack's record.
+func (l *Lock) Save(record Record) error {
+	return l.change(l.ctx, func(ctx context.Context) error { return l.store(ctx, l.current, record, l.holder) })
+}
+
+// Release stores the record and frees the lock. It works after the command's context has ended.
+func (l *Lock) Release(record Record) error {
+	return l.finish(func(ctx context.Context) error { return l.store(ctx, l.current, record, "") })
+}
+
+// Remove deletes the Lease, which frees the lock too.
+func (l *Lock) Remove() error {
+	return l.finish(func(ctx context.Context) error { return l.client.Delete(ctx, cluster.Leases, &l.current.object) })
+}
+
+func (l *Lock) finish(write func(context.Context) error) error {
+	l.lose(nil)
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(l.ctx), releasePatience)
+	defer cancel()
+	if err := l.change(ctx, write); err != nil && !errors.Is(err, errTaken) {
+		return fmt.Errorf("the lock on %s could not be freed, and will lapse in %s: %w", stack.Name(l.id.Selector), lapseAfter, err)
+	}
+	return nil
+}
+
+func (l *Lock) take(ctx context.Context, seen *Lease, initial *Record) error {
+	if seen == nil {
+		seen = &Lease{Record: *initial, object: coordinationv1.Lease{
+			TypeMeta:   metav1.TypeMeta{APIVersion: cluster.Leases.GroupVersion().String(), Kind: cluster.Leases.Kind},
+			ObjectMeta: metav1.ObjectMeta{Name: l.id.Name(), Labels: map[string]string{Label: "true"}},
+		}}
+	}
+	seen.object.Spec.AcquireTime = new(metav1.NowMicro())
+	// Not cut short by an interrupt: a lock that was taken unknowingly could not be freed.
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), giveUpAfter)
+	defer cancel()
+	if err := l.store(ctx, seen, seen.Record, l.holder); err != nil {
+		return err
+	}
+	go l.keepAlive()
+	return nil
+}
+
+func (l *Lock) keepAlive() {
+	for pause := renewEvery; cluster.Sleep(l.ctx, pause) == nil && l.Check() == nil; {
+		deadline := l.renewed.Load().Add(giveUpAfter)
+		ctx, cancel := context.WithTimeout(l.ctx, min(renewEvery, time.Until(deadline)))
+		err := l.change(ctx, func(ctx context.Context) error {
+			if ctx.Err() != nil {
+				return ctx.Err() // released while this waited its turn
+			}
+			return l.store(ctx, l.current, l.current.Record, l.holder)
+		})
+		cancel()
+		if pause = renewEvery; err != nil {
+			pause = lookEvery
+		}
+	}
+}
+
+// change makes a conditional write. A conflict may only mean that an earlier try did arrive,
+// so it reads the Lease again and goes on for as long as that names us.
+func (l *Lock) change(ctx context.Context, write func(context.Context) error) error {
+	l.mutex.Lock()
+	defer l.mutex.Unlock()
+	for l.current != nil {
+		err := write(ctx)
+		if !apierrors.IsConflict(err) && !apierrors.IsNotFound(err) {
+			return err
+		}
+		seen, err := Read(ctx, l.client, l.id)
+		switch {
+		case err != nil:
+			return err
+		case seen == nil || seen.Holder() != l.holder || seen.Unreadable != nil:
+			l.lost(errTaken)
+			return errors.Join(errTaken, context.Cause(l.ctx))
+		}
+		l.current = seen
+	}
+	return nil
+}
+
+func (l *Lock) store(ctx context.Context, base *Lease, record Record, holder string) error {
+	record.Version, record.ID = FormatVersion, l.id
+	text, err := json.Marshal(record)
+	if err != nil {
+		return err
+	}
+	object := base.object.DeepCopy()
+	metav1.SetMetaDataAnnotation(&object.ObjectMeta, recordKey, string(text))
+	object.ManagedFields = nil
+	object.Spec.HolderIdentity = nil
+	if holder != "" {
+		object.Spec.HolderIdentity = &holder
+	}
+	object.Spec.RenewTime = new(metav1.NowMicro())
+	object.Spec.LeaseDurationSeconds = new(int32(lapseAfter / time.Second))
+
+	write := cluster.Write{Verb: "PUT", Name: object.Name, Manager: fieldManager}
+	if object.ResourceVersion == "" {
+		write.Verb = "POST"
+	}
+	if write.Body, err = json.Marshal(object); err != nil {
+		return err
+	}
+	sent := time.Now()
+	stored, err := l.client.Send(ctx, cluster.Leases, write)
+	if err != nil {
+		return err
+	}
+	current, err := parse(stored)
+	if err == nil {
+		l.current = current
+		l.renewed.Store(&sent)
+	}
+	return err
+}
