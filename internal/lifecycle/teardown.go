@@ -1,0 +1,110 @@
+package lifecycle
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/kdeploy/kdeploy/internal/inventory"
+	"github.com/kdeploy/kdeploy/internal/prune"
+	"github.com/kdeploy/kdeploy/internal/result"
+	"github.com/kdeploy/kdeploy/internal/stack/lease"
+)
+
+// goneLimit is how long a stack's objects may take to go.
+const goneLimit = 5 * time.Minute
+
+func (t *teardown) plan(ctx context.Context) error {
+	t.Progress.Phase(result.Planning, "")
+	request := inventory.Request{Selector: t.Selector, Metadata: inventory.Kinds(t.catalog, t.Global)}
+	live, err := t.TakeInventory(ctx, t.catalog, request, t.record.Kinds)
+	if err != nil {
+		return err
+	}
+	t.scope = &prune.Scope{Cluster: t.Cluster, Catalog: t.catalog, Selector: t.Selector, Concurrency: t.Concurrency, DeleteData: t.deleteData, Teardown: true}
+	if t.decisions, err = t.scope.Decide(ctx, live.Objects); err != nil {
+		return err
+	}
+	return t.planClaims(ctx)
+}
+
+// planClaims adds the claims that the stack's StatefulSets made to the record and to the decisions.
+func (t *teardown) planClaims(ctx context.Context) error {
+	claims, err := t.scope.MadeClaims(ctx, t.decisions, t.record.Claims)
+	if err != nil {
+		return err
+	}
+	t.record.Claims = prune.UIDs(claims)
+	made := sets.New(t.record.Claims...)
+	t.scope.Claims = made
+	decisions, err := t.scope.Decide(ctx, claims)
+	if err != nil {
+		return err
+	}
+	t.decisions = append(slices.DeleteFunc(t.decisions, func(d prune.Decision) bool { return made.Has(d.GetUID()) }), decisions...)
+	return nil
+}
+
+// remove deletes tier by tier, each once the one before has gone with all that depended on it.
+func (t *teardown) remove(lock *lease.Lock) error {
+	t.Progress.Phase(result.Pruning, "")
+	ctx, cancel := context.WithTimeout(lock.Context(), goneLimit)
+	defer cancel()
+	for tier := range prune.Tiers(t.decisions) {
+		err := t.removeTier(ctx, lock, prune.Tiers(t.decisions)[tier])
+		if err == nil && tier == 0 {
+			err = t.planClaims(ctx) // a StatefulSet may have made another in its last moment
+		}
+		if err != nil {
+			for _, decision := range slices.Concat(prune.Tiers(t.decisions)[tier+1:]...) {
+				decision.Keep = "what has to go before it has not gone"
+			}
+			return err
+		}
+	}
+	return nil
+}
+
+func (t *teardown) removeTier(ctx context.Context, lock *lease.Lock, tier []*prune.Decision) error {
+	if len(tier) == 0 {
+		return nil
+	}
+	// Seen before the deletions, since a chain of owners cannot be followed once a link has gone.
+	before, err := t.dependants(ctx)
+	if err != nil {
+		for _, decision := range tier {
+			decision.Keep = "the command stopped before its turn"
+		}
+		return err
+	}
+	if err := t.scope.Delete(ctx, tier, lock.Check, t.Progress); err != nil {
+		return err
+	}
+	family := &family{}
+	var going []inventory.Object
+	for _, decision := range tier {
+		if decision.Goes() {
+			family.add(decision.Object)
+			going = append(going, decision.Object)
+		}
+	}
+	for going = append(going, family.adopt(before)...); len(going) > 0; {
+		if err := t.awaitGone(ctx, going); err != nil {
+			return err
+		}
+		after, err := t.dependants(ctx)
+		if err != nil {
+			return err
+		}
+		going = family.adopt(after)
+	}
+	return nil
+}
+
+func (t *teardown) awaitGone(ctx context.Context, going []inventory.Object) error {
+	slow := time.AfterFunc(2*time.Second, func() { t.Progress.Note("waiting for " + describeRemaining(going) + " to go") })
+	defer slow.Stop()
+	return t.scope.AwaitGone(ctx, going)
+}
