@@ -114,7 +114,7 @@ func (o *Output) Result() result.Result {
 func (o *Output) Resource(ref string) result.Resource {
 	o.t.Helper()
 	resources := o.Result().Resources
-	i := slices.IndexFunc(resources, func(each result.Resource) bool { return each.Ref.String() == ref })
+	i := slices.IndexFunc(resources, func(each result.Resource) bool { return each.String() == ref })
 	if i < 0 {
 		o.fail("should have reported on " + ref)
 	}
@@ -127,7 +127,7 @@ func (o *Output) Did(action result.Action, refs ...string) *Output {
 	var got []string
 	for _, each := range o.Result().Resources {
 		if each.Action == action {
-			got = append(got, each.Ref.String())
+			got = append(got, each.String())
 		}
 	}
 	slices.Sort(got)

@@ -16,7 +16,7 @@ import (
 
 const (
 	etcdRelease = "v3.6.5"
-	helmRelease = "v3.19.0"
+	helmRelease = "v4.2.0"
 )
 
 // sites are where each project publishes its releases.

@@ -78,11 +78,11 @@ func (c *Cluster) controllerFlags() []string {
 
 func (c *Cluster) controllerManagerFlags() []string {
 	return append(c.controllerFlags(),
-		// A node that misses a heartbeat on a busy machine must not lose its pods.
-		"--controllers=*,-node-lifecycle-controller",
+		// The simulated node sends no heartbeat, and has no volumes to attach. The controller
+		// for those would also keep making a plugin folder, even as the cluster is removed.
+		"--controllers=*,-node-lifecycle-controller,-persistentvolume-attach-detach-controller",
 		"--root-ca-file="+c.path(servingCertFile),
 		"--service-account-private-key-file="+c.path(signingKeyFile),
-		"--flex-volume-plugin-dir="+c.path("volume-plugins"),
 		"--pvclaimbinder-sync-period=1s",
 		// Emptying the namespaces of finished tests should not starve the running ones.
 		"--concurrent-namespace-syncs=1",

@@ -13,7 +13,7 @@ import (
 )
 
 const (
-	// AnnotationPrefix, followed by a container's name, is the pod annotation that holds its script.
+	// AnnotationPrefix and a container's name make the pod annotation that holds its script.
 	AnnotationPrefix = "sim.kdeploy.test/"
 	// ReleaseAnnotation on a pod ends Hold. Its capital keeps it apart from containers' names.
 	ReleaseAnnotation = AnnotationPrefix + "Released"
