@@ -128,6 +128,10 @@ func (h *H) field(object *unstructured.Unstructured, path string) string {
 	var value strings.Builder
 	query := jsonpath.New(path).AllowMissingKeys(true)
 	check(h.t, query.Parse("{"+path+"}"))
+	// JSONPath cannot filter a null, which is what a new CRD has for its conditions.
+	if conditions, found, _ := unstructured.NestedFieldNoCopy(object.Object, "status", "conditions"); found && conditions == nil {
+		unstructured.RemoveNestedField(object.Object, "status", "conditions")
+	}
 	check(h.t, query.Execute(&value, object.Object))
 	return value.String()
 }
