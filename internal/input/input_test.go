@@ -102,12 +102,19 @@ func TestEveryProblemOfEveryFileIsListed(t *testing.T) {
 		`a.yaml:9: Secret/s: data key "raw" is not valid base64`,
 		"a.yaml:10: Secret/s: data key is not a valid key",
 		`a.yaml:12: Secret/s: stringData key "pin" holds a number`,
-		`a.yaml:20: Service/web: label "token" has the invalid value "[redacted]"`,
+		`a.yaml:20: Service/web: label "token" has an invalid value, "[redacted]"`,
 		"b.yaml.tmpl:8: ConfigMap/c-b: selector branch=a does not match labels branch=b",
 		`c.yaml.erb:1: binding "absent" is not set`,
 		"d.yaml:2: invalid YAML: the line is indented with a tab",
 		`secrets.ejson:2: Secret/api: selector branch=a does not match labels name=api; give it "_labels": {"_branch": "a"}`,
 	)
+}
+
+func TestSecretValuesIndentedIntoLabelsAreNotShown(t *testing.T) {
+	for _, rest := range []string{"    stringData:\n      a: $\n", "    stringData:\n    a: $\n", "    a: $!\n", "    a=$: b\n"} {
+		text := document("Secret", "s", "b", strings.ReplaceAll(rest, "$", canary))
+		wantRefusal(t, inDirectory(t, map[string]string{"a.yaml": text}), "does not match labels branch=b;", "a.yaml:8: Secret/s: label")
+	}
 }
 
 func TestTemplatedEJSON(t *testing.T) {

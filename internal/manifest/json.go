@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
@@ -107,7 +106,7 @@ func explainJSON(text []byte, start int) *fault {
 	var raw json.RawMessage
 	err := json.NewDecoder(bytes.NewReader(text[start:])).Decode(&raw)
 	offset, cause := len(bytes.TrimRight(text, " \t\r\n")), "it ends too early"
-	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok && !errors.Is(err, io.ErrUnexpectedEOF) {
+	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
 		// The message quotes the character, which may be part of a secret.
 		message := syntax.Error()
 		if _, context, found := strings.Cut(message, "' "); found {

@@ -4,7 +4,9 @@ import (
 	"bytes"
 	"errors"
 	"io"
+	"path/filepath"
 	"strconv"
+	"strings"
 
 	"go.yaml.in/yaml/v3"
 )
@@ -21,7 +23,7 @@ func (s *section) parse() ([]*yaml.Node, *fault) {
 		return nil, new(tooLargeDocument())
 	}
 	var asJSON *fault
-	if afterBrace, found := bytes.CutPrefix(bytes.TrimSpace(s.text), []byte("{")); found && bytes.HasPrefix(bytes.TrimSpace(afterBrace), []byte(`"`)) {
+	if s.looksLikeJSON() {
 		var roots []*yaml.Node
 		if roots, asJSON = jsonNodes(s.text); asJSON == nil {
 			return roots, nil
@@ -35,6 +37,11 @@ func (s *section) parse() ([]*yaml.Node, *fault) {
 		return nil, asJSON
 	}
 	return nil, explainSyntax(s.text, err)
+}
+
+func (s *section) looksLikeJSON() bool {
+	afterBrace, found := bytes.CutPrefix(bytes.TrimSpace(s.text), []byte("{"))
+	return found && bytes.HasPrefix(bytes.TrimSpace(afterBrace), []byte(`"`)) || strings.EqualFold(filepath.Ext(s.source.File), ".json")
 }
 
 // yamlNodes returns each document's root. Its error may quote the text.

@@ -97,6 +97,8 @@ func TestBrokenTextIsPlacedAndNeverQuoted(t *testing.T) {
 		secret + "  <<: $\n":                      "a.yaml:7: Secret/s: << is given a string",
 		secret + "\u00a0\u00a0c: $\n":             "a.yaml:7: Secret/s: the line begins with an invisible character",
 		secret + "  c: \xff$\n":                   "a.yaml:7: the text is not UTF-8",
+		secret + "  c:\u00a0$\n  d: e\n":          "a no-break space follows a colon",
+		secret + "```\n":                          "a.yaml:7: Secret/s: invalid YAML: the line is a Markdown fence",
 		secret + "...\nkind: $\n":                 "a.yaml:8: ",
 		secret + "=======\n  c: $\n":              "a.yaml:7: Secret/s: invalid YAML: the line is a merge conflict's marker",
 		secret + "---\n$\n":                       "a.yaml:8: found a string where an object should be",

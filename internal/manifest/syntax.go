@@ -33,6 +33,10 @@ func explainSyntax(text []byte, err error) *fault {
 		found.cause, found.remedy = "invalid YAML: the line is indented with a tab", "indent with spaces"
 	case strings.HasPrefix(written, "<<<<<<<") || strings.HasPrefix(written, "======="):
 		found.cause, found.remedy = "invalid YAML: the line is a merge conflict's marker", "resolve the conflict"
+	case strings.HasPrefix(written, "```"):
+		found.cause, found.remedy = "invalid YAML: the line is a Markdown fence", "remove it"
+	case strings.Contains(written, ":"+noBreakSpace) || line > 1 && bytes.Contains(lines[line-2], []byte(":"+noBreakSpace)):
+		found.cause, found.remedy = "invalid YAML: a no-break space follows a colon, on this line or the one before", "retype it as a plain space"
 	case strings.Contains(written, "{{"):
 		found.remedy = literalBraces
 	case strings.Contains(written, "<%"):

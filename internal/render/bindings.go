@@ -165,12 +165,12 @@ func missingBinding(path, name string, within map[string]any) problem.Problem {
 	return found
 }
 
-// noValue says that an expression, which mentions these names, is null.
-func noValue(names string) problem.Problem {
-	switch {
-	case strings.Contains(names, currentSHA):
+// noValue says that the named built-in binding, or else some other value, is null.
+func noValue(name string) problem.Problem {
+	switch name {
+	case currentSHA:
 		return problem.Problem{Cause: currentSHA + " has no value", Remedy: "pass --current-sha"}
-	case strings.Contains(names, namespace):
+	case namespace:
 		return problem.Problem{Cause: namespace + " has no value", Remedy: "name the namespace with -n"}
 	}
 	return problem.Problem{Cause: "the value is null or not set", Remedy: `pass it with --bindings, or add | default "…"`}

@@ -30,12 +30,12 @@ func TestBindingsMergeFromLeftToRight(t *testing.T) {
 }
 
 func TestBadBindings(t *testing.T) {
-	inTree(t, map[string]string{"list.yaml": "- " + canary, "broken.yaml": "a: b\nc: *" + canary, "two.yaml": "a: 1\n---\nb: 2"})
+	inTree(t, map[string]string{"list.yaml": "- " + canary, "broken.yaml": "a: b\nc: *" + canary, "noted.json": "// a\n{\n\"a\": 1}", "two.yaml": "a: 1\n---\nb: 2"})
 	for word, want := range map[string]string{
 		"=$": "(word 1): a key is blank", "a=$,": "a key is blank", `a="$,b"`: "double quote", `"a=$`: "double quote",
 		`{"a": $}`: "(word 1): invalid JSON", `["$"]`: "the bindings are a list", "12": "the bindings are a number",
 		"@absent.yaml": "absent.yaml: cannot be read", "@a.txt": "must be JSON or YAML", "@list.yaml": "the bindings are a list",
-		"@broken.yaml": "broken.yaml:2: invalid YAML", "@two.yaml": "several documents",
+		"@broken.yaml": "broken.yaml:2: invalid YAML", "@noted.json": "noted.json:1: invalid JSON", "@two.yaml": "several documents",
 	} {
 		_, problems := bindingsOf(Options{Bindings: []string{strings.ReplaceAll(word, "$", canary)}}, new(manifest.Reader))
 		if got := problems.Error(); !strings.Contains(got, want) || strings.Contains(got, canary) {

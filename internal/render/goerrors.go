@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -34,7 +35,7 @@ func (p *goProgram) explain(err error, scope map[string]any) problem.List {
 	case isOne || isList:
 		return placed(err, place)
 	case errors.Is(err, errNull) || message == "invalid value; expected string" || strings.HasSuffix(message, "got interface {}"):
-		return placed(noValue(p.nullable(place.Line, scope)), place)
+		return placed(noValue(p.nullBuiltIn(place.Line, scope)), place)
 	case isMissing:
 		return placed(missingField(expression, strings.Trim(quotedKey, `"`), scope), place)
 	case scope == nil:
@@ -55,16 +56,20 @@ func (p *goProgram) explain(err error, scope map[string]any) problem.List {
 	return problem.List{place.Problem(withoutValues(message), "check the values given here; key=value bindings are strings, which int converts")}
 }
 
-// nullable names the built-in bindings that are null and are printed on line.
-func (p *goProgram) nullable(line int, scope map[string]any) (names string) {
+// nullBuiltIn names a built-in binding that is null and is printed on line, if there is one.
+func (p *goProgram) nullBuiltIn(line int, scope map[string]any) string {
 	for _, each := range p.actions {
+		if each.origin.Line != line {
+			continue
+		}
+		words := strings.FieldsFunc(each.pipeline.String(), func(r rune) bool { return strings.ContainsRune(" ()$", r) })
 		for _, name := range []string{currentSHA, namespace} {
-			if each.origin.Line == line && scope[name] == nil && strings.Contains(each.pipeline.String(), "."+name) {
-				names += name + " "
+			if scope[name] == nil && slices.Contains(words, "."+name) {
+				return name
 			}
 		}
 	}
-	return names
+	return ""
 }
 
 // missingField explains that a chain such as .db.host has no key.

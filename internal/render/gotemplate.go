@@ -68,7 +68,7 @@ func (r *Renderer) parseGo(file, source string) (program, error) {
 	}
 	rewriter.functions[printFunction] = func(index int, value any) (string, error) {
 		if value == nil {
-			return "", noValue(p.actions[index].pipeline.String())
+			return "", errNull
 		}
 		return "", r.print(value, p.actions[index].origin)
 	}

@@ -39,7 +39,7 @@ func (r *Renderer) partial(name string, locals map[string]any, caller Language) 
 	scope := maps.Clone(r.bindings)
 	scope["locals"] = locals
 	maps.Copy(scope, locals)
-	f := &frame{ctx: from.ctx, dir: from.dir, file: found.file, scope: scope, out: &output{limit: maxValue}, depth: from.depth + 1}
+	f := &frame{ctx: from.ctx, dir: from.dir, scope: scope, out: &output{limit: maxValue}, depth: from.depth + 1}
 	if err := r.run(found.program, f); err != nil {
 		return "", err
 	}

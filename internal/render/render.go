@@ -47,7 +47,6 @@ type Renderer struct {
 type frame struct {
 	ctx   context.Context
 	dir   string // of the top template, from which partials are found
-	file  string
 	scope map[string]any
 	out   *output
 	depth int
@@ -113,7 +112,7 @@ func (r *Renderer) top(ctx context.Context, file File, text string) (*output, er
 	started := time.Now()
 	ctx, cancel := context.WithTimeoutCause(ctx, maxTime-r.used.time, tooSlow)
 	defer cancel()
-	f := &frame{ctx: ctx, dir: file.dir(), file: file.Path, scope: r.bindings, out: &output{limit: manifest.MaxBytes - r.used.rendered}}
+	f := &frame{ctx: ctx, dir: file.dir(), scope: r.bindings, out: &output{limit: manifest.MaxBytes - r.used.rendered}}
 	done := make(chan error, 1)
 	go func() { done <- r.run(parsed, f) }()
 	select {

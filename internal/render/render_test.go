@@ -101,6 +101,7 @@ func TestGoTemplateProblems(t *testing.T) {
 		"\n{{ .password | b64encc }}":             `:2: function "b64encc" is not defined; did you mean "b64enc"?`,
 		`{{ env "HOME" }}`:                        "cannot read the environment",
 		`{{ getHostByName "localhost" }}`:         "cannot read the environment or the network",
+		`{{ index .db "namespace" }}`:             "the value is null",
 		"{{ .none }}":                             "the value is null",
 		`{{ index . "x" | quote }}`:               "the value is null",
 		"\n{{ .current_sha }}":                    ":2: current_sha has no value; pass --current-sha",

@@ -1,17 +1,13 @@
 package validate
 
 import (
-	"cmp"
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
 
-	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/kdeploy/kdeploy/internal/manifest"
-	"github.com/kdeploy/kdeploy/internal/stack"
 	"github.com/kdeploy/kdeploy/internal/workload"
 )
 
@@ -22,6 +18,17 @@ const (
 
 func notAString(subject string, value any) string {
 	return subject + " is " + manifest.TypeOf(value) + ", not a string"
+}
+
+// isSecret calls for care with metadata too: values that are indented too far land there.
+func (c check) isSecret() bool { return strings.EqualFold(c.kind.Kind, "Secret") }
+
+// shown is key, quoted and after a space, unless it may be a piece of a Secret's value.
+func (c check) shown(key string, value any) string {
+	if c.isSecret() {
+		return manifest.Shown(key, value)
+	}
+	return " " + quoted(key)
 }
 
 func (c check) labelsAndAnnotations() {
@@ -39,10 +46,14 @@ func (c check) labelsAndAnnotations() {
 func (c check) labels(path []string) {
 	c.eachString("label", path, func(key, value string, at []string) {
 		if len(validation.IsQualifiedName(key)) > 0 {
-			c.refuse(quoted(key)+" is not a valid label key", templateHint(key, keyShape), at...)
+			c.refuse("label key"+c.shown(key, value)+" is not valid", templateHint(key, keyShape), at...)
 		}
 		if len(validation.IsValidLabelValue(value)) > 0 {
-			c.refuse(fmt.Sprintf("label %s has the invalid value %s", quoted(key), quoted(value)), templateHint(value,
+			cause := "label" + c.shown(key, value) + " has an invalid value"
+			if !c.isSecret() {
+				cause += ", " + quoted(value)
+			}
+			c.refuse(cause, templateHint(value,
 				"use up to 63 letters, digits, '-', '_' or '.', with a letter or digit at each end; slug makes such a value from a branch's name"), at...)
 		}
 	})
@@ -52,7 +63,7 @@ func (c check) annotations(path []string) {
 	size := 0
 	c.eachString("annotation", path, func(key, value string, at []string) {
 		if len(validation.IsQualifiedName(strings.ToLower(key))) > 0 {
-			c.refuse(quoted(key)+" is not a valid annotation key", templateHint(key, keyShape), at...)
+			c.refuse("annotation key"+c.shown(key, value)+" is not valid", templateHint(key, keyShape), at...)
 		}
 		size += len(key) + len(value)
 	})
@@ -74,52 +85,7 @@ func (c check) eachString(noun string, path []string, visit func(key, value stri
 		if text, isText := entries[key].(string); isText {
 			visit(key, text, at)
 		} else {
-			c.refuse(notAString(noun+" "+quoted(key), entries[key]), quoteIt, at...)
+			c.refuse(notAString(noun+c.shown(key, entries[key]), entries[key]), quoteIt, at...)
 		}
 	}
-}
-
-// Outside reports whether object's own labels surely do not match selector. A label that is not
-// a string, or a document that is no object, leaves that open: it is a problem of its own.
-func Outside(object *manifest.Object, selector stack.Selector) bool {
-	value := object.Field("metadata", "labels")
-	own, isMap := value.(map[string]any)
-	if !isMap && value != nil || object.GetKind() == "" || object.Map("metadata") == nil {
-		return false
-	}
-	for key, wanted := range selector {
-		found, present := own[key]
-		if text, isText := found.(string); !present || isText && text != wanted {
-			return true
-		}
-	}
-	return false
-}
-
-func (c check) selector() {
-	if !Outside(c.object, c.Selector) {
-		return
-	}
-	own := labels.Set{}
-	for key, value := range c.object.Map("metadata", "labels") {
-		own[key] = fmt.Sprint(value)
-	}
-	var lacking []string
-	path := []string{"metadata", "labels"}
-	for _, key := range slices.Sorted(maps.Keys(c.Selector)) {
-		if c.object.FromEJSON {
-			lacking = append(lacking, fmt.Sprintf("%q: %q", "_"+key, c.Selector[key]))
-		} else if own[key] != c.Selector[key] {
-			lacking = append(lacking, fmt.Sprintf("%s: %q", key, c.Selector[key]))
-		}
-		if own.Has(key) && own[key] != c.Selector[key] {
-			path = append(path[:2], key)
-		}
-	}
-	remedy := "set " + strings.Join(lacking, ", ") + " in its own metadata.labels"
-	if c.object.FromEJSON {
-		remedy = `give it "_labels": {` + strings.Join(lacking, ", ") + "}"
-	}
-	c.refuse(fmt.Sprintf("selector %s does not match labels %s", c.Selector, cmp.Or(own.String(), "(none)")),
-		remedy+", or skip such resources with --selector-as-filter", path...)
 }

@@ -4,8 +4,10 @@ package validate
 import (
 	"cmp"
 	"fmt"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/kdeploy/kdeploy/internal/manifest"
 	"github.com/kdeploy/kdeploy/internal/problem"
@@ -86,6 +88,8 @@ func (c check) typeIsGiven() bool {
 	switch {
 	case c.object.GetKind() == "":
 		c.refuse("kind is missing", "give each document an apiVersion, a kind and metadata, and keep other YAML files out of the directory", "kind")
+	case len(validation.IsDNS1035Label(strings.ToLower(c.object.GetKind()))) > 0:
+		c.refuse("kind is malformed", "write it in plain letters and digits, such as ConfigMap", "kind")
 	case c.object.GetAPIVersion() == "":
 		c.refuse("apiVersion is missing", "add it, such as v1 or apps/v1", "apiVersion")
 	case err != nil || version.Version == "":

@@ -38,6 +38,7 @@ func TestIdentity(t *testing.T) {
 	long := func(length int) string { return "name: " + strings.Repeat("a", length) }
 	expect(t, Options{Namespace: "staging"}, false, map[string]string{
 		"a: b":                                                             "a.yaml:1: kind is missing",
+		"kind: Pod.":                                                       "kind is malformed",
 		"kind: Pod":                                                        "apiVersion is missing",
 		object("a/b/c Pod", "name: a", ""):                                 "apiVersion is malformed",
 		"apiVersion: v1\nkind: Pod":                                        "metadata.name is missing",
@@ -75,8 +76,8 @@ func TestSelectorAndLabels(t *testing.T) {
 		configMap("labels: {pr: '12', live: yes}"):        `label "live" is a boolean`,
 		configMap("labels: {pr: }"):                       `label "pr" is null`,
 		configMap("labels: [pr]"):                         "metadata.labels is a list",
-		configMap("labels: {pr: '12', a: b/c}"):           `invalid value "b/c"`,
-		configMap("labels: {pr: '12', a b: c}"):           "not a valid label key",
+		configMap("labels: {pr: '12', a: b/c}"):           `invalid value, "b/c"`,
+		configMap("labels: {pr: '12', a b: c}"):           `label key "a b" is not valid`,
 		object("v1 Pod", own+", annotations: {a: 1}", ""): `annotation "a" is a number`,
 		object("v1 ConfigMap", own, "data: {a: 1}"):       `data key "a" is a number`,
 		object("apps/v1 Deployment", "name: a", "spec: {template: {metadata: {labels: {pr: '12'}}}}"):                     "does not match",

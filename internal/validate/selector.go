@@ -1,0 +1,76 @@
+package validate
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/util/validation"
+
+	"github.com/kdeploy/kdeploy/internal/manifest"
+	"github.com/kdeploy/kdeploy/internal/stack"
+)
+
+// Outside reports whether object's own labels surely do not match selector. A label that is not
+// a string, or a document that is no object, leaves that open: it is a problem of its own.
+func Outside(object *manifest.Object, selector stack.Selector) bool {
+	value := object.Field("metadata", "labels")
+	own, isMap := value.(map[string]any)
+	if !isMap && value != nil || object.GetKind() == "" || object.Map("metadata") == nil {
+		return false
+	}
+	for key, wanted := range selector {
+		found, present := own[key]
+		if text, isText := found.(string); !present || isText && text != wanted {
+			return true
+		}
+	}
+	return false
+}
+
+func (c check) selector() {
+	if !Outside(c.object, c.Selector) {
+		return
+	}
+	own := c.ownLabels()
+	var lacking []string
+	path := []string{"metadata", "labels"}
+	for _, key := range slices.Sorted(maps.Keys(c.Selector)) {
+		if c.object.FromEJSON {
+			lacking = append(lacking, fmt.Sprintf("%q: %q", "_"+key, c.Selector[key]))
+		} else if own[key] != c.Selector[key] {
+			lacking = append(lacking, fmt.Sprintf("%s: %q", key, c.Selector[key]))
+		}
+		if own.Has(key) && own[key] != c.Selector[key] {
+			path = append(path[:2], key)
+		}
+	}
+	remedy := "set " + strings.Join(lacking, ", ") + " in its own metadata.labels"
+	if c.object.FromEJSON {
+		remedy = `give it "_labels": {` + strings.Join(lacking, ", ") + "}"
+	}
+	c.refuse(fmt.Sprintf("selector %s does not match labels %s", c.Selector, cmp.Or(own.String(), "(none)")),
+		remedy+", or skip such resources with --selector-as-filter", path...)
+}
+
+// ownLabels are the object's labels, as far as they may be shown. Of a Secret with malformed
+// labels, that is only those that the selector names.
+func (c check) ownLabels() labels.Set {
+	own, malformed := labels.Set{}, false
+	for key, value := range c.object.Map("metadata", "labels") {
+		switch value.(type) {
+		case nil, []any, map[string]any:
+			own[key], malformed = "("+manifest.TypeOf(value)+")", true
+		default:
+			own[key] = fmt.Sprint(value)
+			malformed = malformed || len(validation.IsQualifiedName(key))+len(validation.IsValidLabelValue(own[key])) > 0
+		}
+	}
+	if malformed && c.isSecret() {
+		maps.DeleteFunc(own, func(key, _ string) bool { return c.Selector[key] == "" })
+	}
+	return own
+}
