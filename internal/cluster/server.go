@@ -18,6 +18,13 @@ const oldestServer = "1.27"
 // Explain words a failure to reach the server, or to be let in, as a problem with a remedy.
 // Other errors pass through.
 func (c *Client) Explain(err error) error {
+	if joined, ok := err.(interface{ Unwrap() []error }); ok {
+		var explained []error
+		for _, each := range joined.Unwrap() {
+			explained = append(explained, c.Explain(each))
+		}
+		return errors.Join(explained...)
+	}
 	where := c.config.Host
 	if c.Context != "" {
 		where += fmt.Sprintf(" (context %s)", c.Context)

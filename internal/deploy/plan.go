@@ -197,7 +197,7 @@ func (l *plan) resources() []result.Resource {
 		resources = append(resources, decision.Resource())
 	}
 	for _, object := range l.filtered {
-		resources = append(resources, result.Resource{Ref: object.Ref(), Action: result.Skipped, Health: result.Health{Message: "its labels do not match the selector"}})
+		resources = append(resources, result.FilteredOut(object.Ref()))
 	}
 	return resources
 }

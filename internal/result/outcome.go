@@ -68,3 +68,8 @@ func (r *Result) Verdict() Outcome {
 	}
 	return Success
 }
+
+// Changes reports whether anything was written, or in a dry run would be.
+func (r *Result) Changes() bool {
+	return slices.ContainsFunc(r.Resources, func(each Resource) bool { return each.Action.Changes() })
+}

@@ -1,0 +1,184 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"os/signal"
+	"strconv"
+	"syscall"
+	"time"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/kdeploy/kdeploy/internal/cluster"
+	"github.com/kdeploy/kdeploy/internal/duration"
+	"github.com/kdeploy/kdeploy/internal/operation"
+	"github.com/kdeploy/kdeploy/internal/problem"
+	"github.com/kdeploy/kdeploy/internal/result"
+	"github.com/kdeploy/kdeploy/internal/stack"
+)
+
+const (
+	defaultConcurrency = 48
+	mostConcurrency    = 500
+	defaultLockTimeout = 5 * time.Minute
+)
+
+// clusterCommand is what every command that talks to a cluster has in common.
+type clusterCommand struct {
+	*app
+	kubeconfig
+	positional    []string // the flags that the arguments stand for
+	selector      stack.Selector
+	labels        map[string]string
+	allNamespaces bool
+	globalTimeout *time.Duration
+	lockTimeout   *time.Duration
+	concurrency   int
+	logPrefix     bool
+	// headline says what the command is doing, as in "Deploying".
+	headline func(where string) string
+}
+
+// work is a command's own part, once there is a connection.
+type work func(ctx context.Context, env operation.Env, res *result.Result) error
+
+func (a *app) newClusterCommand() *clusterCommand {
+	return &clusterCommand{app: a, positional: []string{"namespace", "context"}, concurrency: defaultConcurrency}
+}
+
+// register adds the flags that follow a command's own.
+func (c *clusterCommand) register(cmd *cobra.Command) {
+	flags := cmd.Flags()
+	durationFlag(flags, &c.globalTimeout, "global-timeout", "give up on the whole command after `DURATION`")
+	flags.Var(parsed{set: func(text string) error {
+		seconds, err := parseCount(text, 1<<30)
+		c.globalTimeout = new(time.Duration(seconds) * time.Second)
+		return err
+	}}, "max-watch-seconds", "")
+	flags.BoolVar(&c.logPrefix, "verbose-log-prefix", false, "start each line of progress with [context][namespace]")
+	hide(flags, "max-watch-seconds")
+	c.output.register(flags)
+	c.kubeconfig.register(flags)
+	if cmd.Args == nil {
+		cmd.Args = atMost(len(c.positional), "")
+	}
+	c.registerCompletion(cmd)
+}
+
+func (c *clusterCommand) registerLockTimeout(flags *pflag.FlagSet) {
+	durationFlag(flags, &c.lockTimeout, "lock-timeout", "wait up to `DURATION` for the stack's lock (default 5m)")
+}
+
+func (c *clusterCommand) registerConcurrency(flags *pflag.FlagSet) {
+	flags.Var(parsed{initial: strconv.Itoa(defaultConcurrency), set: func(text string) (err error) {
+		c.concurrency, err = parseCount(text, mostConcurrency)
+		return err
+	}}, "concurrency", "make at most `N` writes at once")
+}
+
+// verifyFlags registers --no-verify-result, and its name before krane 1.0.
+func verifyFlags(flags *pflag.FlagSet, skip *bool, usage string) {
+	flags.BoolVar(skip, "no-verify-result", false, usage)
+	flags.BoolVar(skip, "skip-wait", false, "")
+	hide(flags, "skip-wait")
+}
+
+// run connects, does the work, and leaves what happened in the app's result.
+func (c *clusterCommand) run(cmd *cobra.Command, args []string, do work) error {
+	if err := takeArguments(cmd.Flags(), args, c.positional...); err != nil {
+		return err
+	}
+	res, err := c.begin(cmd)
+	res.Namespace, res.Selector, res.Labels = *c.Namespace, c.selector.String(), c.selector.Labels(c.labels)
+	if err != nil {
+		return err
+	}
+	env, err := c.connect()
+	if err != nil {
+		return err
+	}
+	res.Namespace, res.Context = env.Cluster.Namespace, env.Cluster.Context
+	c.announce(res)
+
+	// A pipe that closes must not kill a command halfway through its writes.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+	ctx := cmd.Context()
+	if c.globalTimeout != nil {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeoutCause(ctx, *c.globalTimeout, result.Expired{Problem: problem.Problem{
+			Cause:  fmt.Sprintf("the time that --global-timeout allows (%s) is up", duration.Format(*c.globalTimeout)),
+			Remedy: "allow more, or leave the flag out so that each object has its own limit",
+		}})
+		defer cancel()
+	}
+	err = do(ctx, env, res)
+	if err == nil && res.Verdict() != result.Success {
+		err = context.Cause(ctx) // why a watch was left unfinished, if it was
+	}
+	res.Fail(ctx, env.Cluster.Explain(err))
+	return nil
+}
+
+func (c *clusterCommand) connect() (operation.Env, error) {
+	env := operation.Env{
+		Progress: c.reporter, Redactor: c.reporter.Redactor, Concurrency: c.concurrency,
+		Holder: holder(c.result.Command), LockTimeout: *cmp.Or(c.lockTimeout, new(defaultLockTimeout)),
+		NoLogs: os.Getenv("DISABLE_FETCHING_LOG_INFO") != "", NoEvents: os.Getenv("DISABLE_FETCHING_EVENT_INFO") != "",
+	}
+	opts, err := c.options()
+	if err != nil {
+		return env, err
+	}
+	if text := os.Getenv("KRANE_LOG_LINE_LIMIT"); text != "" {
+		if env.LogLines, err = parseCount(text, 100000); err != nil {
+			return env, problem.Problem{Cause: "$KRANE_LOG_LINE_LIMIT: " + err.Error(), Remedy: "correct it, or unset it"}
+		}
+	}
+	if c.allNamespaces {
+		opts.Namespace = ""
+	}
+	opts.Warn = c.reporter.Warn
+	opts.Trace = func(e cluster.Exchange) { c.reporter.Request(e.Method, e.URL, e.Answer, e.Took) }
+	env.Cluster, err = cluster.Connect(opts)
+	return env, err
+}
+
+func (c *clusterCommand) announce(res *result.Result) {
+	c.declarePublic(res)
+	if c.logPrefix {
+		c.reporter.Prefix = fmt.Sprintf("[%s][%s] ", res.Context, res.Namespace)
+	}
+	if c.headline == nil {
+		c.reporter.Begin("")
+		return
+	}
+	where := "namespace " + res.Namespace
+	if res.Command == "global-deploy" {
+		where = "the cluster"
+	}
+	if res.Context != "" {
+		where += " (context " + res.Context + ")"
+	}
+	c.reporter.Begin(c.headline(where))
+}
+
+func (c *clusterCommand) stackName() string { return stack.Name(c.selector.String()) }
+
+// holder describes this process to whoever waits for its lock.
+func holder(command string) string {
+	if run := os.Getenv("GITHUB_RUN_ID"); run != "" {
+		return fmt.Sprintf("%s in %s/%s/actions/runs/%s", command, os.Getenv("GITHUB_SERVER_URL"), os.Getenv("GITHUB_REPOSITORY"), run)
+	}
+	if job := os.Getenv("CI_JOB_URL"); job != "" {
+		return command + " in " + job
+	}
+	host, _ := os.Hostname()
+	if user := cmp.Or(os.Getenv("USER"), os.Getenv("USERNAME")); user != "" {
+		host = user + "@" + host
+	}
+	return fmt.Sprintf("%s by %s, pid %d", command, host, os.Getpid())
+}

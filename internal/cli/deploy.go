@@ -1,0 +1,123 @@
+package cli
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/kdeploy/kdeploy/internal/deploy"
+	"github.com/kdeploy/kdeploy/internal/operation"
+	"github.com/kdeploy/kdeploy/internal/prune"
+	"github.com/kdeploy/kdeploy/internal/result"
+	"github.com/kdeploy/kdeploy/internal/validate"
+)
+
+func (a *app) deployCommand() *cobra.Command {
+	d := a.newDeployCommand(deploy.Run, false)
+	d.headline = func(where string) string { return "Deploying " + d.stackName() + " to " + where }
+	return d.register(&cobra.Command{
+		Use:   "deploy [NAMESPACE [CONTEXT]] -f PATH...",
+		Short: "Apply a stack, wait until it is healthy, and prune what it no longer has",
+		Long: `Render the templates, check them all, apply them, wait until they are healthy, and then prune
+the stack's objects that the templates no longer have.
+
+Nothing is written until everything is checked. Other stacks' objects are never changed.`,
+		Example: `  # A branch, beside the others in the namespace
+  kdeploy deploy staging my-cluster -f config/deploy/branch --selector branch=login
+
+  # From CI: any branch name, the commit as a binding, gone a week after its last deploy
+  kdeploy deploy staging -f config/deploy/branch --selector "branch=$(kdeploy slug "$BRANCH")" \
+    --current-sha "$SHA" --ttl 7d
+
+  # Plain manifests that lack the selector's labels
+  kdeploy deploy staging -f manifests --selector app=shop --labels app=shop`,
+	})
+}
+
+// deployCommand is what deploy, diff and global-deploy have in common.
+type deployCommand struct {
+	*clusterCommand
+	pipeline                       func(context.Context, operation.Env, deploy.Options, *result.Result)
+	templates                      templateFlags
+	opts                           deploy.Options
+	noPrune, noPreflight, noVerify bool
+}
+
+func (a *app) newDeployCommand(pipeline func(context.Context, operation.Env, deploy.Options, *result.Result), global bool) *deployCommand {
+	d := &deployCommand{clusterCommand: a.newClusterCommand(), pipeline: pipeline}
+	d.templates.Global = global
+	return d
+}
+
+func (d *deployCommand) register(cmd *cobra.Command) *cobra.Command {
+	flags := cmd.Flags()
+	d.templates.register(flags)
+	flags.BoolVar(&d.noPrune, "no-prune", false, "delete nothing that has left the templates")
+	flags.Var(parsed{set: func(text string) (err error) {
+		d.opts.MaxPrune, err = prune.ParseLimit(text)
+		return err
+	}}, "max-prune", "prune up to `N|N%` objects and no more (default: refuse to prune most of a stack)")
+	listFlag(flags, "prune-first", "", "/", "prune `KIND/NAME...` before applying, to free a host or a port", appendNames(&d.opts.PruneFirst))
+	flags.BoolVar(&d.opts.DeleteData, "delete-data", false, "also prune claims and whatever else holds data")
+	flags.BoolVar(&d.opts.Adopt, "adopt", false, "take over objects that the templates name and someone else owns")
+	flags.BoolVar(&d.opts.AdoptAll, "adopt-all", false, "as --adopt, and prune other stacks' objects that the selector matches")
+	flags.BoolVar(&d.opts.ServerSide, "server-side", false, "use server-side apply")
+	flags.BoolVar(&d.opts.ForceConflicts, "force-conflicts", false, "with --server-side, take fields over from other managers")
+	flags.BoolVar(&d.noPreflight, "no-preflight", false, "do not try each change as a dry run first")
+	verifyFlags(flags, &d.noVerify, "do not wait for the rollout; tasks and what they need are still awaited")
+	durationFlag(flags, &d.opts.TTL, "ttl", "let gc remove the stack `DURATION` after its last deploy; 0 pins it")
+	if !d.templates.Global {
+		d.templates.registerKeys(flags)
+		protectedFlag(flags, &d.opts.Protected)
+		// Before krane 1.0 this had to accompany --no-prune, which is now enough by itself.
+		flags.Bool("allow-protected-ns", false, "")
+		hide(flags, "allow-protected-ns")
+	}
+	d.registerLockTimeout(flags)
+	d.registerConcurrency(flags)
+	d.clusterCommand.register(cmd)
+	cmd.RunE = d.runE
+	return cmd
+}
+
+func (d *deployCommand) runE(cmd *cobra.Command, args []string) (err error) {
+	opts := d.opts
+	if opts.Input, err = d.templates.options(d.app); err != nil {
+		return err
+	}
+	opts.Prune, opts.Preflight, opts.Verify, opts.Diffs = !d.noPrune, !d.noPreflight, !d.noVerify, d.output.summary != ""
+	switch {
+	case opts.Input.Global && len(opts.Input.Selector) == 0:
+		return usageError{"a cluster-scoped stack needs a selector, or it would be the whole cluster", "pass --selector"}
+	case len(opts.PruneFirst) > 0 && !opts.Prune:
+		return usageError{"--prune-first and --no-prune contradict each other", "keep one"}
+	case opts.ForceConflicts && !opts.ServerSide:
+		return usageError{"--force-conflicts only applies to server-side apply", "pass --server-side too"}
+	}
+	d.selector, d.labels = opts.Input.Selector, opts.Input.Labels
+	return d.run(cmd, args, func(ctx context.Context, env operation.Env, res *result.Result) error {
+		if !opts.Input.Global {
+			opts.Input.Namespace = env.Cluster.Namespace
+		}
+		d.pipeline(ctx, env, opts, res)
+		return nil
+	})
+}
+
+// protectedFlag replaces the default list at its first use. An empty value, or a pair of quotes, adds nothing.
+func protectedFlag(flags *pflag.FlagSet, namespaces *[]string) {
+	*namespaces = slices.Clone(validate.DefaultProtected)
+	usage := "never prune in these `NAMESPACES...`; '' for none (default " + strings.Join(*namespaces, ", ") + ")"
+	listFlag(flags, "protected-namespaces", "", "", usage, func(word string) error {
+		if !flags.Changed("protected-namespaces") {
+			*namespaces = nil
+		}
+		if word == "" || word == "''" || word == `""` {
+			return nil
+		}
+		return appendNames(namespaces)(word)
+	})
+}

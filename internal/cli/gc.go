@@ -1,0 +1,77 @@
+package cli
+
+import (
+	"context"
+
+	"github.com/spf13/cobra"
+
+	"github.com/kdeploy/kdeploy/internal/lifecycle"
+	"github.com/kdeploy/kdeploy/internal/manifest"
+	"github.com/kdeploy/kdeploy/internal/operation"
+	"github.com/kdeploy/kdeploy/internal/problem"
+	"github.com/kdeploy/kdeploy/internal/result"
+)
+
+func (a *app) gcCommand() *cobra.Command {
+	c := a.newClusterCommand()
+	c.headline = func(where string) string { return "Looking for stacks that are due to go in " + where }
+	var collection lifecycle.Collection
+	var keepFrom string
+	var how removalFlags
+	cmd := &cobra.Command{
+		Use:   "gc [NAMESPACE [CONTEXT]]",
+		Short: "Destroy stacks that have expired, or whose branch has gone",
+		Long: `Destroy the stacks whose --ttl has run out.
+
+With --key and --keep-from, also destroy each stack whose selector has that key with a value that
+the list lacks. A line keeps a stack as written or as its slug, with or without refs/heads/ or
+origin/. Pinned stacks, and stacks without the key, are safe.`,
+		Example: `  kdeploy gc staging my-cluster --dry-run
+
+  # Also the stacks of deleted branches, for one application
+  git ls-remote --heads origin > branches.txt
+  kdeploy gc staging my-cluster --selector app=shop --key branch --keep-from branches.txt --yes`,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if (collection.Key == "") != (keepFrom == "") {
+				return usageError{"--key and --keep-from only work together", "give both, such as --key branch --keep-from branches.txt"}
+			}
+			removal, err := how.removal(a)
+			if err != nil {
+				return err
+			}
+			collection.Narrow = c.selector
+			return c.run(cmd, args, func(ctx context.Context, env operation.Env, res *result.Result) error {
+				if keepFrom != "" {
+					if collection.Keep, err = a.readKeepList(keepFrom); err != nil {
+						return err
+					}
+				}
+				return lifecycle.Collect(ctx, env, collection, removal, res)
+			})
+		},
+	}
+	flags := cmd.Flags()
+	selectorFlag(flags, &c.selector, "look only at stacks with the labels `KEY=VALUE,...`")
+	textFlag(flags, &collection.Key, "key", "", "the selector `KEY` that holds a stack's branch")
+	textFlag(flags, &keepFrom, "keep-from", "", "`FILE` of the branches to keep, one on each line, or - for stdin")
+	how.register(c, flags)
+	c.register(cmd)
+	return cmd
+}
+
+func (a *app) readKeepList(path string) (lifecycle.KeepList, error) {
+	var reader manifest.Reader
+	read := reader.File
+	if path == "-" {
+		path, read = "stdin", func(name string) ([]byte, error) { return reader.Stream(name, a.stdin) }
+	}
+	text, err := read(path)
+	if err != nil {
+		return nil, err
+	}
+	keep, err := lifecycle.ParseKeepList(string(text))
+	if err != nil {
+		return nil, problem.Problem{File: path, Cause: err.Error(), Remedy: "give --keep-from the live branches, one on each line"}
+	}
+	return keep, nil
+}

@@ -1,0 +1,67 @@
+package cli
+
+import (
+	"context"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/kdeploy/kdeploy/internal/lifecycle"
+	"github.com/kdeploy/kdeploy/internal/operation"
+	"github.com/kdeploy/kdeploy/internal/result"
+)
+
+func (a *app) statusCommand() *cobra.Command {
+	c := a.newClusterCommand()
+	var which stackFlags
+	var wait bool
+	cmd := &cobra.Command{
+		Use:   "status [NAMESPACE [CONTEXT]] --selector KEY=VALUE",
+		Short: "Show whether a stack is healthy, and where to reach it",
+		Long: `Show the health of each of a stack's objects, and its Ingress and load-balancer addresses.
+
+It needs no templates, and exits with 0 only if every object is healthy.`,
+		Example: `  kdeploy status staging my-cluster --selector branch=login
+
+  # After a deploy with --no-verify-result
+  kdeploy status staging my-cluster --selector branch=login --wait`,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if err := which.check(); err != nil {
+				return err
+			}
+			c.selector = which.Selector
+			return c.run(cmd, args, func(ctx context.Context, env operation.Env, res *result.Result) error {
+				res.Refused = false
+				return lifecycle.Status(ctx, env, which.Target, wait, res)
+			})
+		},
+	}
+	which.register(cmd.Flags())
+	cmd.Flags().BoolVar(&wait, "wait", false, "watch until every object has a verdict")
+	c.register(cmd)
+	return cmd
+}
+
+// stackFlags name one stack. The whole namespace has to be asked for: a forgotten flag must not mean it.
+type stackFlags struct {
+	lifecycle.Target
+	wholeNamespace bool
+}
+
+func (s *stackFlags) register(flags *pflag.FlagSet) {
+	selectorFlag(flags, &s.Selector, "the stack, as `KEY=VALUE,...`")
+	flags.BoolVar(&s.wholeNamespace, "no-selector", false, "the stack that was deployed with no selector")
+	flags.BoolVar(&s.Global, "global", false, "the stack was deployed with global-deploy")
+}
+
+func (s *stackFlags) check() error {
+	switch selected := len(s.Selector) > 0; {
+	case selected && s.wholeNamespace:
+		return usageError{"--selector and --no-selector contradict each other", "keep one"}
+	case !selected && s.Global:
+		return usageError{"a global stack always has a selector", "pass --selector"}
+	case !selected && !s.wholeNamespace:
+		return usageError{"no stack is named", "pass --selector, or --no-selector for the stack that was deployed without one; `kdeploy list` shows them"}
+	}
+	return nil
+}

@@ -1,0 +1,61 @@
+package cli
+
+import (
+	"github.com/spf13/cobra"
+
+	"github.com/kdeploy/kdeploy/internal/input"
+	"github.com/kdeploy/kdeploy/internal/result"
+)
+
+func (a *app) validateCommand() *cobra.Command {
+	var templates templateFlags
+	cmd := &cobra.Command{
+		Use:   "validate [NAMESPACE] -f PATH...",
+		Short: "Run every check that needs no cluster",
+		Long: `Render the templates and run every check of a deploy that needs no cluster.
+
+It needs no ejson key, and says what it could not check without one. Fields are checked against
+their kinds' schemas by the cluster: diff does that.`,
+		Example: "  kdeploy validate -f config/deploy/branch --selector branch=login",
+		Args:    atMost(1, "validate uses no cluster, so it takes no context"),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if err := takeArguments(cmd.Flags(), args, "namespace"); err != nil {
+				return err
+			}
+			opts, err := templates.options(a)
+			if err != nil {
+				return err
+			}
+			res, err := a.begin(cmd)
+			res.Namespace, res.Selector, res.Labels = opts.Namespace, opts.Selector.String(), opts.Selector.Labels(opts.Labels)
+			if err != nil {
+				return err
+			}
+			a.declarePublic(res)
+			opts.Keys.Optional = true
+			loaded, err := input.Load(cmd.Context(), opts)
+			a.describeLoaded(loaded, res)
+			res.Refused = err != nil
+			return err
+		},
+	}
+	flags := cmd.Flags()
+	templates.register(flags)
+	templates.registerKeys(flags)
+	flags.StringVarP(&templates.Namespace, "namespace", "n", "", "the `NAMESPACE` to check against, if it is not given as an argument")
+	flags.BoolVar(&templates.Global, "global", false, "check as global-deploy would")
+	a.output.register(flags)
+	return cmd
+}
+
+func (a *app) describeLoaded(loaded input.Loaded, res *result.Result) {
+	for _, warning := range append(loaded.Warnings, loaded.Unchecked...) {
+		a.reporter.Warn(warning)
+	}
+	for _, object := range loaded.Objects {
+		res.Resources = append(res.Resources, result.Resource{Ref: object.Ref()})
+	}
+	for _, object := range loaded.Skipped {
+		res.Resources = append(res.Resources, result.FilteredOut(object.Ref()))
+	}
+}

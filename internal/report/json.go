@@ -1,0 +1,43 @@
+package report
+
+import (
+	"encoding/json"
+	"strings"
+
+	"github.com/kdeploy/kdeploy/internal/problem"
+	"github.com/kdeploy/kdeploy/internal/result"
+)
+
+const schemaVersion = 1
+
+// JSON prints a finished result as one document on Out.
+func (r *Reporter) JSON(res *result.Result) error {
+	document := *res
+	document.Version = schemaVersion
+	// Scripts can loop over these without checking for null.
+	if document.Labels == nil {
+		document.Labels = map[string]string{}
+	}
+	if document.Resources == nil {
+		document.Resources = []result.Resource{}
+	}
+	if document.Errors == nil {
+		document.Errors = problem.List{}
+	}
+	var text strings.Builder
+	encoder := json.NewEncoder(&text)
+	encoder.SetIndent("", "  ")
+	encoder.SetEscapeHTML(false)
+	if err := encoder.Encode(document); err != nil {
+		return err
+	}
+	// The same JSON, but no command to a CI runner that reads it.
+	_, err := strings.NewReplacer("##[", `#\u0023[`, "##vso[", `#\u0023vso[`).WriteString(r.Out.Writer, text.String())
+	return err
+}
+
+// Print writes a command's whole output, such as rendered manifests, to Out exactly as it is.
+func (r *Reporter) Print(text string) error {
+	_, err := r.Out.Writer.Write([]byte(text))
+	return err
+}

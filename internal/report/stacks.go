@@ -1,0 +1,91 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"strconv"
+	"strings"
+	"text/tabwriter"
+	"time"
+
+	"k8s.io/apimachinery/pkg/labels"
+	k8sduration "k8s.io/apimachinery/pkg/util/duration"
+
+	"github.com/kdeploy/kdeploy/internal/result"
+)
+
+const shortRevision = 12
+
+func stackTitle(stack result.Stack) string {
+	title := cmp.Or(stack.Selector, "(whole namespace)")
+	if stack.Global {
+		title += " (global)"
+	}
+	return title
+}
+
+func age(since time.Time) string {
+	if since.IsZero() {
+		return ""
+	}
+	return k8sduration.HumanDuration(max(time.Since(since), 0))
+}
+
+func timeLeft(expires time.Time) string {
+	if left := time.Until(expires); left > 0 {
+		return "in " + k8sduration.HumanDuration(left.Round(time.Second)+time.Second)
+	}
+	return "expired"
+}
+
+// stackRows are the stacks as a table, headings first.
+func stackRows(res *result.Result) [][]string {
+	rows := [][]string{{"NAMESPACE", "SELECTOR", "OBJECTS", "RESULT", "REVISION", "AGE", "EXPIRES", "LOCKED BY"}}
+	for _, stack := range res.Stacks {
+		expiry := ""
+		if stack.Pinned {
+			expiry = "pinned"
+		} else if !stack.Expires.IsZero() {
+			expiry = timeLeft(stack.Expires)
+		}
+		revision := []rune(stack.Revision)
+		row := []string{
+			stack.Namespace, stackTitle(stack), strconv.Itoa(stack.Objects), stack.Result,
+			string(revision[:min(len(revision), shortRevision)]), age(stack.Deployed), expiry, stack.Holder,
+		}
+		rows = append(rows, mapped(row, func(cell string) string { return cmp.Or(cell, "-") }))
+	}
+	if res.Namespace == "" {
+		return rows
+	}
+	return mapped(rows, func(row []string) []string { return row[1:] })
+}
+
+func (p *page) stackTable(res *result.Result) {
+	if len(res.Stacks) == 0 {
+		if res.Outcome == result.Success {
+			p.linef("No stacks found.")
+		}
+		return
+	}
+	table := tabwriter.NewWriter(p, 0, 0, 3, ' ', 0)
+	for _, row := range stackRows(res) {
+		_, _ = fmt.Fprintln(table, strings.Join(row, "\t"))
+	}
+	_ = table.Flush() // into memory
+}
+
+func (p *page) stackFacts(res *result.Result) {
+	for _, stack := range res.Stacks {
+		p.linef("%s%s", p.word("stack"), stackTitle(stack))
+		if all := labels.Set(stack.Labels).String(); all != stack.Selector {
+			p.linef("%s%s", p.word("labels"), name(all))
+		}
+		if stack.Result != "" && !stack.Deployed.IsZero() {
+			p.linef("%s%s ago: %s", p.word("deployed"), age(stack.Deployed), strings.TrimSuffix(stack.Result+", revision "+stack.Revision, ", revision "))
+		}
+		if stack.Holder != "" {
+			p.linef("%s%s", p.word("locked by"), stack.Holder)
+		}
+	}
+}
