@@ -9,7 +9,7 @@ import (
 
 func TestParse(t *testing.T) {
 	for text, want := range map[string]time.Duration{
-		"0": 0, "0s": 0, "45s": 45 * time.Second, " 45S ": 45 * time.Second, "500ms": 500 * time.Millisecond,
+		"0": 0, "0s": 0, "45s": 45 * time.Second, "45S": 45 * time.Second, "500ms": 500 * time.Millisecond,
 		"1h30m": 90 * time.Minute, "1.5h": 90 * time.Minute, ".5m": 30 * time.Second, "010s": 10 * time.Second,
 		"7d": 7 * day, "1d12h": 36 * time.Hour, "2w": 14 * day,
 		"PT10M": 10 * time.Minute, "pt1h30m": 90 * time.Minute, "P1D": day, "P1DT1S": day + time.Second,

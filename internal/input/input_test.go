@@ -218,7 +218,7 @@ func TestWarningsComeWithAnErrorToo(t *testing.T) {
 
 func TestAnInterruptEndsTheWaitForStdin(t *testing.T) {
 	stalled, feed := io.Pipe()
-	defer feed.Close()
+	defer func() { _ = feed.Close() }()
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
 	if _, err := Load(ctx, Options{Paths: []string{"-"}, Stdin: stalled}); !errors.Is(err, context.Canceled) {

@@ -117,7 +117,9 @@ func FuzzParse(f *testing.F) {
 		var got []any
 		for _, object := range objects {
 			got = append(got, object.Object)
-			object.Problem("", "", "a", "0")
+			if found := object.Problem("", "", "a", "0"); found.Line < object.Line {
+				t.Fatalf("a field is at line %d, above its object at %d", found.Line, object.Line)
+			}
 		}
 		if want, err := asKubectl(text); err == nil && len(want) > len(got) || err == nil && len(want) == len(got) && !cmp.Equal(want, got) {
 			t.Fatalf("got %#v\nkubectl %#v", got, want)

@@ -12,7 +12,7 @@ import (
 
 // scalar gives a node the value that it has after kubectl's trip through JSON.
 func (c *converter) scalar(node *yaml.Node) any {
-	if c.asWritten && len(node.Value) == 1 && strings.Contains("yYnN", node.Value) {
+	if c.asWritten && (strings.EqualFold(node.Value, "y") || strings.EqualFold(node.Value, "n")) {
 		return node.Value
 	}
 	if node.Style == yaml.TaggedStyle && node.Value == "" && !strings.HasPrefix(node.Tag, "!!") {

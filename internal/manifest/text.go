@@ -23,7 +23,7 @@ func (r *Reader) File(path string) ([]byte, error) {
 	if err != nil {
 		return nil, Unreadable(path, err)
 	}
-	defer file.Close()
+	defer func() { _ = file.Close() }()
 	size := 0
 	if info, err := file.Stat(); err == nil {
 		size = int(min(info.Size(), MaxBytes+1))

@@ -9,14 +9,14 @@ import (
 
 // forecast bounds the size of the result, for functions that can make much from little.
 func forecast(name string, args []reflect.Value) float64 {
-	number := func(i int) float64 { return math.Abs(float64(args[i].Int())) }
+	amount := func() float64 { return math.Abs(float64(args[0].Int())) }
 	length := func(i int) float64 { return float64(args[i].Len()) }
 	count := func(in int, part string) float64 { return float64(strings.Count(args[in].String(), part)) }
 	switch name {
 	case "repeat":
-		return number(0) * length(1)
+		return amount() * length(1)
 	case "randAlpha", "randAlphaNum", "randAscii", "randNumeric", "randBytes", "until":
-		return number(0) * itemWeight
+		return amount() * itemWeight
 	case "untilStep":
 		return rangeWeight(args[0].Int(), args[1].Int(), args[2].Int())
 	case "seq":
@@ -30,13 +30,13 @@ func forecast(name string, args []reflect.Value) float64 {
 			return rangeWeight(bounds.Index(0).Int(), bounds.Index(2).Int(), bounds.Index(1).Int())
 		}
 	case "indent", "nindent":
-		return number(0) * (count(1, "\n") + 1)
+		return amount() * (count(1, "\n") + 1)
 	case "replace":
 		return count(2, args[0].String()) * length(1)
 	case "split", "splitList":
 		return count(1, args[0].String()) * itemWeight
 	case "wrapWith":
-		return length(2) / max(number(0), 1) * length(1)
+		return length(2) / max(amount(), 1) * length(1)
 	case "join":
 		if list := args[1].Elem(); list.Kind() == reflect.Slice {
 			return length(0) * float64(list.Len())

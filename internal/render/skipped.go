@@ -30,7 +30,7 @@ func looksLikeManifest(path string) bool {
 	if err != nil {
 		return false
 	}
-	defer file.Close()
+	defer func() { _ = file.Close() }()
 	const beginning = 4096
 	text, _ := io.ReadAll(io.LimitReader(file, beginning))
 	return bytes.Contains(text, []byte("apiVersion")) && bytes.Contains(text, []byte("kind"))

@@ -41,7 +41,7 @@ func (f *ejsonFile) metadata(secret *manifest.Object, field string, value any) (
 	before := len(f.Problems)
 	fields := make(map[string]any, len(entries))
 	for _, written := range slices.Sorted(maps.Keys(entries)) {
-		at := append(path[:len(path):len(path)], written)
+		at := []string{"metadata", field, written}
 		key, entry := strings.TrimPrefix(written, "_"), entries[written]
 		if renderEntries {
 			key, _ = f.render(secret, key, at...)

@@ -81,7 +81,7 @@ func (c check) eachString(noun string, path []string, visit func(key, value stri
 		c.refuse(strings.Join(path, ".")+" is "+manifest.TypeOf(value)+", not a map", "write one key: value on each line", path...)
 	}
 	for _, key := range slices.Sorted(maps.Keys(entries)) {
-		at := append(path[:len(path):len(path)], key)
+		at := slices.Concat(path, []string{key})
 		if text, isText := entries[key].(string); isText {
 			visit(key, text, at)
 		} else {

@@ -2,6 +2,7 @@ package validate
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -26,7 +27,7 @@ func expect(t *testing.T, options Options, warnings bool, cases map[string]strin
 		findings := Objects(objects, options)
 		got, unwanted := findings.Problems, problems
 		if warnings {
-			got, unwanted = findings.Warnings, append(problems, findings.Problems...)
+			got, unwanted = findings.Warnings, slices.Concat(problems, findings.Problems)
 		}
 		if len(unwanted) > 0 || len(got) != min(len(want), 1) || !strings.Contains(got.Error(), want) {
 			t.Errorf("%.300s\n got %v %v\nwant %s", text, got, unwanted, want)
