@@ -28,10 +28,10 @@ func (s *session) review(t *tracked, now time.Time) {
 			return
 		}
 		s.open++
-		t.timer = newTimer(now, t.subject())
+		t.timer = verdict.NewTimer(now, t.subject())
 	}
 	t.verdict = latest
-	timed, next := t.timer.weigh(latest, now, !t.isOutOfTouch())
+	timed, next := t.timer.Weigh(latest, now, !t.isOutOfTouch())
 	if latest.Crashed && timed.Status == result.Waiting {
 		s.doctor.salvage(t)
 	}

@@ -145,7 +145,7 @@ func (s *session) check(ctx context.Context) []result.Health {
 	}
 	for _, t := range s.targets {
 		// A single look cannot time a fault, so here alone the two clocks are compared.
-		if fault, found := longstanding(t.verdict.Faults, time.Now()); found {
+		if fault, found := verdict.Longstanding(t.verdict.Faults, time.Now()); found {
 			t.verdict = t.verdict.Failing(fault)
 		} else if t.verdict.Status == result.Waiting && t.verdict.Pace.Exceeded {
 			t.verdict = t.verdict.Failing(verdict.Fault{Message: "its progress deadline has passed"})

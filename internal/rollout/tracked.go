@@ -26,7 +26,7 @@ type tracked struct {
 	written time.Time // by the cluster's clock
 	verdict verdict.Verdict
 	health  result.Health
-	timer   *timer
+	timer   *verdict.Timer
 	alarm   *time.Timer
 
 	awaited   bool // it needed a watch
@@ -49,7 +49,7 @@ func (t *tracked) begin(now time.Time) {
 			}
 		}
 	}
-	t.timer = newTimer(now, t.subject())
+	t.timer = verdict.NewTimer(now, t.subject())
 }
 
 func (t *tracked) stopAlarm() {

@@ -11,10 +11,10 @@ import (
 	"github.com/kdeploy/kdeploy/internal/result"
 )
 
-// A kubelet notices an exit at its next look, a second or so later. Until then a container with no
+// A kubelet notices an exit at its next look, a second or two later. Until then a container with no
 // probe counts as ready, and its workload as available, even if it is already dead.
 const (
-	probation          = 2 * time.Second
+	probation          = 3 * time.Second
 	restartedProbation = 5 * time.Second
 )
 
@@ -128,6 +128,9 @@ func (v Verdict) proven(subject Subject, spec corev1.PodSpec, minReadySeconds in
 	live := filter(pods(), isLive)
 	young, restarts := len(live) == 0, 0
 	for _, pod := range live {
+		if hasCrashed(pod) {
+			restarts++ // Its workload's status has yet to catch up.
+		}
 		aliveAt := podCondition(pod, corev1.PodReady).LastTransitionTime.Time
 		if subject.Written.After(aliveAt) {
 			aliveAt = subject.Written

@@ -1,10 +1,11 @@
 // Package verdict decides whether an object is healthy. Its rules make no request and read no
-// clock: what depends on time is handed back as a Fault, a Hold or a Pace for the caller to time,
+// clock: what depends on time is handed back as a Fault, a Hold or a Pace for a Timer to weigh,
 // so a runner whose clock differs from the cluster's reaches the same verdicts.
 package verdict
 
 import (
 	"fmt"
+	"maps"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -137,8 +138,15 @@ func ruleFor(kind schema.GroupKind, definition map[string]string) (rule, time.Du
 // typed adapts a rule that is written for a Go type.
 func typed[T any](judge func(*T, Subject, View) Verdict) rule {
 	return func(subject Subject, view View) Verdict {
+		// Managed fields are no rule's business, and cost more to convert than all the rest.
+		fields := maps.Clone(subject.Object.Object)
+		if metadata, ok := fields["metadata"].(map[string]any); ok {
+			metadata = maps.Clone(metadata)
+			delete(metadata, "managedFields")
+			fields["metadata"] = metadata
+		}
 		var object T
-		if err := runtime.DefaultUnstructuredConverter.FromUnstructured(subject.Object.Object, &object); err != nil {
+		if err := runtime.DefaultUnstructuredConverter.FromUnstructured(fields, &object); err != nil {
 			return failed("cannot be understood: %v", err)
 		}
 		return judge(&object, subject, view)

@@ -1,23 +1,22 @@
-package rollout
+package verdict
 
 import (
 	"time"
 
 	"github.com/kdeploy/kdeploy/internal/duration"
 	"github.com/kdeploy/kdeploy/internal/result"
-	"github.com/kdeploy/kdeploy/internal/rollout/verdict"
 )
 
 const (
 	// paceMargin lets a Deployment's controller be the one to say that its deadline has passed.
 	paceMargin = 5 * time.Second
-	// firstLook is the least time that a target gets, so that it never times out unseen
+	// firstLook is the least time that a subject gets, so that it never times out unseen
 	// because the writes after its own took longer than its limit.
 	firstLook = 2 * time.Second
 )
 
-// timer adds the passing of time to one target's verdicts, by the runner's clock alone.
-type timer struct {
+// Timer adds the passing of time to one subject's verdicts, by the runner's clock alone.
+type Timer struct {
 	start    time.Time
 	limit    time.Duration
 	explicit bool
@@ -34,14 +33,15 @@ type sighting struct {
 	mark  string
 }
 
-func newTimer(start time.Time, subject verdict.Subject) *timer {
-	limit, explicit := verdict.Limit(subject)
-	return &timer{start: start, limit: limit, explicit: explicit}
+// NewTimer starts the clock on a subject.
+func NewTimer(start time.Time, subject Subject) *Timer {
+	limit, explicit := Limit(subject)
+	return &Timer{start: start, limit: limit, explicit: explicit}
 }
 
-// weigh returns what v amounts to at this moment and, if that is waiting, when to weigh it again.
+// Weigh returns what v amounts to at this moment and, if that is waiting, when to weigh it again.
 // A timeout comes back with only its reason. Unless v is fresh, no fault or probation runs out.
-func (t *timer) weigh(v verdict.Verdict, now time.Time, fresh bool) (weighed verdict.Verdict, next time.Time) {
+func (t *Timer) Weigh(v Verdict, now time.Time, fresh bool) (weighed Verdict, next time.Time) {
 	if t.firstSeen.IsZero() {
 		t.firstSeen = now
 	}
@@ -87,13 +87,13 @@ func (t *timer) weigh(v verdict.Verdict, now time.Time, fresh bool) (weighed ver
 	}
 	t.faults = seen
 	if !now.Before(next) {
-		return verdict.Verdict{Status: result.TimedOut, Message: reason}, next
+		return Verdict{Status: result.TimedOut, Message: reason}, next
 	}
 	return v, next
 }
 
-// deadline is when the target times out as things stand, and how to say so.
-func (t *timer) deadline(pace verdict.Pace, now time.Time) (at time.Time, reason string) {
+// deadline is when the subject times out as things stand, and how to say so.
+func (t *Timer) deadline(pace Pace, now time.Time) (at time.Time, reason string) {
 	at, reason = t.start.Add(t.limit), "not ready after "+duration.Format(t.limit)
 	if pace.Deadline > 0 && !t.explicit {
 		reason = "no progress for " + duration.Format(pace.Deadline) + " (progressDeadlineSeconds)"
@@ -113,12 +113,12 @@ func (t *timer) deadline(pace verdict.Pace, now time.Time) (at time.Time, reason
 	return at, reason
 }
 
-// longstanding finds a fault that has outlasted its allowance, going by the cluster's timestamps.
-func longstanding(faults []verdict.Fault, now time.Time) (verdict.Fault, bool) {
+// Longstanding finds a fault that has outlasted its allowance, going by the cluster's timestamps.
+func Longstanding(faults []Fault, now time.Time) (Fault, bool) {
 	for _, fault := range faults {
 		if now.Sub(fault.Began) > max(fault.Limit, fault.Patience) {
 			return fault, true
 		}
 	}
-	return verdict.Fault{}, false
+	return Fault{}, false
 }

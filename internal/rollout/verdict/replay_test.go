@@ -1,0 +1,194 @@
+package verdict
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"testing"
+	"time"
+
+	jsonpatch "github.com/evanphx/json-patch/v5"
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	storagev1 "k8s.io/api/storage/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/yaml"
+
+	"github.com/kdeploy/kdeploy/internal/result"
+)
+
+// change is one line of a recording.
+type change struct {
+	At      float64
+	Object  string
+	Patch   json.RawMessage
+	Deleted bool
+}
+
+// world is a View of fixed objects, which a recording can move through time.
+type world struct {
+	t       *testing.T
+	objects map[string]*unstructured.Unstructured
+	main    string
+	future  []change
+	hidden  []string // kinds that may not be read
+}
+
+func recording(t *testing.T, name string) *world {
+	t.Helper()
+	text, err := os.ReadFile(filepath.Join("testdata", name+".jsonl"))
+	must(t, err)
+	w := &world{t: t, objects: map[string]*unstructured.Unstructured{}}
+	for line := range bytes.Lines(text) {
+		var each change
+		must(t, json.Unmarshal(line, &each))
+		w.future = append(w.future, each)
+		if filepath.Base(each.Object) == name {
+			w.main = each.Object
+		}
+	}
+	return w
+}
+
+// written is a world of objects given in YAML, of which the first is judged.
+func written(t *testing.T, documents ...string) *world {
+	t.Helper()
+	w := &world{t: t, objects: map[string]*unstructured.Unstructured{}, main: "main"}
+	w.patch(w.main, documents[0])
+	for _, document := range documents[1:] {
+		w.patch(document, document)
+	}
+	return w
+}
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func (w *world) patch(key, patch string) *world {
+	w.t.Helper()
+	state := []byte("{}")
+	asJSON, err := yaml.YAMLToJSON([]byte(patch))
+	must(w.t, err)
+	if object := w.objects[key]; object != nil {
+		state, err = object.MarshalJSON()
+		must(w.t, err)
+	}
+	state, err = jsonpatch.MergePatch(state, asJSON)
+	must(w.t, err)
+	w.objects[key] = &unstructured.Unstructured{}
+	must(w.t, w.objects[key].UnmarshalJSON(state))
+	return w
+}
+
+func (w *world) step() {
+	next := w.future[0]
+	if w.future = w.future[1:]; !next.Deleted {
+		w.patch(next.Object, string(next.Patch))
+	} else if next.Object != w.main {
+		delete(w.objects, next.Object)
+	}
+}
+
+func (w *world) until(seconds float64) *world {
+	for len(w.future) > 0 && (w.future[0].At <= seconds || w.objects[w.main] == nil) {
+		w.step()
+	}
+	return w
+}
+
+func (w *world) subject() Subject { return Subject{Object: w.objects[w.main]} }
+func (w *world) judge() Verdict   { return Judge(w.subject(), w) }
+
+// await plays the recording from the moment at which the object reaches a generation, on a clock
+// that is years from the cluster's, and returns the first verdict that ends the wait.
+func (w *world) await(generation int64) (Verdict, time.Duration) {
+	epoch := time.Date(2001, 1, 1, 0, 0, 0, 0, time.UTC)
+	clock := func(c change) time.Time { return epoch.Add(time.Duration(c.At * float64(time.Second))) }
+	start := epoch
+	for w.objects[w.main] == nil || w.objects[w.main].GetGeneration() < generation {
+		start = clock(w.future[0])
+		w.step()
+	}
+	timer := NewTimer(start, w.subject())
+	for now := start; ; {
+		subject := w.subject()
+		subject.Awaited = true
+		latest := Judge(subject, w)
+		weighed, next := timer.Weigh(latest, now, true)
+		if weighed.Status == result.TimedOut {
+			latest.Status, latest.Message = weighed.Status, weighed.Message+": "+latest.Summary()
+			return latest, now.Sub(start)
+		}
+		if weighed.Status != result.Waiting {
+			return weighed, now.Sub(start)
+		}
+		if now = next; len(w.future) > 0 && clock(w.future[0]).Before(next) {
+			now = clock(w.future[0])
+			w.step()
+		}
+	}
+}
+
+func all[T any](w *world, kind string, keep func(*T) bool) (found []*T) {
+	for _, key := range slices.Sorted(maps.Keys(w.objects)) {
+		if object := w.objects[key]; object.GetKind() == kind && !slices.Contains(w.hidden, kind) {
+			typed := new(T)
+			must(w.t, runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, typed))
+			if keep(typed) {
+				found = append(found, typed)
+			}
+		}
+	}
+	return found
+}
+
+func controlledBy(object metav1.Object, owner types.UID) bool {
+	return metav1.IsControlledBy(object, &metav1.ObjectMeta{UID: owner})
+}
+
+func (w *world) Pods(owner types.UID) []*corev1.Pod {
+	return all(w, "Pod", func(pod *corev1.Pod) bool { return controlledBy(pod, owner) })
+}
+
+func (w *world) ReplicaSets(owner types.UID) []*appsv1.ReplicaSet {
+	return all(w, "ReplicaSet", func(set *appsv1.ReplicaSet) bool { return controlledBy(set, owner) })
+}
+
+func (w *world) Events(object types.UID, reason string) []*corev1.Event {
+	return all(w, "Event", func(e *corev1.Event) bool { return e.InvolvedObject.UID == object && e.Reason == reason })
+}
+
+func (w *world) SelectedPods(set map[string]string) ([]*corev1.Pod, bool) {
+	return all(w, "Pod", func(pod *corev1.Pod) bool { return labels.SelectorFromSet(set).Matches(labels.Set(pod.Labels)) }), false
+}
+
+func (w *world) Peer(map[string]string) *unstructured.Unstructured { return nil }
+
+func (w *world) Workloads(map[string]string) (found []*unstructured.Unstructured) {
+	for _, object := range w.objects {
+		if object.GetKind() == "Deployment" {
+			found = append(found, object)
+		}
+	}
+	return found
+}
+
+func (w *world) Node(name string) *corev1.Node {
+	return cmp.Or(all(w, "Node", func(node *corev1.Node) bool { return node.Name == name })...)
+}
+
+func (w *world) StorageClasses() ([]*storagev1.StorageClass, bool) {
+	return all(w, "StorageClass", func(*storagev1.StorageClass) bool { return true }), !slices.Contains(w.hidden, "StorageClass")
+}

@@ -1,0 +1,116 @@
+package rollout
+
+import (
+	"errors"
+	"io"
+	"strings"
+	"testing"
+	"testing/iotest"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"sigs.k8s.io/yaml"
+
+	"github.com/kdeploy/kdeploy/internal/manifest"
+)
+
+func parse(t *testing.T, text string) *unstructured.Unstructured {
+	t.Helper()
+	var object unstructured.Unstructured
+	if err := yaml.Unmarshal([]byte(text), &object); err != nil {
+		t.Fatal(err)
+	}
+	return &object
+}
+
+func TestCheckAnnotations(t *testing.T) {
+	const deployment, job = `apiVersion: apps/v1, kind: Deployment`, `apiVersion: batch/v1, kind: Job`
+	for _, c := range []struct {
+		object, name, value string
+		valid               bool
+	}{
+		{deployment, "timeout-override", "PT1H", true},
+		{deployment, "timeout-override", "0s", false},
+		{deployment, "timeout-override", "25h", false},
+		{deployment, "instance-timeout", "300", false},
+		{deployment, "required-rollout", "50%", true},
+		{deployment, "required-rollout", "101%", false},
+		{deployment, "required-rollout", "most", false},
+		{deployment, "required-rollout", "maxUnavailable", true},
+		{deployment + `, spec: {strategy: {type: Recreate}}`, "required-rollout", "maxUnavailable", false},
+		{job, "required-rollout", "none", true},
+		{job, "required-rollout", "50%", false},
+		{job, "skip-endpoint-validation", "yes", false},
+		{job, "instance-rollout-conditions", "true", true},
+		{job, "instance-rollout-conditions", `{"success_conditions": [{"path": "$.a", "value": false}], "unknown": 1}`, true},
+		{job, "instance-rollout-conditions", `{"success_conditions": [{"path": "$.a"}]}`, false},
+		{job, "instance-rollout-conditions", `{"success_conditions": [{"path": "$.a[", "value": 1}]}`, false},
+		{job, "instance-rollout-conditions", `{"success_conditions": [{"path": "$.a[?(@.b==1 && @.c==2)]", "value": 1}]}`, false},
+		{job, "instance-rollout-conditions", `{"success_conditions": []}`, false},
+	} {
+		for _, key := range []string{"kdeploy/" + c.name, "krane.shopify.io/" + c.name} {
+			object := parse(t, "{"+c.object+"}")
+			object.SetAnnotations(map[string]string{key: c.value})
+			problems := CheckAnnotations(&manifest.Object{Unstructured: object})
+			if (len(problems) == 0) != c.valid || (!c.valid && !strings.Contains(problems.Error(), key)) {
+				t.Errorf("%s: %s: got %v", key, c.value, problems)
+			}
+			if err := CheckDefinition(object.GetAnnotations()); (err != nil) != (!c.valid && HasConditions(object.GetAnnotations())) {
+				t.Errorf("%s: %s on a live definition: got %v", key, c.value, err)
+			}
+		}
+	}
+}
+
+func TestAddresses(t *testing.T) {
+	const balanced = `status: {loadBalancer: {ingress: [{ip: 192.0.2.1}, {hostname: lb.example.com}]}}`
+	for text, want := range map[string][]string{
+		`{apiVersion: v1, kind: Service, spec: {type: LoadBalancer}, ` + balanced + `}`:             {"192.0.2.1", "lb.example.com"},
+		`{apiVersion: example.com/v1, kind: Service, spec: {type: LoadBalancer}, ` + balanced + `}`: nil,
+		`{apiVersion: networking.k8s.io/v1, kind: Ingress, ` + balanced + `, spec: {tls: [{hosts: ["*.example.com"]}],
+			rules: [{host: a.example.com}, {host: a.example.com}, {host: b.example.org}, {}]}}`: {
+			"https://a.example.com", "http://b.example.org", "192.0.2.1", "lb.example.com"},
+	} {
+		if diff := cmp.Diff(want, Addresses(parse(t, text))); diff != "" {
+			t.Errorf("%s:\n%s", text, diff)
+		}
+	}
+}
+
+func TestDigest(t *testing.T) {
+	event := func(second int64, reason, message string, count int32) corev1.Event {
+		return corev1.Event{LastTimestamp: metav1.Unix(second, 0), Reason: reason, Message: message, Count: count}
+	}
+	got := digest([]corev1.Event{
+		event(40, "Unhealthy", "probe failed", 1),
+		event(1, "BackOff", "of an earlier deploy", 9),
+		event(20, "Pulled", "routine", 1),
+		event(21, "FailedCreate", "pod a is forbidden", 1),
+		event(22, "FailedCreate", "(combined from similar events): pod b is forbidden", 4),
+	}, time.Unix(10, 0))
+	if diff := cmp.Diff([]string{"FailedCreate: pod b is forbidden (5 times)", "Unhealthy: probe failed"}, got); diff != "" {
+		t.Error(diff)
+	}
+}
+
+func TestReadLinesNeverEmitsPartOfALine(t *testing.T) {
+	long := strings.Repeat("x", 10_000)
+	for _, c := range []struct {
+		body io.Reader
+		want []string
+	}{
+		{strings.NewReader("a\r\n\n\xff\n" + long + "\nlast"), []string{"a", "", "\xff", long, "last"}},
+		{strings.NewReader(strings.Repeat("x", 2*longestLine) + "\nb\n"), []string{omittedLine, "b"}},
+		{io.MultiReader(strings.NewReader("a\nhalf a sec"), iotest.ErrReader(errors.New("cut"))), []string{"a"}},
+		{strings.NewReader(lostLog + "containerd://1"), nil},
+	} {
+		var got []string
+		_ = readLines(c.body, func(line string) { got = append(got, line) })
+		if diff := cmp.Diff(c.want, got); diff != "" {
+			t.Error(diff)
+		}
+	}
+}
