@@ -145,6 +145,36 @@ func TestWatchSurvivesFaults(t *testing.T) {
 	expect(t, (<-done)[0], result.Ready, "")
 }
 
+func TestWatchSurvivesAnAPIServerRestart(t *testing.T) {
+	h, cluster := harness.NewPrivate(t)
+	h.Create(harness.Object("v1", "Service", "web").Merge(`{spec: {type: LoadBalancer, ports: [{port: 80}]}}`))
+	h, relay := h.WithProxy(nil)
+	w, _ := rollouttest.Watcher(t, h)
+	done := background(t.Context(), w, targets(h, "Service/web"))
+	h.Eventually("the watch", func() bool { return len(relay.Requests(proxy.Request.IsWatch)) > 0 })
+	if err := cluster.RestartAPIServer(t.Context()); err != nil {
+		t.Fatal(err)
+	}
+	h.Patch("Service/web", `{status: {loadBalancer: {ingress: [{ip: 192.0.2.1}]}}}`, "status")
+	expect(t, (<-done)[0], result.Ready, "address")
+}
+
+func TestDeadContainerOutweighsItsStatus(t *testing.T) {
+	h, _ := harness.New(t).WithProxy(func(r proxy.Request) proxy.Action {
+		if r.Subresource == "log" {
+			return proxy.Respond(http.StatusOK, "")
+		}
+		return nil
+	})
+	h.Create(harness.Deployment("web"))
+	web := targets(h, "Deployment/web")
+	delete(web[0].Object.Object, "status")
+	w, _ := rollouttest.Watcher(t, h)
+	ctx, cancel := context.WithTimeout(t.Context(), 10*time.Second)
+	defer cancel()
+	expect(t, w.Await(ctx, web)[0], result.TimedOut, "")
+}
+
 func TestEndOfContext(t *testing.T) {
 	h := harness.New(t)
 	h.Create(harness.Deployment("web").Does("unready; log warming up"))

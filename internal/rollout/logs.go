@@ -82,7 +82,7 @@ func (w Watcher) readLog(ctx context.Context, pod *corev1.Pod, options *corev1.P
 	if err != nil {
 		return err
 	}
-	defer body.Close()
+	defer func() { _ = body.Close() }()
 	return readLines(body, emit)
 }
 

@@ -31,7 +31,8 @@ func (s *session) review(t *tracked, now time.Time) {
 		t.timer = verdict.NewTimer(now, t.subject())
 	}
 	t.verdict = latest
-	timed, next := t.timer.Weigh(latest, now, !t.isOutOfTouch())
+	fresh := s.takePulse(t, &latest.Hold) && !t.isOutOfTouch()
+	timed, next := t.timer.Weigh(latest, now, fresh)
 	if latest.Crashed && timed.Status == result.Waiting {
 		s.doctor.salvage(t)
 	}

@@ -28,6 +28,7 @@ type tracked struct {
 	health  result.Health
 	timer   *verdict.Timer
 	alarm   *time.Timer
+	pulse   *pulse
 
 	awaited   bool // it needed a watch
 	announced bool

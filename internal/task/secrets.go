@@ -20,7 +20,7 @@ func learnSecrets(ctx context.Context, client *cluster.Client, pod *corev1.Pod, 
 	err := parallel.Each(concurrentReads, secretNames(pod.Spec), func(_ int, name string) error {
 		secret, err := client.Find(ctx, cluster.Secrets, name)
 		if err != nil {
-			return fmt.Errorf("Secret/%s could not be read, so its values are not masked in the task's output: %w", name, err)
+			return fmt.Errorf("the values of Secret/%s could not be read, so they are not masked in the task's output: %w", name, err)
 		}
 		if secret != nil {
 			redactor.AddSecret(secret)

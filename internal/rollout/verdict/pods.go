@@ -138,15 +138,15 @@ func (v Verdict) proven(subject Subject, spec corev1.PodSpec, minReadySeconds in
 		for _, container := range pod.Status.ContainerStatuses {
 			// These times are whole seconds, so one more is needed to be sure.
 			if run := container.State.Running; run == nil || aliveAt.Sub(run.StartedAt.Time) <= probation {
-				young, restarts = true, restarts+int(container.RestartCount)
+				young, restarts, v.Hold.Pod = true, restarts+int(container.RestartCount), pod
 			}
 		}
 	}
 	switch {
 	case restarts > 0:
-		v.Hold = Hold{For: restartedProbation, Mark: strconv.Itoa(restarts)}
+		v.Hold.For, v.Hold.Mark = restartedProbation, strconv.Itoa(restarts)
 	case young:
-		v.Hold = Hold{For: probation}
+		v.Hold.For = probation
 	}
 	return v
 }

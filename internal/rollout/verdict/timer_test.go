@@ -18,7 +18,9 @@ func TestTimer(t *testing.T) {
 	paced := func(mark string, exceeded bool) Verdict {
 		return Verdict{Status: result.Waiting, Pace: Pace{Deadline: 10 * time.Minute, Mark: mark, Exceeded: exceeded}}
 	}
-	held := func(mark string) Verdict { return Verdict{Status: result.Ready, Hold: Hold{2 * time.Second, mark}} }
+	held := func(mark string) Verdict {
+		return Verdict{Status: result.Ready, Hold: Hold{For: 2 * time.Second, Mark: mark}}
+	}
 	idle, lasting := waiting(""), faulty(Fault{Limit: 30 * time.Second})
 	attempt := func(n string) Verdict { return faulty(Fault{Attempt: n, Patience: 20 * time.Second}) }
 	const wait, fail, late, done = result.Waiting, result.Failed, result.TimedOut, result.Ready

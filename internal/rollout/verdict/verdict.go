@@ -73,6 +73,7 @@ type Fault struct {
 type Hold struct {
 	For  time.Duration
 	Mark string
+	Pod  *corev1.Pod // one of those that are unproven, if any is known
 }
 
 // Pace is a Deployment's own deadline, which counts from the last change of Mark.

@@ -10,13 +10,12 @@ import (
 
 func (w *world) edit(patch string) *world { return w.patch(w.main, patch) }
 
-func (w *world) editAll(kind, patch string) *world {
+func (w *world) editAll(kind, patch string) {
 	for key := range w.objects {
 		if strings.HasPrefix(key, kind+"/") {
 			w.patch(key, patch)
 		}
 	}
-	return w
 }
 
 func requiring(value string) string {
