@@ -15,6 +15,8 @@ import (
 	"k8s.io/client-go/rest"
 )
 
+const mostRedirects = 10
+
 // Client is one connection to a cluster.
 type Client struct {
 	Namespace string
@@ -62,7 +64,10 @@ func Connect(opts Options) (*Client, error) {
 		return nil, fmt.Errorf("the kubeconfig's credentials cannot be used: %w", err)
 	}
 	c := &Client{Namespace: opts.Namespace, Context: opts.Context, config: config, cacheDir: opts.CacheDir}
-	c.http = &http.Client{Transport: &retrier{next: authenticated, patience: patience, warn: opts.Warn, trace: opts.Trace}}
+	c.http = &http.Client{
+		Transport:     &retrier{next: authenticated, patience: patience, warn: opts.Warn, trace: opts.Trace, sleep: Sleep},
+		CheckRedirect: followReadsOnly,
+	}
 	if c.rest, err = rest.UnversionedRESTClientForConfigAndClient(config, c.http); err != nil {
 		return nil, err
 	}
@@ -79,6 +84,14 @@ func Connect(opts Options) (*Client, error) {
 		return nil, err
 	}
 	return c, nil
+}
+
+// followReadsOnly keeps a redirected write from turning into a GET, whose success would pass for the write's.
+func followReadsOnly(_ *http.Request, via []*http.Request) error {
+	if via[0].Method != http.MethodGet || len(via) >= mostRedirects {
+		return http.ErrUseLastResponse
+	}
+	return nil
 }
 
 // In returns the same connection, aimed at another namespace.

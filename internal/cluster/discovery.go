@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/json"
@@ -14,16 +15,45 @@ import (
 
 	"golang.org/x/sync/errgroup"
 	apidiscoveryv2 "k8s.io/api/apidiscovery/v2"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/discovery"
+	"k8s.io/client-go/kubernetes/scheme"
 )
+
+const aggregatedKind = "APIGroupDiscoveryList"
 
 var errNotAggregated = errors.New("the server gave no aggregated discovery document")
 
 // Discover learns what the server serves now. The cache is always revalidated by ETag, which takes
 // one round trip: a stale list of kinds would hide objects from prune.
 func (c *Client) Discover(ctx context.Context) (*Catalog, error) {
+	catalog, err := c.discoverAtOnce(ctx)
+	if errors.Is(err, errNotAggregated) {
+		catalog, err = c.discoverByGroup(ctx)
+	}
+	if err == nil {
+		err = catalog.checkBuiltIns()
+	}
+	if err != nil {
+		return nil, c.cannot("learn the kinds", err)
+	}
+	return catalog, nil
+}
+
+// checkBuiltIns refuses a catalog that lacks Kubernetes' own groups, whose objects would seem not to exist.
+func (c *Catalog) checkBuiltIns() error {
+	for _, group := range append([]string{Secrets.Group, StatefulSets.Group}, c.Unavailable...) {
+		served := slices.ContainsFunc(c.served, func(each servedKind) bool { return each.Group == group })
+		if !served && scheme.Scheme.IsGroupRegistered(group) {
+			return fmt.Errorf("it does not describe the API group %s", cmp.Or(group, "core"))
+		}
+	}
+	return nil
+}
+
+func (c *Client) discoverAtOnce(ctx context.Context) (*Catalog, error) {
 	var documents [2]apidiscoveryv2.APIGroupDiscoveryList
 	var group errgroup.Group
 	for i, path := range []string{"/api", "/apis"} {
@@ -32,11 +62,8 @@ func (c *Client) Discover(ctx context.Context) (*Catalog, error) {
 			return err
 		})
 	}
-	switch err := group.Wait(); {
-	case errors.Is(err, errNotAggregated):
-		return c.discoverByGroup(ctx)
-	case err != nil:
-		return nil, c.Explain(err)
+	if err := group.Wait(); err != nil {
+		return nil, err
 	}
 	catalog := &Catalog{}
 	for _, document := range documents {
@@ -58,7 +85,7 @@ func (c *Client) discoverByGroup(ctx context.Context) (*Catalog, error) {
 	_, lists, err := c.discovery.ServerGroupsAndResourcesWithContext(Impatient(ctx))
 	failed, partial := discovery.GroupDiscoveryFailedErrorGroups(err)
 	if err != nil && !partial {
-		return nil, c.Explain(err)
+		return nil, err
 	}
 	catalog := &Catalog{}
 	for _, list := range lists {
@@ -90,7 +117,7 @@ func (c *Client) aggregated(ctx context.Context, path string) (apidiscoveryv2.AP
 		return fresh.Document, err
 	}
 	req.Header.Set("Accept", discovery.AcceptV2+","+discovery.AcceptV1)
-	if text, err := os.ReadFile(file); err == nil && c.cacheDir != "" && json.Unmarshal(text, &cached) == nil {
+	if text, err := os.ReadFile(file); err == nil && c.cacheDir != "" && json.Unmarshal(text, &cached) == nil && cached.Document.Kind == aggregatedKind {
 		req.Header.Set("If-None-Match", cached.ETag)
 	}
 	resp, err := c.http.Do(req)
@@ -98,19 +125,30 @@ func (c *Client) aggregated(ctx context.Context, path string) (apidiscoveryv2.AP
 		return fresh.Document, err
 	}
 	defer func() { _ = resp.Body.Close() }()
-	if resp.StatusCode == http.StatusNotModified {
-		return cached.Document, nil
-	}
-	// An error status lands here too: discovery by group then reports it in the server's words.
 	body, err := io.ReadAll(resp.Body)
-	var kind metav1.TypeMeta
-	if err != nil || json.Unmarshal(body, &kind) != nil || kind.Kind != "APIGroupDiscoveryList" || json.Unmarshal(body, &fresh.Document) != nil {
+	switch {
+	case err != nil:
+		return fresh.Document, err
+	case resp.StatusCode == http.StatusNotModified && req.Header.Get("If-None-Match") != "":
+		return cached.Document, nil
+	case troubleWith(resp, nil, true) != noTrouble:
+		return fresh.Document, statusError(resp.StatusCode, body)
+	// Any other error lands here too: discovery by group then reports it in the server's words.
+	case json.Unmarshal(body, &fresh.Document) != nil || fresh.Document.Kind != aggregatedKind:
 		return fresh.Document, errNotAggregated
 	}
 	if fresh.ETag = resp.Header.Get("ETag"); fresh.ETag != "" && c.cacheDir != "" {
 		fresh.save(file)
 	}
 	return fresh.Document, nil
+}
+
+func statusError(code int, body []byte) error {
+	var status metav1.Status
+	if json.Unmarshal(body, &status) == nil && status.Status == metav1.StatusFailure {
+		return &apierrors.StatusError{ErrStatus: status}
+	}
+	return apierrors.NewGenericServerResponse(code, http.MethodGet, schema.GroupResource{}, "", http.StatusText(code), 0, true)
 }
 
 // save does its best: a cache that is missing or torn only costs a download.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/watch"
@@ -31,14 +32,13 @@ func (c *Client) AwaitGone(ctx context.Context, kind Kind, narrow metav1.ListOpt
 
 // followDeletions takes objects out of left as they go, for as long as one watch lasts.
 func (c *Client) followDeletions(ctx context.Context, kind Kind, narrow metav1.ListOptions, left map[types.UID]metav1.Object) error {
-	objects := c.Metadata.Resource(kind.Resource()).Namespace(c.NamespaceFor(kind))
-	list, err := objects.List(ctx, narrow)
-	if err != nil {
+	items, version, err := c.listMetadata(ctx, kind, narrow)
+	if err != nil && (!kind.Custom() || !apierrors.IsNotFound(err)) { // a custom kind's objects go with its definition
 		return err
 	}
-	present := make(map[types.UID]metav1.Object, len(list.Items))
-	for i := range list.Items {
-		present[list.Items[i].UID] = &list.Items[i]
+	present := make(map[types.UID]metav1.Object, len(items))
+	for i := range items {
+		present[items[i].UID] = &items[i]
 	}
 	for uid := range left {
 		if left[uid] = present[uid]; left[uid] == nil {
@@ -48,8 +48,8 @@ func (c *Client) followDeletions(ctx context.Context, kind Kind, narrow metav1.L
 	if len(left) == 0 {
 		return nil
 	}
-	narrow.ResourceVersion = list.ResourceVersion
-	watcher, err := objects.Watch(ctx, narrow)
+	narrow.ResourceVersion = version
+	watcher, err := c.Metadata.Resource(kind.Resource()).Namespace(c.NamespaceFor(kind)).Watch(ctx, narrow)
 	if err != nil {
 		return ctx.Err() // listing again does the job where watching is not allowed
 	}

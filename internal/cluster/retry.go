@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"strconv"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -19,26 +18,6 @@ import (
 // defaultPatience is how long one try may go unanswered, unless --request-timeout says otherwise.
 const defaultPatience = 30 * time.Second
 
-// How many tries each kind of trouble gets. Pauses double from firstPause up to longestPause.
-const (
-	triesWhenThrottled   = 20
-	triesWhenUnavailable = 12 // about 15 seconds: enough for an API server to restart
-	triesOnServerError   = 4  // a 500 is as often the request's fault as the server's
-	triesWhenHopeless    = 2  // silence, rejected credentials, or a server that was never reached
-
-	firstPause   = 50 * time.Millisecond
-	longestPause = 2 * time.Second
-)
-
-var errSilence = errors.New("the server did not answer")
-
-type impatientKey struct{}
-
-// Impatient marks requests that kdeploy can do without, so that a dead API does not hold it up.
-func Impatient(ctx context.Context) context.Context {
-	return context.WithValue(ctx, impatientKey{}, true)
-}
-
 // retrier repeats requests that fail for passing reasons. It wraps authentication, so a retry
 // after a 401 carries the credential that a plugin has just refreshed.
 type retrier struct {
@@ -46,63 +25,50 @@ type retrier struct {
 	patience time.Duration
 	warn     func(string)
 	trace    func(Exchange)
+	sleep    func(context.Context, time.Duration) error
 	reached  atomic.Bool
 }
 
 func (r *retrier) RoundTrip(req *http.Request) (*http.Response, error) {
 	pause := firstPause
-	for try := 1; ; try++ {
+	// Counted apart, so that a spell of throttling does not use up the retry that a stale token needs.
+	met := map[trouble]int{}
+	for {
 		resp, err := r.try(req)
-		if try >= r.triesFor(req, resp, err) || req.Context().Err() != nil {
+		trouble := troubleWith(resp, err, r.reached.Load())
+		met[trouble]++
+		asked := retryAfter(resp, time.Now())
+		if met[trouble] >= trouble.tries(req.Context()) || asked > longestRetryAfter || req.Context().Err() != nil {
 			return r.final(req, resp, err)
 		}
-		delay := wait.Jitter(pause, 0.2)
+		if asked >= noticeableWait && r.warn != nil {
+			r.warn(fmt.Sprintf("the server is busy, and asks for a wait of %s before the next try", asked.Round(time.Second)))
+		}
 		if resp != nil {
-			if seconds, err := strconv.Atoi(resp.Header.Get("Retry-After")); err == nil {
-				delay = max(delay, time.Duration(seconds)*time.Second)
-			}
 			_ = resp.Body.Close()
 		}
-		if err := Sleep(req.Context(), delay); err != nil {
+		if err := r.sleep(req.Context(), max(asked, wait.Jitter(pause, 0.2))); err != nil {
 			return nil, err
 		}
 		pause = min(2*pause, longestPause)
 	}
 }
 
-func (r *retrier) triesFor(req *http.Request, resp *http.Response, err error) int {
-	unavailable := triesWhenUnavailable
-	if req.Context().Value(impatientKey{}) != nil {
-		unavailable = triesOnServerError
-	}
-	if err != nil {
-		if errors.Is(err, errSilence) || !r.reached.Load() {
-			return triesWhenHopeless
-		}
-		return unavailable
-	}
-	switch resp.StatusCode {
-	case http.StatusTooManyRequests:
-		return triesWhenThrottled
-	case http.StatusBadGateway, http.StatusServiceUnavailable, http.StatusGatewayTimeout:
-		return unavailable
-	case http.StatusInternalServerError:
-		return triesOnServerError
-	case http.StatusUnauthorized:
-		return triesWhenHopeless
-	}
-	return 1
-}
+// inOtherWords hides the phrases at which client-go would start ten retries of its own.
+var inOtherWords = strings.NewReplacer(
+	"connection reset by peer", "connection reset", "use of closed network connection", "connection closed", "http2: ", "")
 
 func (r *retrier) final(req *http.Request, resp *http.Response, err error) (*http.Response, error) {
-	if err != nil {
-		// Flattened, or client-go would see a reset connection and start its own ten retries.
-		if req.Context().Err() == nil {
-			err = unreachable(strings.NewReplacer("connection reset by peer", "connection reset", "http2: ", "").Replace(err.Error()))
-		}
-		return nil, err
+	switch {
+	case err == nil:
+	case req.Context().Err() != nil:
+		return nil, req.Context().Err()
+	case isPluginFailure(err):
+		return nil, noCredentials(strings.TrimPrefix(err.Error(), pluginFailurePrefix))
+	default:
+		return nil, unreachable(inOtherWords.Replace(err.Error()))
 	}
-	resp.Header.Del("Retry-After") // likewise
+	resp.Header.Del("Retry-After") // or client-go would retry some more
 	// Warnings about reads concern the kinds that prune looks through, not the user's manifests.
 	if req.Method != http.MethodGet && r.warn != nil {
 		warnings, _ := utilnet.ParseWarningHeaders(resp.Header.Values("Warning"))
@@ -181,6 +147,11 @@ func (c cancelOnClose) Close() error {
 type unreachable string
 
 func (u unreachable) Error() string { return string(u) }
+
+// noCredentials is a request that was never sent, because the credential plugin failed.
+type noCredentials string
+
+func (n noCredentials) Error() string { return string(n) }
 
 // Sleep waits for d, or returns ctx's error if that ends first.
 func Sleep(ctx context.Context, d time.Duration) error {

@@ -25,9 +25,12 @@ func (c *Client) Explain(err error) error {
 		}
 		return errors.Join(explained...)
 	}
-	where := c.config.Host
-	if c.Context != "" {
-		where += fmt.Sprintf(" (context %s)", c.Context)
+	where := c.where()
+	if cause, ok := errors.AsType[noCredentials](err); ok {
+		return problem.Problem{
+			Cause:  fmt.Sprintf("the credential plugin for the cluster at %s failed: %s", where, cause),
+			Remedy: "log in again, or correct the user's exec entry in the kubeconfig",
+		}
 	}
 	if cause, ok := errors.AsType[unreachable](err); ok {
 		return problem.Problem{
@@ -44,6 +47,27 @@ func (c *Client) Explain(err error) error {
 	return err
 }
 
+func (c *Client) where() string {
+	if c.Context == "" {
+		return c.config.Host
+	}
+	return fmt.Sprintf("%s (context %s)", c.config.Host, c.Context)
+}
+
+// cannot is Explain for the first requests of a command, whose errors nothing else puts in context.
+func (c *Client) cannot(what string, err error) error {
+	if explained, worded := errors.AsType[problem.Problem](c.Explain(err)); worded {
+		return explained
+	}
+	if errors.Is(err, context.Canceled) || errors.Is(err, context.DeadlineExceeded) {
+		return err
+	}
+	return problem.Problem{
+		Cause:  fmt.Sprintf("cannot %s of the cluster at %s: %v", what, c.where(), err),
+		Remedy: "check the server in the kubeconfig, or run the command again when the cluster is well",
+	}
+}
+
 // CheckNamespace makes sure that the client's namespace exists, and returns its labels.
 // An account that may not read namespaces gets the benefit of the doubt.
 func (c *Client) CheckNamespace(ctx context.Context) (labels map[string]string, err error) {
@@ -52,7 +76,7 @@ func (c *Client) CheckNamespace(ctx context.Context) (labels map[string]string, 
 	case apierrors.IsForbidden(err):
 		return nil, nil
 	case err != nil:
-		return nil, c.Explain(err)
+		return nil, c.cannot("read namespace "+c.Namespace, err)
 	case namespace == nil:
 		return nil, problem.Problem{
 			Cause:  fmt.Sprintf("namespace %s does not exist", c.Namespace),

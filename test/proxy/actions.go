@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"testing/iotest"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -84,6 +85,38 @@ func ResetAfter() Action {
 			_ = response.Body.Close()
 			x.reset()
 			return nil
+		})
+	}
+}
+
+// Header forwards the request with one of its headers replaced.
+func Header(name, value string) Action {
+	return func(x *exchange) {
+		x.r.Header.Set(name, value)
+		x.forward(nil)
+	}
+}
+
+// Param forwards the request with one of its query's parameters replaced, such as a list's limit.
+func Param(name, value string) Action {
+	return func(x *exchange) {
+		address, query := *x.r.URL, x.r.URL.Query()
+		query.Set(name, value)
+		address.RawQuery = query.Encode()
+		x.r.URL = &address
+		x.forward(nil)
+	}
+}
+
+// Truncate breaks the answer off halfway through its body. It is not for streams.
+func Truncate() Action {
+	return func(x *exchange) {
+		x.forward(func(response *http.Response) error {
+			body, err := io.ReadAll(response.Body)
+			_ = response.Body.Close()
+			response.ContentLength = -1 // so that the first half is flushed
+			response.Body = io.NopCloser(io.MultiReader(bytes.NewReader(body[:len(body)/2]), iotest.ErrReader(io.ErrUnexpectedEOF)))
+			return err
 		})
 	}
 }

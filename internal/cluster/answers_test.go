@@ -1,0 +1,105 @@
+package cluster
+
+import (
+	"fmt"
+	"net/http"
+	"strings"
+	"testing"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+)
+
+var widgets = Kind{schema.GroupVersionKind{Group: "example.test", Version: "v1", Kind: "Widget"}, "widgets", true}
+
+func TestGatewaysAnswerIsNeverAbsence(t *testing.T) {
+	for name, handler := range map[string]http.HandlerFunc{
+		"a 404 page":     answer(404, "no route", "Content-Type: text/plain"),
+		"a 404 in JSON":  answer(404, `{"message": "no route"}`),
+		"a login page":   answer(200, "<html>hidden</html>", "Content-Type: text/html"),
+		"no body":        answer(200, ""),
+		"an empty map":   answer(200, `{"token": "hidden"}`),
+		"half an answer": answer(200, `{"apiVersion": "v1", "kind": "SecretList", "items": [{"data": {"a": "hidden"`),
+	} {
+		t.Run(name, func(t *testing.T) {
+			s, ctx, live := serve(t, handler), t.Context(), &metav1.ObjectMeta{Name: "a", Namespace: "ns"}
+			errs := map[string]error{"Delete": s.Delete(ctx, Secrets, live)}
+			_, errs["Find"] = s.Find(ctx, Secrets, "a")
+			_, errs["List"] = s.List(ctx, Secrets.Resource(), "ns", metav1.ListOptions{})
+			_, errs["ListMetadata"] = s.ListMetadata(ctx, Secrets, "")
+			_, errs["AwaitGone"] = s.AwaitGone(ctx, Secrets, metav1.ListOptions{}, []metav1.Object{live})
+			_, errs["Discover"] = s.Discover(ctx)
+			for call, err := range errs {
+				if err == nil || strings.Contains(err.Error(), "hidden") {
+					t.Errorf("%s returned %v, want an error that does not quote the answer", call, err)
+				}
+			}
+		})
+	}
+}
+
+func TestServersOwnNotFoundIsAbsence(t *testing.T) {
+	for kind, handler := range map[Kind]http.HandlerFunc{
+		Secrets: answer(404, `{"apiVersion": "v1", "kind": "Status", "status": "Failure", "reason": "NotFound", "code": 404}`),
+		widgets: answer(404, "404 page not found", "Content-Type: text/plain"),
+	} {
+		s := serve(t, handler)
+		if object, err := s.Find(t.Context(), kind, "a"); object != nil || err != nil {
+			t.Errorf("%s: found %v, %v", kind.Kind, object, err)
+		}
+		if err := s.Delete(t.Context(), kind, &metav1.ObjectMeta{Name: "a", Namespace: "ns"}); err != nil {
+			t.Errorf("%s: %v", kind.Kind, err)
+		}
+	}
+}
+
+func TestObjectsGoWithTheirDefinition(t *testing.T) {
+	s := serve(t, answer(404, "404 page not found", "Content-Type: text/plain"))
+	if left, err := s.AwaitGone(t.Context(), widgets, metav1.ListOptions{}, []metav1.Object{&metav1.ObjectMeta{UID: "1"}}); len(left) > 0 || err != nil {
+		t.Fatalf("%v remain, with error %v", left, err)
+	}
+}
+
+func TestRedirectedDeletionFails(t *testing.T) {
+	s := serve(t, answer(302, "", "Location: /elsewhere"), answer(200, aSecret))
+	if err := s.Delete(t.Context(), Secrets, &metav1.ObjectMeta{Name: "a", Namespace: "ns"}); err == nil {
+		t.Fatal("it passed for a deletion")
+	}
+}
+
+// describe is aggregated discovery of groups that have one kind each. A group written "name!" is stale.
+func describe(groups ...string) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		var items []string
+		for _, group := range groups {
+			name, stale := strings.CutSuffix(group, "!")
+			if (name == "") == (r.URL.Path == "/api") {
+				items = append(items, fmt.Sprintf(`{"metadata": {"name": %q}, "versions": [{"version": "v1", "freshness": %q, "resources": [
+					{"resource": "things", "responseKind": {"kind": "Thing"}, "scope": "Namespaced", "verbs": ["list", "delete"]}]}]}`,
+					name, map[bool]string{false: "Current", true: "Stale"}[stale]))
+			}
+		}
+		answer(200, fmt.Sprintf(`{"kind": %q, "items": [%s]}`, aggregatedKind, strings.Join(items, ",")), "ETag: tag")(w, r)
+	}
+}
+
+func TestDiscoveryMustDescribeKubernetesOwnGroups(t *testing.T) {
+	for missing, groups := range map[string][]string{"core": {"apps"}, "apps": {""}, "batch": {"", "apps", "batch!"}} {
+		_, err := serve(t, describe(groups...)).Discover(t.Context())
+		wantError(t, err, "does not describe the API group "+missing)
+	}
+}
+
+func TestUnchangedDiscoveryComesFromTheCache(t *testing.T) {
+	fresh := describe("", "apps", "example.test!")
+	s := serve(t, fresh, fresh, answer(http.StatusNotModified, ""))
+	for range 2 {
+		catalog, err := s.Discover(t.Context())
+		if err != nil {
+			t.Fatal(err)
+		}
+		if kinds := catalog.Deletable(true); len(kinds) != 2 || fmt.Sprint(catalog.Unavailable) != "[example.test]" {
+			t.Fatalf("it serves %v and lacks %v", kinds, catalog.Unavailable)
+		}
+	}
+}

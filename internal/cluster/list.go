@@ -1,0 +1,97 @@
+package cluster
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/kubernetes/scheme"
+)
+
+const pageSize = 500
+
+// List reads every page of a list.
+func (c *Client) List(ctx context.Context, resource schema.GroupVersionResource, namespace string, opts metav1.ListOptions) (*unstructured.UnstructuredList, error) {
+	type page struct {
+		metav1.TypeMeta `json:",inline"`
+		Metadata        metav1.ListMeta  `json:"metadata"`
+		Items           []map[string]any `json:"items"`
+	}
+	items, version, err := allPages(opts, func(opts metav1.ListOptions) ([]unstructured.Unstructured, metav1.ListMeta, error) {
+		read, err := decode[page](ctx, c.request("GET", resource, namespace).
+			SpecificallyVersionedParams(&opts, metav1.ParameterCodec, metav1.SchemeGroupVersion))
+		if err == nil && (read.Kind == "" || read.Kind == "Status" || lacksVersion(resource, read.Metadata)) {
+			err = notAList(resource)
+		}
+		items := make([]unstructured.Unstructured, len(read.Items))
+		for i, fields := range read.Items {
+			items[i].Object = fields
+			if items[i].GetKind() == "" {
+				items[i].SetAPIVersion(read.APIVersion)
+				items[i].SetKind(strings.TrimSuffix(read.Kind, "List"))
+			}
+		}
+		return items, read.Metadata, err
+	})
+	if err != nil {
+		return nil, err
+	}
+	list := &unstructured.UnstructuredList{Items: items}
+	list.SetResourceVersion(version)
+	return list, nil
+}
+
+// ListMetadata is List for when the objects' metadata is enough.
+func (c *Client) ListMetadata(ctx context.Context, kind Kind, selector string) ([]metav1.PartialObjectMetadata, error) {
+	items, _, err := c.listMetadata(ctx, kind, metav1.ListOptions{LabelSelector: selector})
+	return items, err
+}
+
+func (c *Client) listMetadata(ctx context.Context, kind Kind, opts metav1.ListOptions) (items []metav1.PartialObjectMetadata, version string, err error) {
+	lister := c.Metadata.Resource(kind.Resource()).Namespace(c.NamespaceFor(kind))
+	return allPages(opts, func(opts metav1.ListOptions) ([]metav1.PartialObjectMetadata, metav1.ListMeta, error) {
+		page, err := lister.List(ctx, opts)
+		switch {
+		case runtime.IsMissingKind(err) || runtime.IsMissingVersion(err): // these quote the answer, which may hold Secrets
+		case err != nil:
+			return nil, metav1.ListMeta{}, err
+		case !lacksVersion(kind.Resource(), page.ListMeta):
+			return page.Items, page.ListMeta, nil
+		}
+		return nil, metav1.ListMeta{}, notAList(kind.Resource())
+	})
+}
+
+// lacksVersion tells an answer that merely has no items from an empty list. Only an extension server may omit the version.
+func lacksVersion(resource schema.GroupVersionResource, page metav1.ListMeta) bool {
+	return page.ResourceVersion == "" && scheme.Scheme.IsGroupRegistered(resource.Group)
+}
+
+func notAList(resource schema.GroupVersionResource) error {
+	return fmt.Errorf("the answer for %s is not a list", resource.GroupResource())
+}
+
+// allPages returns a whole list or none of it. When a continue token expires it starts over, unpaged.
+func allPages[T any](opts metav1.ListOptions, read func(metav1.ListOptions) ([]T, metav1.ListMeta, error)) (all []T, version string, err error) {
+	opts.Limit = pageSize
+	for {
+		items, page, err := read(opts)
+		switch {
+		case opts.Continue != "" && (apierrors.IsResourceExpired(err) || apierrors.IsGone(err)):
+			all, opts.Continue, opts.Limit = nil, "", 0
+			continue
+		case err != nil:
+			return nil, "", err
+		}
+		all = append(all, items...)
+		if page.Continue == "" {
+			return all, page.ResourceVersion, nil
+		}
+		opts.Continue, opts.ResourceVersion, opts.ResourceVersionMatch = page.Continue, "", ""
+	}
+}
