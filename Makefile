@@ -1,27 +1,61 @@
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
-GO_BUILD_FLAGS = -trimpath -ldflags '-s -w -X github.com/kdeploy/kdeploy/internal/cli.version=$(VERSION)'
+
+# Everything but the race detector's builds shares these, so that dependencies are compiled once.
+STATIC = CGO_ENABLED=0 go $(1) -trimpath
+RELEASE = -ldflags '-s -w -X github.com/kdeploy/kdeploy/internal/cli.version=$(VERSION)'
+
+PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64 windows/arm64
 
 # For example: make test PACKAGES=./test/node TESTFLAGS='-run Logs -v'
 PACKAGES ?= ./...
 TESTFLAGS ?=
+# Scenarios mostly wait, so two cores can carry more of them than Go would start.
+PARALLEL ?= -p 3 -parallel 6
 # Go's test cache cannot see the cluster or the binary, hence -count=1.
+SCENARIO_FLAGS = -count=1 -timeout 60m $(PARALLEL) $(TESTFLAGS)
 GO_TEST = KDEPLOY_TEST_BINARY='$(CURDIR)/bin/race/kdeploy' GORACE='atexit_sleep_ms=0 halt_on_error=1' \
-	$(1) go test -race -count=1 -timeout 60m $(TESTFLAGS)
+	$(1) go test -race $(SCENARIO_FLAGS)
 
 # These packages start a cluster of their own, or need the simulated node.
 E2E_PACKAGES ?= $(shell go list ./test/... | grep -Ev '/test/(cmd|controlplane|simnode|testcluster)(/|$$)')
+
+FUZZTIME ?= 30s
 
 LINT_VERSION = v2.12.2
 LINT_CACHE = $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/kdeploy-test/golangci-lint-$(LINT_VERSION)
 LINT := $(or $(shell golangci-lint version 2>/dev/null | grep -qv 'version v\{0,1\}1\.' && command -v golangci-lint),$(LINT_CACHE)/golangci-lint)
 
-.PHONY: build install test e2e lint race-binary e2e-cluster
+.PHONY: build install dist demo test e2e soak fuzz bench docs lint race-binary e2e-cluster
 
 build:
-	CGO_ENABLED=0 go build $(GO_BUILD_FLAGS) -o bin/ ./cmd/kdeploy
+	$(call STATIC,build) $(RELEASE) -o bin/ ./cmd/kdeploy
 
+# kubectl finds its plugins by name.
 install:
-	CGO_ENABLED=0 go install $(GO_BUILD_FLAGS) ./cmd/kdeploy
+	$(call STATIC,install) $(RELEASE) ./cmd/kdeploy
+	@target=$$(go list -f '{{.Target}}' ./cmd/kdeploy) && name=$$(basename "$$target") && cd "$$(dirname "$$target")" && \
+		ln -sf "$$name" "kubectl-$$name" && echo "installed $$name and kubectl-$$name in $$PWD"
+
+dist:
+	rm -rf dist
+	@set -e; for platform in $(PLATFORMS); do \
+		os=$${platform%/*}; arch=$${platform#*/}; name="kdeploy_$(VERSION)_$${os}_$$arch"; \
+		echo "building $$name"; \
+		GOOS=$$os GOARCH=$$arch $(call STATIC,build) $(RELEASE) -o "dist/$$name/" ./cmd/kdeploy; \
+		cp -R LICENSE README.md docs "dist/$$name"; \
+		if [ "$$os" = windows ]; then \
+			(cd dist && zip -qr "$$name.zip" "$$name"); \
+		else \
+			ln -s kdeploy "dist/$$name/kubectl-kdeploy"; \
+			tar -C dist -czf "dist/$$name.tar.gz" "$$name"; \
+		fi; \
+		rm -r "dist/$$name"; \
+	done
+	cd dist && $(if $(shell command -v sha256sum),sha256sum,shasum -a 256) kdeploy_* > SHA256SUMS
+
+demo: build
+	$(call STATIC,build) -o bin/ ./test/cmd/demo
+	bin/demo -kdeploy bin/kdeploy
 
 test: race-binary
 	go build -race -o bin/race/ ./test/cmd/with-cluster
@@ -29,6 +63,23 @@ test: race-binary
 
 e2e: e2e-cluster race-binary
 	KDEPLOY_TEST_KUBECONFIG="$$(realpath '$(KUBECONFIG)')" KDEPLOY_TEST_CONTEXT='$(CONTEXT)' $(call GO_TEST) $(E2E_PACKAGES)
+
+soak: build
+	$(call STATIC,build) -o bin/ ./test/cmd/with-cluster
+	KDEPLOY_TEST_SOAK=1 KDEPLOY_TEST_BINARY='$(CURDIR)/bin/kdeploy' bin/with-cluster env $(call STATIC,test) $(SCENARIO_FLAGS) ./test/faults
+
+# Go fuzzes one test at a time.
+fuzz:
+	@grep -rEo --include='*_test.go' '^func Fuzz[[:alnum:]_]*' internal test | while IFS=': ' read -r file _ name; do \
+		echo "$$name in $${file%/*}"; \
+		$(call STATIC,test) "./$${file%/*}" -run '^$$' -fuzz "^$$name\$$" -fuzztime $(FUZZTIME) || exit; \
+	done
+
+bench: build
+	$(call STATIC,run) ./test/cmd/bench -kdeploy bin/kdeploy $(BENCHFLAGS)
+
+docs:
+	$(call STATIC,test) ./internal/cli -run TestCommandReference -update
 
 lint: $(LINT)
 	'$(LINT)' run $(LINTFLAGS)

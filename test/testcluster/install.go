@@ -2,6 +2,7 @@ package testcluster
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -44,7 +45,7 @@ func (p Program) condaPackage() string {
 }
 
 // Find returns the path of program: from PATH, else from the cache, into which it is first
-// installed from conda-forge or, on Linux with no conda, from its project's releases.
+// installed from conda-forge or, failing that on Linux, from its project's releases.
 func Find(ctx context.Context, program Program) (string, error) {
 	cache := os.Getenv(cacheVariable)
 	if cache == "" {
@@ -94,19 +95,28 @@ func (i installer) find(ctx context.Context, program Program) (string, error) {
 	return path, nil
 }
 
+// install tries each route in turn, and reports them all if none works.
 func (i installer) install(ctx context.Context, program Program, path string) error {
+	condaErr := errors.New("there is no micromamba, mamba or conda on PATH")
 	for _, name := range []string{"micromamba", "mamba", "conda"} {
 		if conda, err := exec.LookPath(name); err == nil {
 			_, _ = fmt.Fprintf(i.progress, "installing %s with %s into %s\n", program, name, i.cache)
-			return i.installWithConda(ctx, conda, program, path)
+			if condaErr = i.installWithConda(ctx, conda, program, path); condaErr == nil || ctx.Err() != nil {
+				return condaErr
+			}
+			_, _ = fmt.Fprintf(i.progress, "%s could not install %s\n", name, program)
+			break
 		}
 	}
 	if i.os != "linux" {
-		return fmt.Errorf("there is no micromamba, mamba or conda on PATH, and downloads are for linux, not %s", i.os)
+		return errors.Join(condaErr, fmt.Errorf("downloads are for linux, not %s", i.os))
 	}
 	release := i.release(program)
 	_, _ = fmt.Fprintf(i.progress, "downloading %s into %s\n", release.url, i.cache)
-	return release.download(ctx, path)
+	if err := release.download(ctx, path); err != nil {
+		return errors.Join(condaErr, err)
+	}
+	return nil
 }
 
 // installWithConda links path to the program only once its whole package is in place.

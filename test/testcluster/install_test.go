@@ -99,10 +99,16 @@ func TestEachCondaIsAskedForThePinnedPackage(t *testing.T) {
 	}
 }
 
-func TestFailedCondaIsReported(t *testing.T) {
+func TestFailedCondaGivesWayToADownload(t *testing.T) {
+	i, pathDir := isolated(t, map[string]string{kubectlURL: "downloaded", kubectlURL + ".sha256": sum("downloaded")})
+	writeProgram(t, filepath.Join(pathDir, "conda"), "#!/bin/sh\nexit 1")
+	expectProgram(t, i, Kubectl, "downloaded")
+}
+
+func TestEveryFailedRouteIsReported(t *testing.T) {
 	i, pathDir := isolated(t, nil)
 	writeProgram(t, filepath.Join(pathDir, "conda"), "#!/bin/sh\necho no such package; exit 1")
-	expectRefusal(t, i, Helm, "no such package", "kubernetes-helm")
+	expectRefusal(t, i, Helm, "no such package", "404", "kubernetes-helm")
 }
 
 func TestArchivesAreUnpacked(t *testing.T) {
