@@ -1,0 +1,74 @@
+package example_test
+
+import (
+	"slices"
+	"strings"
+	"testing"
+
+	rbacv1 "k8s.io/api/rbac/v1"
+	"sigs.k8s.io/yaml"
+
+	"github.com/kdeploy/kdeploy/test/harness"
+)
+
+func readRules(t *testing.T, h *harness.H) []rbacv1.PolicyRule {
+	t.Helper()
+	for document := range strings.SplitSeq(read(t, h, "ci-role.yaml"), "\n---\n") {
+		var role rbacv1.Role
+		if check(t, yaml.Unmarshal([]byte(document), &role)); role.Kind == "Role" {
+			return role.Rules
+		}
+	}
+	t.Fatal("ci-role.yaml has no Role")
+	return nil
+}
+
+// nameOf tells the rules apart, by their first resource and last verb.
+func nameOf(rule rbacv1.PolicyRule) string {
+	return rule.Verbs[len(rule.Verbs)-1] + " " + rule.Resources[0]
+}
+
+// losses shows, for each rule, a step of TestWholeLifeUnderTheRole going wrong without it.
+var losses = map[string]func(t *testing.T, h *harness.H){
+	"delete configmaps":  func(_ *testing.T, h *harness.H) { deployLogin(h).Fails("secrets") },
+	"delete deployments": func(_ *testing.T, h *harness.H) { deployLogin(h).Fails("deployments") },
+	"delete jobs":        func(_ *testing.T, h *harness.H) { deployLogin(h).Fails("jobs") },
+	"delete leases":      func(_ *testing.T, h *harness.H) { deployLogin(h, "--ttl", "7d").Fails("--ttl", "Leases") },
+	"watch pods":         func(_ *testing.T, h *harness.H) { deployLogin(h).Succeeds().Lacks("schema is up to date") },
+	"get pods/log":       func(_ *testing.T, h *harness.H) { deployLogin(h).Succeeds().Lacks("schema is up to date") },
+	"watch replicasets": func(t *testing.T, h *harness.H) {
+		breakWeb(t, h)
+		edit(t, h, "deploy/branch/web.yaml.tmpl", "kdeploy/restart:", "kdeploy/timeout-override: 5s\n    kdeploy/restart:")
+		deployLogin(h).TimesOut("may not list replicasets").Lacks("invalid image name")
+	},
+	"watch events": func(t *testing.T, h *harness.H) {
+		breakWeb(t, h)
+		deployLogin(h).Fails("may not list events").Lacks("Events:")
+	},
+	"list daemonsets": func(_ *testing.T, h *harness.H) {
+		deployLogin(h).Succeeds()
+		h.Run("restart", "--selector", "branch=login").Fails("daemonsets")
+	},
+	"delete pods": func(_ *testing.T, h *harness.H) {
+		deployLogin(h).Succeeds()
+		h.Run("run", "--template", "login-seed").Fails("create", "pods")
+	},
+}
+
+func TestEachRuleIsNeeded(t *testing.T) {
+	rules := readRules(t, newShop(t))
+	if len(rules) != len(losses) {
+		t.Fatalf("the Role has %d rules, and %d are shown to be needed", len(rules), len(losses))
+	}
+	for i, rule := range rules {
+		t.Run(nameOf(rule), func(t *testing.T) {
+			loss, known := losses[nameOf(rule)]
+			if !known {
+				t.Fatal("nothing shows that this rule is needed")
+			}
+			h := newShop(t)
+			h.Kubectl("create", "-f", "deploy/shared").Succeeds()
+			loss(t, h.WithRules(slices.Delete(slices.Clone(rules), i, i+1)...))
+		})
+	}
+}
