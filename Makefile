@@ -10,7 +10,7 @@ PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64 win
 PACKAGES ?= ./...
 TESTFLAGS ?=
 # Scenarios mostly wait, so two cores can carry more of them than Go would start.
-PARALLEL ?= -p 3 -parallel 6
+PARALLEL ?= -p 2 -parallel 16
 # Go's test cache cannot see the cluster or the binary, hence -count=1.
 SCENARIO_FLAGS = -count=1 -timeout 60m $(PARALLEL) $(TESTFLAGS)
 GO_TEST = KDEPLOY_TEST_BINARY='$(CURDIR)/bin/race/kdeploy' GORACE='atexit_sleep_ms=0 halt_on_error=1' \
@@ -61,6 +61,8 @@ test: race-binary
 	go build -race -o bin/race/ ./test/cmd/with-cluster
 	$(call GO_TEST,bin/race/with-cluster) $(PACKAGES)
 
+# A real node starts pods slowly, so packages take turns on it.
+e2e: PARALLEL = -p 1 -parallel 12
 e2e: e2e-cluster race-binary
 	KDEPLOY_TEST_KUBECONFIG="$$(realpath '$(KUBECONFIG)')" KDEPLOY_TEST_CONTEXT='$(CONTEXT)' $(call GO_TEST) $(E2E_PACKAGES)
 

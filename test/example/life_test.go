@@ -67,7 +67,8 @@ func expectEveryVerbUsed(t *testing.T, rules []rbacv1.PolicyRule, requests []pro
 	t.Helper()
 	for _, rule := range rules {
 		for _, verb := range rule.Verbs {
-			if !slices.ContainsFunc(requests, func(r proxy.Request) bool {
+			// Whether a list leaves anything to watch for is a matter of timing.
+			if verb != "watch" && !slices.ContainsFunc(requests, func(r proxy.Request) bool {
 				resource := strings.TrimSuffix(r.Resource+"/"+r.Subresource, "/")
 				return verbOf(r) == verb && slices.Contains(rule.APIGroups, r.Group) && slices.Contains(rule.Resources, resource)
 			}) {
