@@ -3,10 +3,13 @@ package rollout
 import (
 	"fmt"
 
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
 	"github.com/kdeploy/kdeploy/internal/manifest"
 	"github.com/kdeploy/kdeploy/internal/problem"
 	"github.com/kdeploy/kdeploy/internal/rollout/verdict"
 	"github.com/kdeploy/kdeploy/internal/stack"
+	"github.com/kdeploy/kdeploy/internal/workload"
 )
 
 const (
@@ -38,6 +41,21 @@ func CheckAnnotations(object *manifest.Object) problem.List {
 		}
 		return nil
 	})
+	return append(problems, checkTask(object)...)
+}
+
+// checkTask refuses a predeployed Job that would let the deploy go on before it has run.
+func checkTask(object *manifest.Object) (problems problem.List) {
+	if workload.KindOf(object.Unstructured) != workload.Job || stack.Predeployed.Of(object) != "true" {
+		return nil
+	}
+	const cause = "a predeployed Job must complete before the deploy goes on, but "
+	if suspended, _, _ := unstructured.NestedBool(object.Object, "spec", "suspend"); suspended {
+		problems = append(problems, object.Problem(cause+"this one is suspended", "remove spec.suspend or the predeployed annotation", "spec", "suspend"))
+	}
+	if stack.RequiredRollout.Of(object) == "none" {
+		problems = append(problems, object.Problem(cause+"its required-rollout annotation is none", "remove one of the two annotations", "metadata", "annotations"))
+	}
 	return problems
 }
 

@@ -40,8 +40,8 @@ type evidence struct {
 	logs       []result.Log
 	notes      [2][]string // on events, and on logs
 
-	salvaging bool
-	salvaged  []result.Log
+	crash    *verdict.Verdict // a Job's first
+	salvaged []result.Log
 }
 
 func newDoctor(ctx context.Context, w Watcher) *doctor {
@@ -79,16 +79,18 @@ func (d *doctor) examine(t *tracked) {
 	}
 }
 
-// salvage keeps the output of a Job's first crash. A Job that restarts its containers in place
-// deletes their pod, logs and all, when it gives up.
+// salvage keeps the output and exit code of a Job's first crash. A Job that restarts its
+// containers in place deletes their pod, logs and all, when it gives up.
 func (d *doctor) salvage(t *tracked) {
 	found, witness := &t.evidence, t.verdict.Witness
-	if d.NoLogs || found.salvaging || workload.KindOf(t.Object) != workload.Job ||
+	if found.crash != nil || workload.KindOf(t.Object) != workload.Job ||
 		witness == nil || witness.Spec.RestartPolicy != corev1.RestartPolicyOnFailure {
 		return
 	}
-	found.salvaging = true
-	d.visit(func(ctx context.Context) { found.salvaged, _ = d.lastLines(ctx, witness) })
+	found.crash = new(t.verdict)
+	if !d.NoLogs {
+		d.visit(func(ctx context.Context) { found.salvaged, _ = d.lastLines(ctx, witness) })
+	}
 }
 
 func (d *doctor) visit(fetch func(context.Context)) {
@@ -110,7 +112,11 @@ func (e *evidence) addedTo(health result.Health) result.Health {
 		health.Logs = e.salvaged
 	}
 	health.Notes = slices.Clone(health.Notes)
-	for _, note := range slices.Concat(e.blindSpots, e.notes[0], e.notes[1]) {
+	var crashNotes []string
+	if e.crash != nil && health.ExitCode == nil {
+		health.ExitCode, crashNotes = e.crash.ExitCode, e.crash.Notes
+	}
+	for _, note := range slices.Concat(crashNotes, e.blindSpots, e.notes[0], e.notes[1]) {
 		if !slices.Contains(health.Notes, note) {
 			health.Notes = append(health.Notes, note)
 		}

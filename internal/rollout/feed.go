@@ -2,6 +2,7 @@ package rollout
 
 import (
 	"maps"
+	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -25,8 +26,10 @@ func (f *feed) loading() bool { return !f.Listed && f.Err == nil }
 func (s *session) apply(f *feed, update mirror.Update) {
 	keys, all := f.Apply(update)
 	if all {
-		for _, readers := range f.readers {
-			maps.Copy(s.stale, readers)
+		for _, t := range s.targets {
+			if slices.Contains(t.feeds, f) {
+				s.stale[t] = true
+			}
 		}
 		return
 	}

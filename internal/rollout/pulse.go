@@ -30,7 +30,7 @@ type pulse struct {
 // takePulse lengthens a probation whose container seems to have stopped, and reports whether the
 // answer is in. It never fails a target: a log can end for other reasons.
 func (s *session) takePulse(t *tracked, hold *verdict.Hold) (taken bool) {
-	pod := hold.Pod
+	pod, container := hold.Pod, hold.Container
 	if pod == nil {
 		return true
 	}
@@ -38,7 +38,7 @@ func (s *session) takePulse(t *tracked, hold *verdict.Hold) (taken bool) {
 		p := &pulse{of: of}
 		t.pulse = p
 		go func() {
-			stopped := s.logEnds(s.doctor.ctx, pod)
+			stopped := s.logEnds(s.doctor.ctx, pod, container)
 			s.post(func() { p.taken, p.stopped, s.stale[t] = true, stopped, true })
 		}()
 	}
@@ -48,12 +48,12 @@ func (s *session) takePulse(t *tracked, hold *verdict.Hold) (taken bool) {
 	return t.pulse.taken
 }
 
-// logEnds reports whether the followed log of a pod's first container ends. Unable to tell, it says no.
-func (w Watcher) logEnds(ctx context.Context, pod *corev1.Pod) bool {
+// logEnds reports whether the followed log of a container ends. Unable to tell, it says no.
+func (w Watcher) logEnds(ctx context.Context, pod *corev1.Pod, container string) bool {
 	ctx, cancel := context.WithTimeout(cluster.Impatient(ctx), pulseLimit)
 	defer cancel()
 	// Asking for a line has a talkative container's answer begin at once.
-	options := &corev1.PodLogOptions{Container: pod.Spec.Containers[0].Name, Follow: true, TailLines: new(int64(1))}
+	options := &corev1.PodLogOptions{Container: container, Follow: true, TailLines: new(int64(1))}
 	body, err := w.Cluster.Core.Pods(pod.Namespace).GetLogs(pod.Name, options).Stream(ctx)
 	if err != nil {
 		return false

@@ -31,7 +31,9 @@ func (s *session) review(t *tracked, now time.Time) {
 		t.timer = verdict.NewTimer(now, t.subject())
 	}
 	t.verdict = latest
-	fresh := s.takePulse(t, &latest.Hold) && !t.isOutOfTouch()
+	// A probation must not run out before the pods have been seen.
+	unseen := latest.Hold.For > 0 && t.isLoading()
+	fresh := s.takePulse(t, &latest.Hold) && !unseen && !t.isOutOfTouch()
 	timed, next := t.timer.Weigh(latest, now, fresh)
 	if latest.Crashed && timed.Status == result.Waiting {
 		s.doctor.salvage(t)
@@ -53,7 +55,7 @@ func (s *session) review(t *tracked, now time.Time) {
 func (s *session) judge(t *tracked) verdict.Verdict {
 	around := view{s, t}
 	if !t.announced {
-		if first := verdict.Judge(t.subject(), around); first.Status != result.Waiting {
+		if first := verdict.Judge(t.subject(), around); first.Status == result.Failed || first.IsProven() {
 			return first
 		}
 	}

@@ -4,6 +4,7 @@ package rollout
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -26,6 +27,9 @@ type Target struct {
 	Definition map[string]string
 	// StreamLogs passes on all the output of a Pod or a Job, from its first line to its last.
 	StreamLogs bool
+	// Doubted says that an earlier deploy of it did not succeed. A crash loop looks healthy between
+	// crashes, so the pods of such a workload are looked at whatever its status says.
+	Doubted bool
 	// Replaced, if set, awaits one step in replacing the pods of an OnDelete workload:
 	// that this many of them are new and ready.
 	Replaced *int32
@@ -57,6 +61,10 @@ func (w Watcher) Await(ctx context.Context, targets []Target) []result.Health {
 
 // Check returns the targets' health as it is now: Ready, Waiting or Failed.
 func (w Watcher) Check(ctx context.Context, targets []Target) []result.Health {
+	targets = slices.Clone(targets)
+	for i := range targets {
+		targets[i].Doubted = true
+	}
 	return newSession(ctx, w, targets).check(ctx)
 }
 

@@ -51,7 +51,7 @@ func newSession(ctx context.Context, w Watcher, targets []Target) *session {
 		s.targets = append(s.targets, t)
 		t.verdict = verdict.Judge(t.subject(), view{s, t})
 		t.health = healthOf(t.verdict)
-		if t.verdict.Status != result.Ready || t.StreamLogs {
+		if !t.verdict.IsProven() || t.StreamLogs {
 			t.begin(now)
 			unsettled = append(unsettled, t)
 			s.stale[t] = true
@@ -147,6 +147,8 @@ func (s *session) check(ctx context.Context) []result.Health {
 		// A single look cannot time a fault, so here alone the two clocks are compared.
 		if fault, found := verdict.Longstanding(t.verdict.Faults, time.Now()); found {
 			t.verdict = t.verdict.Failing(fault)
+		} else if t.verdict.Status == result.Ready {
+			t.verdict = t.verdict.AtAGlance(time.Now())
 		} else if t.verdict.Status == result.Waiting && t.verdict.Pace.Exceeded {
 			t.verdict = t.verdict.Failing(verdict.Fault{Message: "its progress deadline has passed"})
 		}

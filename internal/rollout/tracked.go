@@ -37,7 +37,7 @@ type tracked struct {
 }
 
 func (t *tracked) subject() verdict.Subject {
-	return verdict.Subject{Object: t.current, Definition: t.Definition, Awaited: t.awaited, Written: t.written, Replaced: t.Replaced}
+	return verdict.Subject{Object: t.current, Definition: t.Definition, Awaited: t.awaited || t.Doubted, Written: t.written, Replaced: t.Replaced}
 }
 
 func (t *tracked) begin(now time.Time) {
@@ -64,9 +64,11 @@ func (t *tracked) isOutOfTouch() bool {
 	return slices.ContainsFunc(t.feeds, func(f *feed) bool { return f.Listed && f.Err != nil && !apierrors.IsForbidden(f.Err) })
 }
 
+func (t *tracked) isLoading() bool { return slices.ContainsFunc(t.feeds, (*feed).loading) }
+
 // lacksWitness reports whether a failed Job's pods, which hold the cause, are still being read.
 func (t *tracked) lacksWitness(failure verdict.Verdict) bool {
-	return failure.Witness == nil && workload.KindOf(t.Object) == workload.Job && slices.ContainsFunc(t.feeds, (*feed).loading)
+	return failure.Witness == nil && workload.KindOf(t.Object) == workload.Job && t.isLoading()
 }
 
 // expired is the target's verdict once time has run out.

@@ -80,10 +80,14 @@ func lastCrash(pod *corev1.Pod, container corev1.ContainerStatus) *corev1.Contai
 func runsForEver(pod *corev1.Pod, name string) bool {
 	for _, container := range pod.Spec.InitContainers {
 		if container.Name == name {
-			return container.RestartPolicy != nil && *container.RestartPolicy == corev1.ContainerRestartPolicyAlways
+			return isSidecar(container)
 		}
 	}
 	return pod.Spec.RestartPolicy == corev1.RestartPolicyAlways
+}
+
+func isSidecar(initContainer corev1.Container) bool {
+	return initContainer.RestartPolicy != nil && *initContainer.RestartPolicy == corev1.ContainerRestartPolicyAlways
 }
 
 // crashFault is a container's crash loop, if it is in one.

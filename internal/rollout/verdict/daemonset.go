@@ -34,7 +34,8 @@ func daemonSet(set *appsv1.DaemonSet, subject Subject, view View) Verdict {
 		return ready("no node is meant to run it")
 	case status.UpdatedNumberScheduled == desired && available == desired:
 		return proven(ready("%d of %d pods ready", desired, desired))
-	case set.Spec.UpdateStrategy.Type == appsv1.OnDeleteDaemonSetStrategyType && requirement(subject) != requireFull:
+	case set.Spec.UpdateStrategy.Type == appsv1.OnDeleteDaemonSetStrategyType && requirement(subject) != requireFull &&
+		status.UpdatedNumberScheduled < status.CurrentNumberScheduled:
 		return leftToDeletion(status.UpdatedNumberScheduled, desired)
 	}
 

@@ -3,19 +3,8 @@ package verdict
 import (
 	"fmt"
 	"slices"
-	"strconv"
-	"time"
 
 	corev1 "k8s.io/api/core/v1"
-
-	"github.com/kdeploy/kdeploy/internal/result"
-)
-
-// A kubelet notices an exit at its next look, a second or two later. Until then a container with no
-// probe counts as ready, and its workload as available, even if it is already dead.
-const (
-	probation          = 3 * time.Second
-	restartedProbation = 5 * time.Second
 )
 
 // IsReady reports whether a pod is ready and is not being deleted.
@@ -69,7 +58,7 @@ func (v Verdict) examine(pods []*corev1.Pod, rules scrutiny, view View) Verdict 
 		v.Crashed = v.Crashed || hasCrashed(pod)
 	}
 	if v.Witness = witness(pods, faults); v.Witness != nil {
-		v.Notes = append(v.Notes, podNotes(v.Witness)...)
+		v.Notes, v.ExitCode = append(v.Notes, podNotes(v.Witness)...), crashCode(v.Witness)
 	}
 	if faulty > rules.spare || faulty == tally(pods, isLive) {
 		v.Faults = append(v.Faults, faults...)
@@ -97,8 +86,16 @@ func podFaults(pod *corev1.Pod, rules scrutiny, view View) []Fault {
 	return faults
 }
 
-func hasCrashed(pod *corev1.Pod) bool {
-	return slices.ContainsFunc(Containers(pod), func(container corev1.ContainerStatus) bool { return lastCrash(pod, container) != nil })
+func hasCrashed(pod *corev1.Pod) bool { return crashCode(pod) != nil }
+
+// crashCode is the exit code of a container that is down after a crash, or nil.
+func crashCode(pod *corev1.Pod) *int32 {
+	for _, container := range Containers(pod) {
+		if end := lastCrash(pod, container); end != nil {
+			return &end.ExitCode
+		}
+	}
+	return nil
 }
 
 // witness picks the pod to show: a faulty one, else one that crashed, is not ready or has failed.
@@ -116,39 +113,6 @@ func witness(pods []*corev1.Pod, faults []Fault) *corev1.Pod {
 		}
 	}
 	return nil
-}
-
-// proven puts a workload that has just become ready on probation, unless something vouches for its
-// pods: a probe, minReadySeconds, or their having run for a while.
-func (v Verdict) proven(subject Subject, spec corev1.PodSpec, minReadySeconds int32, pods func() []*corev1.Pod) Verdict {
-	probed := slices.ContainsFunc(spec.Containers, func(c corev1.Container) bool { return c.ReadinessProbe != nil || c.StartupProbe != nil })
-	if v.Status != result.Ready || !subject.Awaited || probed || time.Duration(minReadySeconds)*time.Second >= probation {
-		return v
-	}
-	live := filter(pods(), isLive)
-	young, restarts := len(live) == 0, 0
-	for _, pod := range live {
-		if hasCrashed(pod) {
-			restarts++ // Its workload's status has yet to catch up.
-		}
-		aliveAt := podCondition(pod, corev1.PodReady).LastTransitionTime.Time
-		if subject.Written.After(aliveAt) {
-			aliveAt = subject.Written
-		}
-		for _, container := range pod.Status.ContainerStatuses {
-			// These times are whole seconds, so one more is needed to be sure.
-			if run := container.State.Running; run == nil || aliveAt.Sub(run.StartedAt.Time) <= probation {
-				young, restarts, v.Hold.Pod = true, restarts+int(container.RestartCount), pod
-			}
-		}
-	}
-	switch {
-	case restarts > 0:
-		v.Hold.For, v.Hold.Mark = restartedProbation, strconv.Itoa(restarts)
-	case young:
-		v.Hold.For = probation
-	}
-	return v
 }
 
 // podNotes say why a pod is not ready.

@@ -16,8 +16,11 @@ func statefulSet(set *appsv1.StatefulSet, subject Subject, view View) Verdict {
 	if set.Spec.MinReadySeconds > 0 {
 		available = status.AvailableReplicas
 	}
-	onDelete := set.Spec.UpdateStrategy.Type == appsv1.OnDeleteStatefulSetStrategyType
-	partition := Partition(set)
+	// A strategy holds back old pods only. With none, as in a first deploy, every pod is awaited.
+	onDelete, partition := false, int32(0)
+	if status.UpdatedReplicas < status.Replicas {
+		onDelete, partition = set.Spec.UpdateStrategy.Type == appsv1.OnDeleteStatefulSetStrategyType, Partition(set)
+	}
 	updated := func() []*corev1.Pod {
 		return filter(view.Pods(set.UID), func(pod *corev1.Pod) bool {
 			return pod.Labels[appsv1.StatefulSetRevisionLabel] == status.UpdateRevision

@@ -93,8 +93,11 @@ func job(j *batchv1.Job, subject Subject, view View) Verdict {
 	for _, kind := range []batchv1.JobConditionType{batchv1.JobFailed, batchv1.JobFailureTarget} {
 		if failure := conditions.find(string(kind)); failure.isTrue() {
 			verdict := failed("%s", failure.explained())
-			if verdict.Witness = witness(view.Pods(j.UID), nil); verdict.Witness != nil {
+			pods := view.Pods(j.UID)
+			if verdict.Witness = witness(pods, nil); verdict.Witness != nil {
 				verdict.Notes, verdict.ExitCode = podNotes(verdict.Witness), podFailure(verdict.Witness).ExitCode
+			} else if leaving := filter(pods, func(pod *corev1.Pod) bool { return pod.DeletionTimestamp != nil }); len(leaving) > 0 {
+				verdict.Witness = leaving[0] // A Job that gives up deletes the pods that still run.
 			}
 			return verdict
 		}

@@ -67,9 +67,29 @@ func TestProbationIsOnlyForUnprovenPods(t *testing.T) {
 	if got := hold(`{spec: {template: {spec: {containers: [{name: app, readinessProbe: {}}]}}}}`, time.Time{}); got != 0 {
 		t.Errorf("a pod with a probe is held for %s", got)
 	}
+	for _, beside := range []string{`containers: [{name: web, readinessProbe: {}}, {name: app}]`,
+		`containers: [{name: web, startupProbe: {}}], initContainers: [{name: app, restartPolicy: Always}]`} {
+		if got := hold(`{spec: {template: {spec: {`+beside+`}}}}`, time.Time{}); got != probation {
+			t.Errorf("a pod with %s is held for %s", beside, got)
+		}
+	}
+	if got := hold(`{spec: {minReadySeconds: 3}}`, time.Time{}); got != 0 {
+		t.Errorf("a pod with minReadySeconds is held for %s", got)
+	}
 	if got := hold(`{}`, time.Date(2100, 1, 1, 0, 0, 0, 0, time.UTC)); got != 0 {
 		t.Errorf("a pod from long before the write is held for %s", got)
 	}
+}
+
+func TestAGlanceDistrustsAContainerThatHasJustRestarted(t *testing.T) {
+	glance := func(name string, sinceRestart time.Duration) Verdict {
+		w := recording(t, name).until(30).edit(`{spec: {minReadySeconds: 0}}`)
+		held := Judge(Subject{Object: w.subject().Object, Awaited: true}, w)
+		return held.AtAGlance(held.Hold.Pod.Status.ContainerStatuses[0].State.Running.StartedAt.Add(sinceRestart))
+	}
+	expect(t, glance("one-restart", time.Second), result.Waiting, "container app has only just been restarted")
+	expect(t, glance("one-restart", time.Minute), result.Ready, "")
+	expect(t, glance("healthy", time.Second), result.Ready, "")
 }
 
 func TestLimitOfACustomResource(t *testing.T) {

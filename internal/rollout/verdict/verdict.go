@@ -23,7 +23,7 @@ type Subject struct {
 	Object *unstructured.Unstructured
 	// Definition holds the annotations of a custom resource's CRD.
 	Definition map[string]string
-	// Awaited says that the object was not ready when the wait began.
+	// Awaited says that the object was not ready when the wait began, or is otherwise in doubt.
 	Awaited bool
 	// Written is when this run wrote the object, by the cluster's clock, or zero.
 	Written time.Time
@@ -67,13 +67,6 @@ type Fault struct {
 	// Attempt changes each time that the cluster tries again and fails. A change after Patience is fatal.
 	Attempt  string
 	Patience time.Duration
-}
-
-// Hold is a probation. It starts again whenever Mark changes.
-type Hold struct {
-	For  time.Duration
-	Mark string
-	Pod  *corev1.Pod // one of those that are unproven, if any is known
 }
 
 // Pace is a Deployment's own deadline, which counts from the last change of Mark.

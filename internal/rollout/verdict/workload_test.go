@@ -27,6 +27,7 @@ func TestVariations(t *testing.T) {
 	const (
 		nextGeneration = `{metadata: {generation: 2}}`
 		halfway        = `{spec: {replicas: 4}, status: {replicas: 5, updatedReplicas: 3, availableReplicas: 4}}`
+		oneOld         = `{spec: {replicas: 2}, status: {replicas: 2}}`
 		longRun        = `{startedAt: "2026-01-01T00:00:00Z", finishedAt: "2026-01-02T00:00:00Z", exitCode: 1}`
 	)
 	container := func(status string) string {
@@ -62,12 +63,20 @@ func TestVariations(t *testing.T) {
 		{"maxUnavailable still needs one pod", "never-ready", func(w *world) { w.edit(requiring("maxUnavailable")) }, result.Waiting, "probe"},
 		{"partial, and every pod crashes", "oom", func(w *world) { w.edit(`{spec: {replicas: 4}}`).edit(requiring("25%")) }, result.Failed, "crash loop"},
 
-		{"OnDelete", "set-crash", func(w *world) { w.edit(`{spec: {updateStrategy: {type: OnDelete}}}`) }, result.Ready, "OnDelete"},
+		{"OnDelete", "set-crash", func(w *world) { w.edit(oneOld).edit(`{spec: {updateStrategy: {type: OnDelete}}}`) }, result.Ready, "OnDelete"},
+		{"OnDelete with no old pod", "set-crash", func(w *world) { w.edit(`{spec: {updateStrategy: {type: OnDelete}}}`) }, result.Failed, "crash loop"},
+		{"OnDelete DaemonSet", "daemon-crash", func(w *world) {
+			w.edit(`{spec: {updateStrategy: {type: OnDelete}}, status: {currentNumberScheduled: 2}}`)
+		}, result.Ready, "OnDelete"},
+		{"OnDelete DaemonSet with no old pod", "daemon-crash", func(w *world) { w.edit(`{spec: {updateStrategy: {type: OnDelete}}}`) }, result.Failed, "crash loop"},
+		{"partition with no old pod", "set-crash", func(w *world) {
+			w.edit(`{spec: {updateStrategy: {rollingUpdate: {partition: 5}}}}`)
+		}, result.Failed, "crash loop"},
 		{"OnDelete in full", "set-crash", func(w *world) {
-			w.edit(`{spec: {updateStrategy: {type: OnDelete}}}`).edit(requiring("full"))
+			w.edit(oneOld).edit(`{spec: {updateStrategy: {type: OnDelete}}}`).edit(requiring("full"))
 		}, result.Failed, "crash loop"},
 		{"partition above replicas", "set-crash", func(w *world) {
-			w.edit(`{spec: {updateStrategy: {rollingUpdate: {partition: 5}}}}`)
+			w.edit(oneOld).edit(`{spec: {updateStrategy: {rollingUpdate: {partition: 5}}}}`)
 		}, result.Ready, "partition 5"},
 		{"an earlier revision blocks a StatefulSet", "set-crash", func(w *world) {
 			w.edit(`{status: {updateRevision: fixed, updatedReplicas: 0}}`)
