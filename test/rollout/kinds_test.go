@@ -1,0 +1,147 @@
+package rollout_test
+
+import (
+	"testing"
+
+	corev1 "k8s.io/api/core/v1"
+	storagev1 "k8s.io/api/storage/v1"
+
+	"github.com/kdeploy/kdeploy/internal/result"
+	"github.com/kdeploy/kdeploy/test/harness"
+)
+
+const onDelete = "spec: {updateStrategy: {type: OnDelete}}"
+
+func TestKindsWithoutPodsAreJudged(t *testing.T) {
+	h := harness.New(t)
+	write(h, harness.CronJob("nightly"), harness.PodTemplate("console"), harness.ServiceAccount("app"), harness.Secret("api"),
+		harness.Object("v1", "ResourceQuota", "limits").Merge("spec: {hard: {pods: '5'}}"),
+		harness.Object("policy/v1", "PodDisruptionBudget", "web").Merge("spec: {maxUnavailable: 1, selector: {matchLabels: {app: web}}}"),
+		harness.Object("networking.k8s.io/v1", "NetworkPolicy", "web").Merge("spec: {podSelector: {}}"),
+		harness.Object("networking.k8s.io/v1", "Ingress", "web").Merge("spec: {defaultBackend: {service: {name: web, port: {number: 80}}}}"),
+		harness.Object("rbac.authorization.k8s.io/v1", "Role", "reader"), harness.Deployment("web").Replicas(0),
+		harness.Object("autoscaling/v2", "HorizontalPodAutoscaler", "web").
+			Merge("spec: {maxReplicas: 2, scaleTargetRef: {apiVersion: apps/v1, kind: Deployment, name: web}}"))
+	out := deploy(h).Succeeds()
+	for _, resource := range out.Result().Resources {
+		expect(t, out, resource.String(), result.Ready)
+	}
+	h.Expect("ResourceQuota/limits", ".status.hard.pods", "5")
+	h.Expect("PodDisruptionBudget/web", ".status.observedGeneration", "1")
+	h.Expect("HorizontalPodAutoscaler/web", `.status.conditions[?(@.type=="ScalingActive")].reason`, "ScalingDisabled")
+}
+
+func TestServices(t *testing.T) {
+	h := harness.New(t)
+	h.Create(harness.Deployment("asleep").Replicas(0), unschedulable(harness.Deployment("shared")))
+	write(h, harness.Service("idle"), harness.Deployment("idle").Replicas(0), harness.Service("asleep"), harness.Service("shared"),
+		harness.Service("later").Annotations("krane.shopify.io/skip-endpoint-validation=true"),
+		harness.Service("manual").Merge("spec: {selector: null}"),
+		harness.Service("alias").Merge("spec: {type: ExternalName, externalName: db.example.com}"),
+		harness.Service("mistyped").Annotations(brief))
+	out := deploy(h).TimesOut()
+	for _, name := range []string{"idle", "asleep", "shared", "later", "manual", "alias"} {
+		expect(t, out, "Service/"+name, result.Ready)
+	}
+	expect(t, out, "Service/mistyped", result.TimedOut, "app=mistyped", "skip-endpoint-validation")
+}
+
+func TestClaimsThatBind(t *testing.T) {
+	h := harness.New(t)
+	deferred := h.StorageClass(storagev1.VolumeBindingWaitForFirstConsumer, 1)
+	write(h, harness.Claim("now", h.StorageClass(storagev1.VolumeBindingImmediate, 1)),
+		harness.Claim("used", deferred), harness.Deployment("web").Mounts("PersistentVolumeClaim/used"),
+		harness.Claim("nightly", deferred), harness.CronJob("nightly").Mounts("PersistentVolumeClaim/nightly"))
+	expect(t, deploy(h).Succeeds(), "PersistentVolumeClaim/nightly", result.Ready, "first pod")
+	for name, phase := range map[string]string{"now": "Bound", "used": "Bound", "nightly": "Pending"} {
+		h.Expect("PersistentVolumeClaim/"+name, ".status.phase", phase)
+	}
+}
+
+func TestClaimsThatCannotBindStopTheDeploy(t *testing.T) {
+	h := harness.New(t)
+	write(h, harness.Claim("no-class", "").Annotations(brief), harness.Claim("wrong-class", "absent").Annotations(brief),
+		harness.Claim("no-volume", h.StorageClass(storagev1.VolumeBindingImmediate, 0)).Annotations(brief), harness.Deployment("web"))
+	out := deploy(h).TimesOut().Did(result.Skipped, "Deployment/web")
+	expect(t, out, "PersistentVolumeClaim/no-class", result.TimedOut, "not bound")
+	expect(t, out, "PersistentVolumeClaim/no-volume", result.TimedOut, "not bound")
+	expect(t, out, "PersistentVolumeClaim/wrong-class", result.TimedOut, "StorageClass absent does not exist")
+	h.Absent("Deployment/web")
+}
+
+func TestOnDeleteIsAwaitedOnlyOnRequest(t *testing.T) {
+	h := harness.New(t)
+	const full = "kdeploy/required-rollout=full"
+	db := func() *harness.Manifest { return harness.StatefulSet("db").Merge(onDelete) }
+	write(h, db())
+	deploy(h).Succeeds()
+	old := podUIDs(h, "db")
+
+	write(h, db().Image(otherImage))
+	deploy(h).Succeeds("warning: StatefulSet/db: its OnDelete strategy replaces no pod")
+	expectSame(t, "pods", podUIDs(h, "db"), old...)
+
+	write(h, db().Image(otherImage).Annotations(full))
+	running := startDeploy(h).WaitFor("0 of 1 replicas updated")
+	h.Delete("Pod/db-0")
+	running.Wait().Succeeds()
+	h.Expect("Pod/db-0", ".spec.containers[0].image", otherImage)
+}
+
+func TestPartitionIsAwaitedAsFarAsItGoes(t *testing.T) {
+	h := harness.New(t)
+	db := func(partition string) *harness.Manifest {
+		return harness.StatefulSet("db").Replicas(2).Merge("spec: {updateStrategy: {rollingUpdate: {partition: " + partition + "}}}")
+	}
+	write(h, db("0"))
+	deploy(h).Succeeds()
+
+	write(h, db("5").Image(otherImage))
+	deploy(h).Succeeds("warning: StatefulSet/db: partition 5 holds back every replica")
+	h.Expect("Pod/db-1", ".spec.containers[0].image", "busybox")
+
+	write(h, db("1").Image(otherImage))
+	expect(t, deploy(h).Succeeds(), "StatefulSet/db", result.Ready, "partition 1 holds back the rest")
+	h.Expect("Pod/db-0", ".spec.containers[0].image", "busybox")
+	h.Expect("Pod/db-1", ".spec.containers[0].image", otherImage)
+}
+
+func TestJobIsAwaitedUntilItCompletes(t *testing.T) {
+	h := harness.New(t)
+	write(h, harness.Job("report").Does("sleep 6s; exit 0"), harness.Job("expiring").Merge("spec: {ttlSecondsAfterFinished: 0}"),
+		harness.Job("retried").Does("crash-once; exit 0").RestartPolicy(corev1.RestartPolicyOnFailure).Merge("spec: {backoffLimit: 3}"))
+	expect(t, deploy(h).Succeeds(), "Job/expiring", result.Ready, "completed")
+	h.Expect("Job/report", ".status.succeeded", "1")
+	h.Expect("Job/retried", ".status.succeeded", "1")
+}
+
+// A Job that has any labels of its own does not inherit its pods'.
+func TestFailedJobWithCustomLabelsShowsItsLog(t *testing.T) {
+	t.Parallel()
+	for name, test := range map[string]struct {
+		job   *harness.Manifest
+		flags []string
+	}{
+		"its own":           {job: harness.Job("report").Labels("team=data")},
+		"from the flag":     {harness.Job("report"), []string{"--labels", "team=data"}},
+		"restarts in place": {job: harness.Job("report").RestartPolicy(corev1.RestartPolicyOnFailure).Merge("spec: {backoffLimit: 2}")},
+	} {
+		t.Run(name, func(t *testing.T) {
+			h := harness.New(t)
+			write(h, test.job.Does("log no such table; exit 7"))
+			out := deploy(h, test.flags...).Fails()
+			expect(t, out, "Job/report", result.Failed, "BackoffLimitExceeded", "no such table", "exit code 7")
+			expectExitCode(t, out, "Job/report", 7)
+		})
+	}
+}
+
+func TestFailedJobRunsAgainAndACompletedOneDoesNot(t *testing.T) {
+	h := harness.New(t)
+	write(h, harness.Job("good"), harness.Job("bad").Does("exit 1"))
+	deploy(h).Fails()
+	h.Await("Job/good", `.status.conditions[?(@.type=="Complete")].status`, "True")
+	before := h.Snapshot(selector)
+	deploy(h).Fails()
+	before.Changed("replaced Job/bad")
+}
