@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"time"
 
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/dynamic"
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
@@ -30,6 +31,7 @@ type Client struct {
 	rest      *rest.RESTClient
 	discovery *discovery.DiscoveryClient
 	cacheDir  string
+	learn     func(*unstructured.Unstructured)
 }
 
 // Options say how to connect.
@@ -40,6 +42,8 @@ type Options struct {
 	CacheDir  string               // for discovery; "" caches nothing
 	Warn      func(message string) // hears the server's warnings about writes
 	Trace     func(Exchange)       // hears of every request; may be nil
+	// Learn hears of each Secret that is read by name or deleted, before anything can quote it. It may be nil.
+	Learn func(secret *unstructured.Unstructured)
 }
 
 // Exchange describes a request and its answer, without their bodies.
@@ -59,11 +63,11 @@ func Connect(opts Options) (*Client, error) {
 	config.QPS = -1    // the server's flow control is the only throttle
 	config.WarningHandler = rest.NoWarnings{}
 
-	authenticated, err := rest.TransportFor(config)
+	authenticated, err := authenticate(config)
 	if err != nil {
 		return nil, fmt.Errorf("the kubeconfig's credentials cannot be used: %w", err)
 	}
-	c := &Client{Namespace: opts.Namespace, Context: opts.Context, config: config, cacheDir: opts.CacheDir}
+	c := &Client{Namespace: opts.Namespace, Context: opts.Context, config: config, cacheDir: opts.CacheDir, learn: opts.Learn}
 	c.http = &http.Client{
 		Transport:     &retrier{next: authenticated, patience: patience, warn: opts.Warn, trace: opts.Trace, sleep: Sleep},
 		CheckRedirect: followReadsOnly,

@@ -2,7 +2,6 @@ package cluster
 
 import (
 	"context"
-	"fmt"
 	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -22,7 +21,7 @@ func (c *Client) List(ctx context.Context, resource schema.GroupVersionResource,
 		Metadata        metav1.ListMeta  `json:"metadata"`
 		Items           []map[string]any `json:"items"`
 	}
-	items, version, err := allPages(opts, func(opts metav1.ListOptions) ([]unstructured.Unstructured, metav1.ListMeta, error) {
+	items, version, err := allPages(resource, opts, func(opts metav1.ListOptions) ([]unstructured.Unstructured, metav1.ListMeta, error) {
 		read, err := decode[page](ctx, c.request("GET", resource, namespace).
 			SpecificallyVersionedParams(&opts, metav1.ParameterCodec, metav1.SchemeGroupVersion))
 		if err == nil && (read.Kind == "" || read.Kind == "Status" || lacksVersion(resource, read.Metadata)) {
@@ -54,7 +53,7 @@ func (c *Client) ListMetadata(ctx context.Context, kind Kind, selector string) (
 
 func (c *Client) listMetadata(ctx context.Context, kind Kind, opts metav1.ListOptions) (items []metav1.PartialObjectMetadata, version string, err error) {
 	lister := c.Metadata.Resource(kind.Resource()).Namespace(c.NamespaceFor(kind))
-	return allPages(opts, func(opts metav1.ListOptions) ([]metav1.PartialObjectMetadata, metav1.ListMeta, error) {
+	return allPages(kind.Resource(), opts, func(opts metav1.ListOptions) ([]metav1.PartialObjectMetadata, metav1.ListMeta, error) {
 		page, err := lister.List(ctx, opts)
 		switch {
 		case runtime.IsMissingKind(err) || runtime.IsMissingVersion(err): // these quote the answer, which may hold Secrets
@@ -73,11 +72,11 @@ func lacksVersion(resource schema.GroupVersionResource, page metav1.ListMeta) bo
 }
 
 func notAList(resource schema.GroupVersionResource) error {
-	return fmt.Errorf("the answer for %s is not a list", resource.GroupResource())
+	return strangeAnswer(resource.GroupResource().String(), "is not a list")
 }
 
 // allPages returns a whole list or none of it. When a continue token expires it starts over, unpaged.
-func allPages[T any](opts metav1.ListOptions, read func(metav1.ListOptions) ([]T, metav1.ListMeta, error)) (all []T, version string, err error) {
+func allPages[T any](resource schema.GroupVersionResource, opts metav1.ListOptions, read func(metav1.ListOptions) ([]T, metav1.ListMeta, error)) (all []T, version string, err error) {
 	opts.Limit = pageSize
 	for {
 		items, page, err := read(opts)
@@ -85,6 +84,8 @@ func allPages[T any](opts metav1.ListOptions, read func(metav1.ListOptions) ([]T
 		case opts.Continue != "" && (apierrors.IsResourceExpired(err) || apierrors.IsGone(err)):
 			all, opts.Continue, opts.Limit = nil, "", 0
 			continue
+		case apierrors.IsNotFound(err) && apierrors.IsUnexpectedServerError(err) && scheme.Scheme.IsGroupRegistered(resource.Group):
+			return nil, "", bareNotFound(resource)
 		case err != nil:
 			return nil, "", err
 		}

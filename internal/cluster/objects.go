@@ -11,6 +11,8 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	utiljson "k8s.io/apimachinery/pkg/util/json"
 	"k8s.io/client-go/rest"
+
+	"github.com/kdeploy/kdeploy/internal/problem"
 )
 
 // NamespaceFor is the namespace in which objects of kind live: the client's, or none.
@@ -54,7 +56,14 @@ func decodeObject(ctx context.Context, request *rest.Request) (*unstructured.Uns
 }
 
 func notAnObject(request *rest.Request) error {
-	return fmt.Errorf("the answer from %s is not a Kubernetes object", request.URL().Path)
+	return strangeAnswer(request.URL().Path, "is not a Kubernetes object")
+}
+
+func strangeAnswer(subject, what string) error {
+	return problem.Problem{
+		Cause:  fmt.Sprintf("the answer for %s %s", subject, what),
+		Remedy: "check the server in the kubeconfig, and any proxy or gateway on the way to it",
+	}
 }
 
 // unlessAbsent drops the API server's word that an object does not exist. A bare 404 is not that:
@@ -66,14 +75,23 @@ func unlessAbsent(kind Kind, err error) error {
 	case kind.Custom() || !apierrors.IsUnexpectedServerError(err):
 		return nil
 	}
-	return fmt.Errorf("a request for %s got a 404 that is not the API server's", kind.Plural)
+	return bareNotFound(kind.Resource())
+}
+
+func bareNotFound(resource schema.GroupVersionResource) error {
+	return strangeAnswer(resource.GroupResource().String(), "is a 404 that is not the API server's")
 }
 
 // Find reads one object. It returns nil, and no error, if there is none.
 func (c *Client) Find(ctx context.Context, kind Kind, name string) (*unstructured.Unstructured, error) {
 	object, err := decodeObject(ctx, c.request("GET", kind.Resource(), c.NamespaceFor(kind)).Name(name))
+	if object != nil && c.learns(kind) {
+		c.learn(object)
+	}
 	return object, unlessAbsent(kind, err)
 }
+
+func (c *Client) learns(kind Kind) bool { return c.learn != nil && kind == Secrets }
 
 // Write is one request that changes an object.
 type Write struct {
@@ -110,6 +128,14 @@ func (c *Client) Send(ctx context.Context, kind Kind, write Write) (*unstructure
 // Delete removes exactly the version of the object that was read, and its dependants in the
 // background. Anything else under that name gives a conflict. Already gone is success.
 func (c *Client) Delete(ctx context.Context, kind Kind, live metav1.Object) error {
+	// An admission rule may quote what is being deleted.
+	if whole, isWhole := live.(*unstructured.Unstructured); c.learns(kind) && isWhole {
+		c.learn(whole)
+	} else if c.learns(kind) {
+		if _, err := c.In(live.GetNamespace()).Find(ctx, kind, live.GetName()); err != nil && !apierrors.IsForbidden(err) {
+			return err
+		}
+	}
 	options, err := utiljson.Marshal(metav1.DeleteOptions{
 		TypeMeta:          metav1.TypeMeta{APIVersion: "v1", Kind: "DeleteOptions"},
 		Preconditions:     &metav1.Preconditions{UID: new(live.GetUID()), ResourceVersion: new(live.GetResourceVersion())},

@@ -64,7 +64,7 @@ func (r *retrier) final(req *http.Request, resp *http.Response, err error) (*htt
 	case req.Context().Err() != nil:
 		return nil, req.Context().Err()
 	case isPluginFailure(err):
-		return nil, noCredentials(strings.TrimPrefix(err.Error(), pluginFailurePrefix))
+		return nil, err
 	default:
 		return nil, unreachable(inOtherWords.Replace(err.Error()))
 	}
@@ -147,11 +147,6 @@ func (c cancelOnClose) Close() error {
 type unreachable string
 
 func (u unreachable) Error() string { return string(u) }
-
-// noCredentials is a request that was never sent, because the credential plugin failed.
-type noCredentials string
-
-func (n noCredentials) Error() string { return string(n) }
 
 // Sleep waits for d, or returns ctx's error if that ends first.
 func Sleep(ctx context.Context, d time.Duration) error {

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"net/http"
 	"strconv"
-	"strings"
 	"time"
 )
 
@@ -17,9 +16,6 @@ const (
 	// A server that asks for a longer wait is not asked again, sooner or at all.
 	longestRetryAfter = 2 * time.Minute
 	noticeableWait    = 5 * time.Second
-
-	// pluginFailurePrefix is client-go's only sign that a credential plugin failed.
-	pluginFailurePrefix = "getting credentials: "
 )
 
 var errSilence = errors.New("the server did not answer")
@@ -82,10 +78,6 @@ type impatientKey struct{}
 // Impatient marks requests that kdeploy can do without, so that a dead API does not hold it up.
 func Impatient(ctx context.Context) context.Context {
 	return context.WithValue(ctx, impatientKey{}, true)
-}
-
-func isPluginFailure(err error) bool {
-	return err != nil && strings.HasPrefix(err.Error(), pluginFailurePrefix)
 }
 
 // retryAfter is the wait that an answer asks for, in seconds or as a date. A date is read

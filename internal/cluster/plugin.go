@@ -1,0 +1,88 @@
+package cluster
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"strings"
+	"sync"
+	"time"
+
+	"k8s.io/client-go/rest"
+)
+
+const (
+	// pluginFailurePrefix is client-go's only sign that a credential plugin failed.
+	pluginFailurePrefix = "getting credentials: "
+
+	// A plugin that fails this often in a row is given a rest.
+	pluginTries = 2
+	pluginRest  = 10 * time.Second
+)
+
+// noCredentials is a request that was never sent, because the credential plugin failed.
+type noCredentials string
+
+func (n noCredentials) Error() string { return string(n) }
+
+func isPluginFailure(err error) bool {
+	_, failed := errors.AsType[noCredentials](err)
+	return failed
+}
+
+// authenticate returns the transport that adds config's credentials.
+func authenticate(config *rest.Config) (http.RoundTripper, error) {
+	if config.ExecProvider == nil {
+		return rest.TransportFor(config)
+	}
+	config = rest.CopyConfig(config)
+	config.Wrap(func(next http.RoundTripper) http.RoundTripper { return gateExit{next} })
+	next, err := rest.TransportFor(config)
+	return &pluginGate{next: next}, err
+}
+
+// pluginGate lets one request at a time ask for credentials. Left alone, client-go runs a failing
+// plugin for each request that waits, and each run may be a prompt or a browser window.
+type pluginGate struct {
+	next http.RoundTripper
+
+	mutex    sync.Mutex
+	failures int
+	failure  noCredentials
+	failedAt time.Time
+}
+
+type leaveGateKey struct{}
+
+func (g *pluginGate) RoundTrip(req *http.Request) (*http.Response, error) {
+	g.mutex.Lock()
+	leave := sync.OnceFunc(g.mutex.Unlock)
+	defer leave()
+	if g.failures >= pluginTries && time.Since(g.failedAt) < pluginRest {
+		return nil, g.failure
+	}
+	passed := false
+	resp, err := g.next.RoundTrip(req.WithContext(context.WithValue(req.Context(), leaveGateKey{}, func() {
+		g.failures, passed = 0, true
+		leave()
+	})))
+	if passed || err == nil || !strings.HasPrefix(err.Error(), pluginFailurePrefix) {
+		return resp, err
+	}
+	cause := strings.TrimPrefix(err.Error(), pluginFailurePrefix)
+	if strings.HasPrefix(cause, "decoding stdout") {
+		cause = "what it printed is not an ExecCredential" // the rest would quote a token
+	}
+	g.failures, g.failure, g.failedAt = g.failures+1, noCredentials(cause), time.Now()
+	return nil, g.failure
+}
+
+// gateExit lies beneath authentication, so a request that reaches it has its credentials.
+type gateExit struct{ next http.RoundTripper }
+
+func (e gateExit) RoundTrip(req *http.Request) (*http.Response, error) {
+	if leave, gated := req.Context().Value(leaveGateKey{}).(func()); gated {
+		leave()
+	}
+	return e.next.RoundTrip(req)
+}
