@@ -19,6 +19,7 @@ import (
 	"github.com/kdeploy/kdeploy/internal/report"
 	"github.com/kdeploy/kdeploy/internal/result"
 	"github.com/kdeploy/kdeploy/internal/secrets"
+	_ "github.com/kdeploy/kdeploy/internal/untranslated" // starts faster
 )
 
 const (
