@@ -33,6 +33,7 @@ type plan struct {
 	decisions []prune.Decision  // on live objects that are not in the templates
 	first     []*prune.Decision // those among them that --prune-first names
 	claims    []types.UID       // made by the StatefulSets that will be pruned
+	doubted   bool              // the last deploy did not succeed, so what looks healthy may be between two crashes
 }
 
 // step is one object of the templates on its way through the pipeline.
@@ -53,7 +54,7 @@ type step struct {
 // plan reads the cluster and works out every write. It makes none.
 func (p *pipeline) plan(ctx context.Context, ready *prepared, record lease.Record) (*plan, error) {
 	p.Progress.Phase(result.Planning, "")
-	plan := &plan{prepared: ready}
+	plan := &plan{prepared: ready, doubted: record.Result != "" && record.Result != string(result.Success)}
 	plan.scope = &prune.Scope{
 		Cluster: p.Cluster, Catalog: ready.catalog, Selector: p.Input.Selector,
 		Concurrency: p.Concurrency, AdoptAll: p.AdoptAll, DeleteData: p.DeleteData,

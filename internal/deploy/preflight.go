@@ -34,6 +34,9 @@ func (p *pipeline) preflight(ctx context.Context, plan *plan) error {
 			failures[i] = nil
 		case fromServer && plan.willCure(s, status):
 			failures[i] = nil
+		case fromServer && p.result.DryRun && apierrors.IsForbidden(status) && strings.Contains(status.Error(), ` resource "`):
+			failures[i] = s.Source.Problem("the server refused its dry run: "+status.Error(),
+				"a dry run needs the right to write; with a read-only account pass --no-preflight")
 		}
 		failures[i] = plan.applier.Explain(s.Change, failures[i])
 	}

@@ -17,6 +17,7 @@ import (
 	"github.com/kdeploy/kdeploy/internal/problem"
 	"github.com/kdeploy/kdeploy/internal/prune"
 	"github.com/kdeploy/kdeploy/internal/result"
+	"github.com/kdeploy/kdeploy/internal/stack"
 	"github.com/kdeploy/kdeploy/internal/stack/lease"
 )
 
@@ -44,7 +45,7 @@ func (p *pipeline) planPrune(ctx context.Context, plan *plan, live inventory.Inv
 	plan.scope.Needed = map[prune.Name]result.Ref{}
 	for _, s := range plan.steps {
 		named[prune.Name{Kind: s.Kind.GroupKind(), Name: s.Name}] = true
-		for _, need := range prune.Needs(s.Source.Unstructured) {
+		for _, need := range s.needs() {
 			plan.scope.Needed[need] = s.Ref()
 		}
 	}
@@ -65,6 +66,15 @@ func (p *pipeline) planPrune(ctx context.Context, plan *plan, live inventory.Inv
 		errs = append(errs, p.planPruneFirst(plan, name))
 	}
 	return errors.Join(errs...)
+}
+
+// needs lists the configuration that the object's pods will need. One that is not updated keeps its live pod spec.
+func (s *step) needs() []prune.Name {
+	needs := prune.Needs(s.Source.Unstructured)
+	if s.Live != nil && (s.Action == result.Unchanged || stack.DeployMethodOverride.Of(s.Source) == stack.MethodCreate) {
+		needs = append(needs, prune.Needs(s.Live)...)
+	}
+	return needs
 }
 
 func (p *pipeline) planPruneFirst(plan *plan, argument string) error {

@@ -9,7 +9,6 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"github.com/kdeploy/kdeploy/internal/inventory"
 	"github.com/kdeploy/kdeploy/internal/parallel"
 	"github.com/kdeploy/kdeploy/internal/result"
 	"github.com/kdeploy/kdeploy/internal/rollout"
@@ -72,7 +71,7 @@ func (p *pipeline) applyWaves(ctx context.Context, lock *lease.Lock, plan *plan)
 			return err
 		}
 		if !last {
-			if err := p.await(ctx, slices.DeleteFunc(steps, func(s *step) bool { return !s.judgedInItsWave() })); err != nil {
+			if err := p.await(ctx, plan, slices.DeleteFunc(steps, func(s *step) bool { return !s.judgedInItsWave() })); err != nil {
 				return err
 			}
 		}
@@ -120,41 +119,4 @@ func isRunning(live *unstructured.Unstructured) bool {
 	// A Pod that no node has taken has done nothing yet, and might never.
 	node, _, _ := unstructured.NestedString(live.Object, "spec", "nodeName")
 	return workload.KindOf(live) != workload.Pod || node != ""
-}
-
-// verify judges what no wave has judged. Claims are judged again, now that their pods exist.
-func (p *pipeline) verify(ctx context.Context, plan *plan) error {
-	p.Progress.Phase(result.Verifying, "")
-	err := p.await(ctx, slices.DeleteFunc(slices.Clone(plan.steps), func(s *step) bool {
-		return s.health.Status == result.Ready && s.Kind.GroupKind() != workload.Claim && !makesPods(s)
-	}))
-	if err != nil {
-		return err
-	}
-	objects := make([]inventory.Object, len(plan.steps))
-	for i, s := range plan.steps {
-		objects[i] = inventory.Object{Kind: s.Kind, Object: s.Live}
-	}
-	p.result.Addresses = p.Addresses(ctx, objects, true)
-	return nil
-}
-
-// makesPods reports whether the step is a long-running workload. A Service is judged by those it
-// fronts, so they take part in the last watch even if they were ready before.
-func makesPods(s *step) bool {
-	return !s.Runs() && workload.TemplatePaths(s.Kind.GroupKind()) != nil
-}
-
-func (p *pipeline) await(ctx context.Context, steps []*step) error {
-	targets := make([]rollout.Target, len(steps))
-	for i, s := range steps {
-		targets[i] = rollout.Target{Resource: s.Kind.Resource(), Object: s.Live, Submitted: s.submitted, Definition: s.definition, StreamLogs: s.Task()}
-	}
-	var err error
-	for i, health := range p.Watcher(p.Input.Selector).Await(ctx, targets) {
-		if steps[i].health = health; health.Status != result.Ready {
-			err = errUnhealthy
-		}
-	}
-	return err
 }

@@ -53,7 +53,7 @@ func (c check) selector() {
 		remedy = `give it "_labels": {` + strings.Join(lacking, ", ") + "}"
 	}
 	c.refuse(fmt.Sprintf("selector %s does not match labels %s", c.Selector, cmp.Or(own.String(), "(none)")),
-		remedy+", or skip such resources with --selector-as-filter", path...)
+		"if it belongs to this stack, "+remedy+"; if not, check -f and --selector, or skip it with --selector-as-filter", path...)
 }
 
 // ownLabels are the object's labels, as far as they may be shown. Of a Secret with malformed

@@ -58,7 +58,8 @@ func Start(ctx context.Context, config *rest.Config) (*Node, error) {
 
 	// The zero logger keeps client-go quiet about an API server that a test stops on purpose.
 	ctx, n.cancel = context.WithCancel(klog.NewContext(context.WithoutCancel(ctx), klog.Logger{}))
-	broadcaster := record.NewBroadcaster(record.WithContext(ctx))
+	// Ten times a kubelet's allowance of events, since back-off passes ten times as fast here.
+	broadcaster := record.NewBroadcaster(record.WithContext(ctx), record.WithCorrelatorOptions(record.CorrelatorOptions{BurstSize: 250, QPS: 10.0 / 300}))
 	broadcaster.StartRecordingToSink(&corev1client.EventSinkImpl{Interface: client.Events("")})
 	n.events = broadcaster.NewRecorder(scheme.Scheme, corev1.EventSource{Component: "kubelet", Host: Name}).WithLogger(klog.Logger{})
 	n.workers.Go(func() { n.watchPods(ctx) })
