@@ -38,7 +38,7 @@ func verdictLine(s Stream, res *result.Result, took time.Duration) string {
 
 func roundedTime(took time.Duration) string {
 	if took < 10*time.Second {
-		return fmt.Sprintf("%.1fs", took.Seconds())
+		return fmt.Sprintf("%.1fs", max(took.Seconds(), 0.1))
 	}
 	return duration.Format(took.Round(time.Second))
 }
@@ -79,7 +79,7 @@ func forecast(res *result.Result) string {
 	case !res.Changes():
 		return "There is nothing to do: " + tally(res) + "."
 	}
-	return "This would leave " + tally(res) + "."
+	return "Planned: " + tally(res) + "."
 }
 
 func count(n int, noun string) string {
