@@ -1,0 +1,112 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/kdeploy/kdeploy/test/testcluster"
+)
+
+// slowSize is the size from which a peer runs only once.
+const slowSize = 2000
+
+var scenarios = [...]string{"first deploy", "unchanged", "a tenth changed, a tenth pruned"}
+
+func peers(ctx context.Context) ([]tool, error) {
+	kubectl, err := testcluster.Find(ctx, testcluster.Kubectl)
+	if err != nil {
+		return nil, err
+	}
+	helm, err := testcluster.Find(ctx, testcluster.Helm)
+	if err != nil {
+		return nil, err
+	}
+	kubectlVersion, _ := exec.CommandContext(ctx, kubectl, "version", "--client").Output()
+	helmVersion, _ := exec.CommandContext(ctx, helm, "version", "--short").Output()
+	first, _, _ := strings.Cut(string(kubectlVersion), "\n")
+	fmt.Printf("kubectl %s; helm %s\n", first, helmVersion)
+	return []tool{
+		{"kubectl apply --prune", kubectl, func(chart, branch string) []string {
+			return []string{"apply", "-f", filepath.Join(chart, "templates"), "--prune", "-l", "branch=" + branch}
+		}},
+		{"kubectl apply --server-side --prune --applyset", kubectl, func(chart, branch string) []string {
+			return []string{"apply", "-f", filepath.Join(chart, "templates"), "--server-side", "--prune", "--applyset", branch + "-set"}
+		}},
+		{"helm upgrade --install", helm, func(chart, branch string) []string { return []string{"upgrade", "--install", branch, chart} }},
+	}, nil
+}
+
+// compare prints one table: each tool in each scenario, the tools taking turns within each run.
+func (l *lab) compare(ctx context.Context, s settings, size int) error {
+	tools := []tool{kdeployTool(s.kdeploy)}
+	if s.peers {
+		others, err := peers(ctx)
+		if err != nil {
+			return err
+		}
+		tools = append(tools, others...)
+	}
+	for _, t := range tools {
+		if _, err := l.lifeOfStack(ctx, t, len(kinds), 1); err != nil { // warms its caches, and the server's
+			return err
+		}
+	}
+	samples := make([][len(scenarios)][]sample, len(tools))
+	for run := range s.runs {
+		for i, t := range tools {
+			if i > 0 && run > 0 && size >= slowSize {
+				continue
+			}
+			life, err := l.lifeOfStack(ctx, t, size, len(scenarios))
+			if err != nil {
+				return err
+			}
+			for scenario, m := range life {
+				samples[i][scenario] = append(samples[i][scenario], m)
+			}
+		}
+	}
+	l.printTable(size, tools, samples)
+	return nil
+}
+
+// lifeOfStack goes through the first few scenarios in a new namespace.
+func (l *lab) lifeOfStack(ctx context.Context, t tool, size, steps int) ([]sample, error) {
+	namespace, err := l.newNamespace(ctx)
+	life := make([]sample, steps)
+	for scenario := 0; scenario < steps && err == nil; scenario++ {
+		life[scenario], err = l.measure(ctx, t, namespace, stack{branch: "login", size: size, edited: scenario == 2})
+	}
+	return life, err
+}
+
+func (l *lab) printTable(size int, tools []tool, samples [][len(scenarios)][]sample) {
+	link := "direct"
+	if l.roundTrip > 0 {
+		link = l.roundTrip.String() + " round trip"
+	}
+	fmt.Printf("| %d objects, %s | %s |\n|---|---|---|---|\n", size, link, strings.Join(scenarios[:], " | "))
+	var fastestPeer [len(scenarios)]time.Duration
+	for i, t := range tools {
+		fmt.Printf("| `%s` |", t.name)
+		for scenario := range scenarios {
+			m := median(samples[i][scenario])
+			if fmt.Printf(" %s |", m); i == 1 || i > 1 && m.took < fastestPeer[scenario] {
+				fastestPeer[scenario] = m.took
+			}
+		}
+		fmt.Println()
+	}
+	if len(tools) > 1 {
+		fmt.Print("| times as fast as the fastest peer |")
+		for scenario := range scenarios {
+			fmt.Printf(" **%.1f** |", float64(fastestPeer[scenario])/float64(median(samples[0][scenario]).took))
+		}
+		fmt.Println()
+	}
+	fmt.Println()
+}

@@ -1,0 +1,136 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/kdeploy/kdeploy/test/simnode"
+)
+
+const (
+	otherStacks    = 200
+	otherStackSize = 20
+	crowdedSize    = 200
+)
+
+func (l *lab) extras(ctx context.Context, s settings) error {
+	starts := make([]sample, 10*s.runs)
+	for i := range starts {
+		var err error
+		if starts[i], err = timed(exec.CommandContext(ctx, s.kdeploy, "version")); err != nil {
+			return err
+		}
+	}
+	fmt.Printf("kdeploy version: %s\n", median(starts).took.Round(time.Millisecond))
+	if err := l.verdictDelay(ctx, s); err != nil {
+		return err
+	}
+	return l.crowding(ctx, s)
+}
+
+const probedDeployment = `apiVersion: apps/v1
+kind: Deployment
+metadata: {name: web, labels: {branch: login}}
+spec:
+  replicas: 1
+  selector: {matchLabels: {app: web}}
+  template:
+    metadata:
+      labels: {app: web}
+      annotations: {sim.kdeploy.test/main: unready; sleep 1s; ready}
+    spec:
+      containers:
+      - {name: main, image: busybox, imagePullPolicy: IfNotPresent, readinessProbe: {exec: {command: ["true"]}}}
+`
+
+// verdictDelay is the time from when a watch of ours sees the last pod ready until kdeploy has exited.
+func (l *lab) verdictDelay(ctx context.Context, s settings) error {
+	node, err := simnode.Start(ctx, l.Config)
+	if err != nil {
+		return err
+	}
+	defer node.Stop()
+	chart := filepath.Join(l.Dir, "probed")
+	delays := make([]sample, s.runs)
+	err = writeChart(chart, probedDeployment)
+	for run := 0; run < s.runs && err == nil; run++ {
+		delays[run].took, err = l.delayOnce(ctx, kdeployTool(s.kdeploy), chart)
+	}
+	if err == nil {
+		fmt.Printf("from the last pod's readiness to exit: %s\n\n", median(delays).took.Round(time.Millisecond))
+	}
+	return err
+}
+
+func (l *lab) delayOnce(ctx context.Context, t tool, chart string) (time.Duration, error) {
+	namespace, err := l.newNamespace(ctx)
+	if err != nil {
+		return 0, err
+	}
+	pods, err := l.admin.CoreV1().Pods(namespace).Watch(ctx, metav1.ListOptions{})
+	if err != nil {
+		return 0, err
+	}
+	defer pods.Stop()
+	ready := make(chan time.Time, 1)
+	go func() {
+		for event := range pods.ResultChan() {
+			if pod, ok := event.Object.(*corev1.Pod); ok && slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool {
+				return c.Type == corev1.PodReady && c.Status == corev1.ConditionTrue
+			}) {
+				ready <- time.Now()
+				return
+			}
+		}
+	}()
+	if _, err := timed(l.command(ctx, t, namespace, chart, "login")); err != nil {
+		return 0, err
+	}
+	select {
+	case at := <-ready:
+		return time.Since(at), nil
+	default:
+		return 0, errors.New("kdeploy succeeded before its pod was ready")
+	}
+}
+
+// crowding compares a stack that is alone in its namespace with one among many, taking turns.
+func (l *lab) crowding(ctx context.Context, s settings) error {
+	t := kdeployTool(s.kdeploy)
+	crowded, err := l.newNamespace(ctx)
+	chart := filepath.Join(l.Dir, "other")
+	for i := 0; i < otherStacks && err == nil; i++ {
+		other := stack{branch: fmt.Sprintf("other-%d", i), size: otherStackSize}
+		if err = other.write(chart); err == nil {
+			_, err = timed(l.command(ctx, t, crowded, chart, other.branch))
+		}
+	}
+	var samples [2][len(scenarios)][]sample
+	for run := 0; run < s.runs && err == nil; run++ {
+		var alone string
+		alone, err = l.newNamespace(ctx)
+		for scenario := range scenarios {
+			for i, namespace := range []string{alone, crowded} {
+				m, failure := l.measure(ctx, t, namespace, stack{branch: fmt.Sprintf("run-%d", run), size: crowdedSize, edited: scenario == 2})
+				samples[i][scenario], err = append(samples[i][scenario], m), errors.Join(err, failure)
+			}
+		}
+	}
+	if err != nil {
+		return err
+	}
+	fmt.Printf("| %d objects, direct | alone | beside %d stacks of %d objects | added |\n|---|---|---|---|\n", crowdedSize, otherStacks, otherStackSize)
+	for scenario, name := range scenarios {
+		alone, among := median(samples[0][scenario]).took.Seconds(), median(samples[1][scenario]).took.Seconds()
+		fmt.Printf("| %s | %.2f s | %.2f s | %.0f%% |\n", name, alone, among, 100*(among/alone-1))
+	}
+	return nil
+}

@@ -1,0 +1,78 @@
+// Command bench times kdeploy beside kubectl and Helm on the test cluster, and prints Markdown tables.
+// docs/performance.md explains the method.
+package main
+
+import (
+	"context"
+	"flag"
+	"fmt"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"syscall"
+	"time"
+)
+
+type settings struct {
+	kdeploy    string
+	sizes      []int
+	roundTrips []time.Duration
+	runs       int
+	peers      bool
+	extras     bool
+}
+
+func main() {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	err := run(ctx)
+	stop()
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "bench:", err)
+		os.Exit(1)
+	}
+}
+
+func run(ctx context.Context) (err error) {
+	var s settings
+	flag.StringVar(&s.kdeploy, "kdeploy", "bin/kdeploy", "the binary to measure")
+	sizes := flag.String("sizes", "20,200,2000", "objects in the stack, each a multiple of 4; empty for none")
+	roundTrips := flag.String("round-trips", "0s,30ms", "delays that the relay adds; 0s is direct")
+	flag.IntVar(&s.runs, "runs", 5, "runs of each measurement")
+	flag.BoolVar(&s.peers, "peers", true, "measure kubectl and Helm too")
+	flag.BoolVar(&s.extras, "extras", true, "measure start-up, the verdict's delay and a crowded namespace")
+	flag.Parse()
+	if s.kdeploy, err = filepath.Abs(s.kdeploy); err != nil {
+		return err
+	}
+	if s.sizes, err = parseList(*sizes, strconv.Atoi); err != nil {
+		return err
+	}
+	if s.roundTrips, err = parseList(*roundTrips, time.ParseDuration); err != nil {
+		return err
+	}
+
+	for _, size := range s.sizes {
+		for _, roundTrip := range s.roundTrips {
+			if err := onNewCluster(ctx, roundTrip, func(l *lab) error { return l.compare(ctx, s, size) }); err != nil {
+				return err
+			}
+		}
+	}
+	if !s.extras {
+		return nil
+	}
+	return onNewCluster(ctx, 0, func(l *lab) error { return l.extras(ctx, s) })
+}
+
+func parseList[T any](text string, parse func(string) (T, error)) (values []T, err error) {
+	for word := range strings.FieldsFuncSeq(text, func(r rune) bool { return r == ',' }) {
+		value, err := parse(word)
+		if err != nil {
+			return nil, err
+		}
+		values = append(values, value)
+	}
+	return values, nil
+}

@@ -1,0 +1,115 @@
+package main
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+)
+
+// sample is one run of one program.
+type sample struct {
+	took     time.Duration
+	requests int
+	peakKiB  int
+}
+
+// tool is one way to deploy a chart's manifests as a branch's stack.
+type tool struct {
+	name    string
+	program string
+	args    func(chart, branch string) []string
+}
+
+func kdeployTool(binary string) tool {
+	return tool{"kdeploy", binary, func(chart, branch string) []string {
+		return []string{"deploy", "-f", filepath.Join(chart, "templates"), "-l", "branch=" + branch}
+	}}
+}
+
+func (l *lab) command(ctx context.Context, t tool, namespace, chart, branch string) *exec.Cmd {
+	cmd := exec.CommandContext(ctx, t.program, append(t.args(chart, branch), "-n", namespace)...)
+	// One home for all runs, so that every program's discovery cache is warm.
+	cmd.Env = []string{"HOME=" + filepath.Join(l.Dir, "home"), "KUBECONFIG=" + l.kubeconfig, "KUBECTL_APPLYSET=true"}
+	return cmd
+}
+
+// measure times one deploy of the stack on a quiet cluster, and checks what it left.
+func (l *lab) measure(ctx context.Context, t tool, namespace string, s stack) (m sample, err error) {
+	chart := filepath.Join(l.Dir, "chart")
+	if err := s.write(chart); err != nil {
+		return m, err
+	}
+	before, err := l.requests(ctx)
+	if err == nil {
+		err = l.settle(ctx)
+	}
+	if err != nil {
+		return m, err
+	}
+	if m, err = timed(l.command(ctx, t, namespace, chart, s.branch)); err != nil {
+		return m, err
+	}
+	after, err := l.requests(ctx)
+	m.requests = after - before
+	return m, cmp.Or(err, l.check(ctx, namespace, s))
+}
+
+func timed(cmd *exec.Cmd) (m sample, err error) {
+	var output bytes.Buffer
+	cmd.Stdout, cmd.Stderr = &output, &output
+	start := time.Now()
+	if err := cmd.Start(); err != nil {
+		return m, err
+	}
+	done := make(chan error, 1)
+	go func() { done <- cmd.Wait() }()
+	for {
+		select {
+		case err := <-done:
+			if m.took = time.Since(start); err != nil {
+				return m, fmt.Errorf("%s: %w\n%s", cmd, err, output.Bytes()[max(output.Len()-2000, 0):])
+			}
+			return m, nil
+		case <-time.After(10 * time.Millisecond):
+			m.peakKiB = max(m.peakKiB, peakKiB(cmd.Process.Pid))
+		}
+	}
+}
+
+// peakKiB asks Linux while the process lives, because its rusage would start from its parent's peak.
+func peakKiB(pid int) (kib int) {
+	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
+	if _, rest, found := strings.Cut(string(status), "VmHWM:"); found {
+		_, _ = fmt.Sscan(rest, &kib)
+	}
+	return kib
+}
+
+// median is that of each figure by itself.
+func median(samples []sample) sample {
+	return sample{
+		took:     medianOf(samples, func(s sample) time.Duration { return s.took }),
+		requests: medianOf(samples, func(s sample) int { return s.requests }),
+		peakKiB:  medianOf(samples, func(s sample) int { return s.peakKiB }),
+	}
+}
+
+func medianOf[T cmp.Ordered](samples []sample, figure func(sample) T) T {
+	figures := make([]T, len(samples))
+	for i, s := range samples {
+		figures[i] = figure(s)
+	}
+	slices.Sort(figures)
+	return figures[len(figures)/2]
+}
+
+func (s sample) String() string {
+	return fmt.Sprintf("%.2f s, %d req, %d MB", s.took.Seconds(), s.requests, s.peakKiB*1024/1e6)
+}
