@@ -1,13 +1,17 @@
 package cluster
 
 import (
+	"errors"
 	"fmt"
 	"net/http"
 	"strings"
 	"testing"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/kdeploy/kdeploy/internal/problem"
 )
 
 var widgets = Kind{schema.GroupVersionKind{Group: "example.test", Version: "v1", Kind: "Widget"}, "widgets", true}
@@ -101,5 +105,32 @@ func TestUnchangedDiscoveryComesFromTheCache(t *testing.T) {
 		if kinds := catalog.Deletable(true); len(kinds) != 2 || fmt.Sprint(catalog.Unavailable) != "[example.test]" {
 			t.Fatalf("it serves %v and lacks %v", kinds, catalog.Unavailable)
 		}
+	}
+}
+
+func TestServersTroubleEndsWithARemedy(t *testing.T) {
+	for code, remedy := range map[int]string{400: "", 401: "log in again", 429: "when the cluster is well", 503: "when the cluster is well"} {
+		s := serve(t, answer(code, ""))
+		_, err := s.Find(t.Context(), Secrets, "a")
+		got := problem.From(s.Conclude(errors.Join(fmt.Errorf("cannot read it: %w", err))))
+		if len(got) != 1 || !strings.Contains(got[0].Remedy, remedy) || remedy == "" && got[0].Remedy != "" {
+			t.Errorf("%d became %v, want the remedy %q", code, got, remedy)
+		}
+	}
+}
+
+func TestSecretIsLearnedBeforeItIsDeleted(t *testing.T) {
+	s := serve(t, answer(200, aSecret))
+	var requestsWhenLearned []int
+	s.learn = func(*unstructured.Unstructured) { requestsWhenLearned = append(requestsWhenLearned, len(s.requests())) }
+	whole := &unstructured.Unstructured{}
+	whole.SetName("a")
+	for _, live := range []metav1.Object{whole, &metav1.ObjectMeta{Name: "a", Namespace: "ns"}} {
+		if err := s.Delete(t.Context(), Secrets, live); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if got := fmt.Sprint(requestsWhenLearned, len(s.requests())); got != "[0 2] 3" {
+		t.Fatalf("learned after so many requests, of so many: %s; want a read only where metadata is all there is", got)
 	}
 }

@@ -47,6 +47,22 @@ func (c *Client) Explain(err error) error {
 	return err
 }
 
+// Conclude is Explain for a command's last word: a server's trouble that nothing else has worded gets a remedy too.
+func (c *Client) Conclude(err error) error {
+	if joined, ok := err.(interface{ Unwrap() []error }); ok {
+		var concluded []error
+		for _, each := range joined.Unwrap() {
+			concluded = append(concluded, c.Conclude(each))
+		}
+		return errors.Join(concluded...)
+	}
+	err = c.Explain(err)
+	if status, ok := errors.AsType[*apierrors.StatusError](err); ok && (status.Status().Code >= 500 || apierrors.IsTooManyRequests(err)) {
+		return problem.Problem{Cause: err.Error(), Remedy: "run the command again when the cluster is well"}
+	}
+	return err
+}
+
 func (c *Client) where() string {
 	if c.Context == "" {
 		return c.config.Host
