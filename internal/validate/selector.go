@@ -53,7 +53,7 @@ func (c check) selector() {
 		remedy = `give it "_labels": {` + strings.Join(lacking, ", ") + "}"
 	}
 	c.refuse(fmt.Sprintf("selector %s does not match labels %s", c.Selector, cmp.Or(own.String(), "(none)")),
-		"if it belongs to this stack, "+remedy+"; if not, check -f and --selector, or skip it with --selector-as-filter", path...)
+		remedy+"; if it is not this stack's, check -f and --selector, or skip it with --selector-as-filter", path...)
 }
 
 // ownLabels are the object's labels, as far as they may be shown. Of a Secret with malformed
