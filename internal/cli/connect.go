@@ -119,7 +119,7 @@ func (c *clusterCommand) run(cmd *cobra.Command, args []string, do work) error {
 	if err == nil && res.Verdict() != result.Success {
 		err = context.Cause(ctx) // why a watch was left unfinished, if it was
 	}
-	res.Fail(ctx, env.Cluster.Explain(err))
+	res.Fail(ctx, env.Cluster.Conclude(err))
 	return nil
 }
 
@@ -141,7 +141,7 @@ func (c *clusterCommand) connect() (operation.Env, error) {
 	if c.allNamespaces {
 		opts.Namespace = ""
 	}
-	opts.Warn = c.reporter.Warn
+	opts.Warn, opts.Learn = c.reporter.Warn, c.reporter.Redactor.AddSecret
 	opts.Trace = func(e cluster.Exchange) { c.reporter.Request(e.Method, e.URL, e.Answer, e.Took) }
 	env.Cluster, err = cluster.Connect(opts)
 	return env, err

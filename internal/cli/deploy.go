@@ -78,9 +78,22 @@ func (d *deployCommand) register(cmd *cobra.Command) *cobra.Command {
 	}
 	d.registerLockTimeout(flags)
 	d.registerConcurrency(flags)
+	cmd.Args = func(cmd *cobra.Command, args []string) error {
+		d.takeGlobalArguments()
+		return atMost(len(d.positional), "")(cmd, args)
+	}
+	d.takeGlobalArguments()
 	d.clusterCommand.register(cmd)
 	cmd.RunE = d.runE
 	return cmd
+}
+
+// takeGlobalArguments leaves only the context where there is no namespace, which for diff is known
+// once its flags are parsed.
+func (d *deployCommand) takeGlobalArguments() {
+	if d.templates.Global {
+		d.positional = []string{"context"}
+	}
 }
 
 func (d *deployCommand) runE(cmd *cobra.Command, args []string) (err error) {

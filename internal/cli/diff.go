@@ -22,6 +22,6 @@ change, never their values.`,
 	}
 	d := a.newDeployCommand(deploy.Diff, false)
 	cmd.Flags().BoolVar(&a.exitOnChanges, "exit-code", false, "exit with 2 if deploy would change anything")
-	cmd.Flags().BoolVar(&d.templates.Global, "global", false, "show what global-deploy would do")
+	cmd.Flags().BoolVar(&d.templates.Global, "global", false, "show what global-deploy would do; the only argument is then the context")
 	return d.register(cmd)
 }

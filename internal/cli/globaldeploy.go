@@ -8,7 +8,6 @@ import (
 
 func (a *app) globalDeployCommand() *cobra.Command {
 	d := a.newDeployCommand(deploy.Run, true)
-	d.positional = []string{"context"}
 	d.headline = func(where string) string { return "Deploying global " + d.stackName() + " to " + where }
 	return d.register(&cobra.Command{
 		Use:   "global-deploy [CONTEXT] -f PATH... --selector KEY=VALUE",

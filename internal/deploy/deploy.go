@@ -43,6 +43,8 @@ func (p *pipeline) id() lease.ID {
 	return lease.ID{Selector: p.Input.Selector.String(), Global: p.Input.Global}
 }
 
+func (p *pipeline) fail(ctx context.Context, err error) { p.result.Fail(ctx, p.Cluster.Conclude(err)) }
+
 // Run deploys a stack, and says what happened in res.
 func Run(ctx context.Context, env operation.Env, opts Options, res *result.Result) {
 	p := &pipeline{Env: env, Options: opts, result: res}
@@ -50,13 +52,13 @@ func Run(ctx context.Context, env operation.Env, opts Options, res *result.Resul
 
 	prepared, err := p.prepare(ctx)
 	if err != nil {
-		res.Fail(ctx, err)
+		p.fail(ctx, err)
 		return
 	}
 
 	lock, err := p.lock(ctx, prepared)
 	if err != nil {
-		res.Fail(ctx, err)
+		p.fail(ctx, err)
 		return
 	}
 	ctx = lock.Context()
@@ -66,7 +68,7 @@ func Run(ctx context.Context, env operation.Env, opts Options, res *result.Resul
 		err = p.recordIntent(lock, plan)
 	}
 	if err != nil {
-		res.Fail(ctx, err)
+		p.fail(ctx, err)
 		p.unlockUntouched(lock)
 		return
 	}
@@ -74,7 +76,7 @@ func Run(ctx context.Context, env operation.Env, opts Options, res *result.Resul
 
 	err = p.carryOut(ctx, lock, plan)
 	res.Resources = plan.resources()
-	res.Fail(ctx, err)
+	p.fail(ctx, err)
 	p.recordOutcome(lock, plan)
 }
 
@@ -116,7 +118,7 @@ func Diff(ctx context.Context, env operation.Env, opts Options, res *result.Resu
 		plan, err = p.plan(ctx, prepared, record)
 	}
 	if err != nil {
-		res.Fail(ctx, err)
+		p.fail(ctx, err)
 		return
 	}
 	for _, step := range plan.steps {

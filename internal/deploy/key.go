@@ -18,7 +18,6 @@ func (p *pipeline) keyFromCluster(ctx context.Context, publicKey string) (string
 	if keys == nil {
 		return "", p.Cluster.Explain(err)
 	}
-	p.Redactor.AddSecret(keys)
 	encoded, _, _ := unstructured.NestedString(keys.Object, "data", publicKey)
 	key, err := base64.StdEncoding.DecodeString(encoded)
 	if err != nil {
