@@ -3,6 +3,7 @@ package diff
 
 import (
 	"reflect"
+	"slices"
 
 	"github.com/aymanbagabas/go-udiff"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -19,10 +20,10 @@ func Unified(name string, before, after, template *unstructured.Unstructured) (s
 	if workload.KindOf(template) == workload.Secret {
 		hide(old, current, nil, "data")
 		hide(old, current, nil, "stringData")
-		// Other programs keep copies of a Secret's content in annotations.
-		plain := template.GetAnnotations()
-		hide(old, current, func(key string) bool { _, ours := plain[key]; return ours || key == stack.MarkKey }, "metadata", "annotations")
+		// Programs and templates keep copies and checksums of a Secret's content in annotations.
+		hide(old, current, steersKdeploy, "metadata", "annotations")
 	}
+	maskAssigned(current, before, template)
 	var texts [2]string
 	for i, fields := range []map[string]any{old, current} {
 		if len(fields) > 0 {
@@ -48,11 +49,16 @@ func content(object *unstructured.Unstructured) map[string]any {
 	annotations := lean.GetAnnotations()
 	delete(annotations, stack.LastAppliedKey)
 	delete(annotations, "deployment.kubernetes.io/revision")
+	delete(annotations, "deprecated.daemonset.template.generation")
 	if len(annotations) == 0 {
 		annotations = nil
 	}
 	lean.SetAnnotations(annotations)
 	return lean.Object
+}
+
+func steersKdeploy(annotation string) bool {
+	return annotation == stack.MarkKey || slices.Contains(slices.Concat(stack.Lifecycle.Keys(), stack.DeployMethodOverride.Keys()), annotation)
 }
 
 // hide replaces the values of the map at path in both objects by words that show only whether they differ.
