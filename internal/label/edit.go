@@ -69,6 +69,11 @@ func (l *labeller) readSide(object inventory.Object, path []string, given map[st
 	if s.ours = ownedBy(l.Manager); given == nil {
 		s.wanted = s.ours
 	}
+	for key := range s.live {
+		if _, ours := s.ours[key]; !ours {
+			s.others[key] = "someone else" // unless an entry says who: an object may have none
+		}
+	}
 	for _, entry := range entries {
 		if entry.Manager != l.Manager {
 			for key := range ownedBy(entry.Manager) {
