@@ -6,11 +6,15 @@ import (
 	"fmt"
 	"slices"
 
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	"github.com/kdeploy/kdeploy/internal/cluster"
 	"github.com/kdeploy/kdeploy/internal/operation"
 	"github.com/kdeploy/kdeploy/internal/problem"
 	"github.com/kdeploy/kdeploy/internal/prune"
 	"github.com/kdeploy/kdeploy/internal/result"
+	"github.com/kdeploy/kdeploy/internal/stack"
 	"github.com/kdeploy/kdeploy/internal/stack/lease"
 )
 
@@ -52,7 +56,7 @@ func Destroy(ctx context.Context, env operation.Env, target Target, removal Remo
 			res.Refused, res.Resources = false, t.resources()
 			return nil
 		}
-		if slices.ContainsFunc(t.decisions, prune.Decision.Goes) {
+		if t.approved = t.going(); len(t.approved) > 0 {
 			preview := *res
 			preview.Resources = t.resources()
 			if err := removal.Confirm(ctx, &preview); err != nil {
@@ -60,7 +64,11 @@ func Destroy(ctx context.Context, env operation.Env, target Target, removal Remo
 			}
 		}
 	}
-	err = t.run(ctx, func(lease.Record) bool { return true })
+	lock, err := t.LockExisting(ctx, t.id())
+	if err != nil {
+		return err
+	}
+	err = t.run(ctx, lock, func(lease.Record) bool { return true })
 	if res.Refused = !t.begun && err != nil; !res.Refused {
 		res.Resources = t.resources()
 	}
@@ -73,6 +81,7 @@ type teardown struct {
 	Target
 	catalog    *cluster.Catalog
 	deleteData bool
+	approved   sets.Set[types.UID] // all that may go, if the user was to be asked; else nil
 
 	record    lease.Record
 	scope     *prune.Scope
@@ -91,30 +100,25 @@ func (t *teardown) preview(ctx context.Context) error {
 	return t.plan(ctx)
 }
 
-// run removes the stack under its lock, if wanted still says so of the record that it finds there.
-func (t *teardown) run(ctx context.Context, wanted func(lease.Record) bool) error {
-	lock, err := t.LockExisting(ctx, t.id())
-	if err != nil {
-		return err
-	}
-	return t.runLocked(ctx, lock, wanted, !lock.Real())
-}
-
-func (t *teardown) runLocked(ctx context.Context, lock *lease.Lock, wanted func(lease.Record) bool, mayCreateLease bool) error {
-	t.record = lock.Record()
-	if !wanted(t.record) {
+// run removes the stack and frees its lock, if wanted still says so of the record that it finds there.
+func (t *teardown) run(ctx context.Context, lock *lease.Lock, wanted func(lease.Record) bool) error {
+	if t.record = lock.Record(); !wanted(t.record) {
 		t.WarnIf(lock.Release(t.record))
 		return nil
 	}
 	err := t.plan(lock.Context())
-	if err == nil && mayCreateLease && len(t.record.Claims) > 0 {
+	if err == nil {
+		err = t.checkApproved()
+	}
+	if err == nil && !lock.Real() && len(t.record.Claims) > 0 {
 		// Once a StatefulSet has gone, only a record can say whose its claims were.
-		created, err := t.Locker().Acquire(ctx, t.id(), &lease.Record{})
-		if err == nil {
-			return t.runLocked(ctx, created, wanted, false)
-		}
-		if !errors.Is(err, lease.ErrNotAllowed) {
+		switch created, err := t.Locker().Acquire(ctx, t.id(), &lease.Record{}); {
+		case err == nil:
+			return t.run(ctx, created, wanted)
+		case !errors.Is(err, lease.ErrNotAllowed):
 			return err
+		case !t.deleteData:
+			t.Progress.Warn("without a Lease the StatefulSets' claims cannot be recorded, so no later destroy will find them; delete them by hand")
 		}
 	}
 	if err == nil {
@@ -122,13 +126,16 @@ func (t *teardown) runLocked(ctx context.Context, lock *lease.Lock, wanted func(
 		err = lock.Save(t.record)
 	}
 	if err != nil {
+		err = result.Blame(lock.Context(), err)
 		t.WarnIf(lock.Release(lock.Record()))
 		return err
 	}
 
 	t.begun = true
 	if err := t.remove(lock); err != nil {
-		t.record.Result = string(result.Failure)
+		var outcome result.Result
+		outcome.Fail(lock.Context(), err)
+		t.record.Result = string(outcome.Verdict())
 		err = result.Blame(lock.Context(), err)
 		t.WarnIf(lock.Release(t.record))
 		return err
@@ -138,6 +145,27 @@ func (t *teardown) runLocked(ctx context.Context, lock *lease.Lock, wanted func(
 		return lock.Release(t.record)
 	}
 	return lock.Remove()
+}
+
+func (t *teardown) going() sets.Set[types.UID] {
+	going := sets.New[types.UID]()
+	for _, decision := range t.decisions {
+		if decision.Goes() {
+			going.Insert(decision.GetUID())
+		}
+	}
+	return going
+}
+
+// checkApproved keeps a yes from covering what a deploy has added since the question, which is asked without the lock.
+func (t *teardown) checkApproved() error {
+	if t.approved == nil || t.approved.IsSuperset(t.going()) {
+		return nil
+	}
+	return problem.Problem{
+		Cause:  stack.Name(t.Selector.String()) + " has gained objects whose deletion was not confirmed",
+		Remedy: "run the command again to see them",
+	}
 }
 
 func (t *teardown) leavesData() bool {

@@ -2,11 +2,10 @@ package lifecycle
 
 import (
 	"context"
+	"errors"
 	"fmt"
-	"slices"
 	"time"
 
-	"github.com/kdeploy/kdeploy/internal/cluster"
 	"github.com/kdeploy/kdeploy/internal/operation"
 	"github.com/kdeploy/kdeploy/internal/parallel"
 	"github.com/kdeploy/kdeploy/internal/problem"
@@ -17,6 +16,8 @@ import (
 
 // stacksAtOnce lets the rest go while some stacks are stuck.
 const stacksAtOnce = 16
+
+const leaseRights = "check that this account has get, list, create, update and delete on leases.coordination.k8s.io"
 
 // Collection says which stacks are garbage.
 type Collection struct {
@@ -54,48 +55,48 @@ func Collect(ctx context.Context, env operation.Env, collection Collection, remo
 	if _, err := lease.List(ctx, env.Cluster); err != nil {
 		return problem.Problem{
 			Cause:  fmt.Sprintf("expiry and pins are kept in Leases, which cannot be listed: %v", env.Cluster.Explain(err)),
-			Remedy: "check that this account has get, list, create, update and delete on leases.coordination.k8s.io",
+			Remedy: leaseRights,
 		}
 	}
 	stacks, err := Find(ctx, env, catalog, collection.Narrow)
 	if err != nil {
 		return err
 	}
-	c := collector{Env: env, Collection: collection, catalog: catalog, deleteData: removal.DeleteData}
-	c.garbage = slices.DeleteFunc(stacks, func(known Known) bool {
-		env.WarnIf(known.unreadable)
-		return known.unreadable != nil || collection.why(known.Record) == ""
-	})
-
-	if removal.DryRun {
-		res.Refused = false
-		return c.sweep(ctx, true, res)
+	var due []garbage
+	for _, known := range stacks {
+		if env.WarnIf(known.unreadable); known.unreadable == nil && collection.why(known.Record) != "" {
+			target := Target{Selector: known.Pairs(), Global: known.Global}
+			due = append(due, garbage{collection, known, &teardown{Env: env, Target: target, catalog: catalog, deleteData: removal.DeleteData}})
+		}
 	}
-	if removal.Confirm != nil && len(c.garbage) > 0 {
+
+	if removal.Confirm != nil && !removal.DryRun {
+		// A stack that cannot be shown has nothing approved, and fails by itself in the real sweep.
 		preview := *res
-		if err := c.sweep(ctx, true, &preview); err != nil {
+		if err := sweep(ctx, due, true, &preview); err != nil && ctx.Err() != nil {
 			return err
 		}
-		if err := removal.Confirm(ctx, &preview); err != nil {
-			return err
+		if preview.Changes() {
+			if err := removal.Confirm(ctx, &preview); err != nil {
+				return err
+			}
 		}
 	}
 	res.Refused = false
-	return c.sweep(ctx, false, res)
+	return sweep(ctx, due, removal.DryRun, res)
 }
 
-type collector struct {
-	operation.Env
-	Collection
-	catalog    *cluster.Catalog
-	deleteData bool
-	garbage    []Known
+// garbage is a stack that was due to go when the stacks were listed.
+type garbage struct {
+	collection Collection
+	listed     Known
+	teardown   *teardown
 }
 
-func (c collector) sweep(ctx context.Context, dryRun bool, res *result.Result) error {
-	res.Stacks = make([]result.Stack, len(c.garbage))
-	err := parallel.Each(stacksAtOnce, c.garbage, func(i int, known Known) (err error) {
-		res.Stacks[i], err = c.collect(ctx, known, dryRun)
+func sweep(ctx context.Context, due []garbage, dryRun bool, res *result.Result) error {
+	res.Stacks = make([]result.Stack, len(due))
+	err := parallel.Each(stacksAtOnce, due, func(i int, each garbage) (err error) {
+		res.Stacks[i], err = each.collect(ctx, dryRun)
 		return err
 	})
 	for _, each := range res.Stacks {
@@ -104,29 +105,46 @@ func (c collector) sweep(ctx context.Context, dryRun bool, res *result.Result) e
 	return err
 }
 
-func (c collector) collect(ctx context.Context, known Known, dryRun bool) (summary result.Stack, err error) {
-	t := &teardown{Env: c.Env, Target: Target{Selector: known.Pairs(), Global: known.Global}, catalog: c.catalog, deleteData: c.deleteData}
-	summary = known.summary()
-	summary.Action, summary.Message = result.Pruned, c.why(known.Record)
+func (g garbage) collect(ctx context.Context, dryRun bool) (summary result.Stack, err error) {
+	t := g.teardown
+	summary = g.listed.summary()
+	summary.Action, summary.Message = result.Pruned, g.collection.why(g.listed.Record)
 	switch {
-	case t.id() != known.ID:
+	case t.id() != g.listed.ID:
 		// A mark that was edited by hand must not be read as some other stack's selector.
 		summary.Action, summary.Message = result.Kept, "its mark is not a selector that kdeploy wrote"
 		return summary, nil
 	case dryRun:
-		err = t.preview(ctx)
+		if err = t.preview(ctx); err != nil {
+			t.decisions = nil
+		}
+		t.approved = t.going()
 	default:
-		// A deploy since the list was made has renewed the stack, or is of a branch newer than the list.
-		err = t.run(ctx, func(record lease.Record) bool { return c.why(record) != "" && record.Time.Equal(known.Time) })
+		err = g.destroy(ctx)
 	}
 	switch {
 	case err != nil:
 		summary.Action, summary.Message = result.Skipped, "it could not be removed in full"
 	case !dryRun && !t.begun:
 		summary.Action, summary.Message = result.Kept, "it has been deployed or removed in the meantime"
+	case t.leavesData() && len(t.going()) == 0:
+		summary.Action, summary.Message = result.Kept, "only its data is left"
 	}
-	if dryRun && err == nil || t.begun {
+	if dryRun || t.begun {
 		summary.Resources = t.resources()
 	}
 	return summary, err
+}
+
+func (g garbage) destroy(ctx context.Context) error {
+	lock, err := g.teardown.Locker().Acquire(ctx, g.listed.ID, nil)
+	if errors.Is(err, lease.ErrNotAllowed) {
+		return problem.Problem{Cause: "this account may not lock " + stack.Name(g.listed.Selector), Remedy: leaseRights}
+	} else if err != nil {
+		return err
+	}
+	// A deploy since the list was made has renewed the stack, or is of a branch newer than the list.
+	return g.teardown.run(ctx, lock, func(record lease.Record) bool {
+		return g.collection.why(record) != "" && record.Time.Equal(g.listed.Time)
+	})
 }

@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/kdeploy/kdeploy/internal/cluster"
 	"github.com/kdeploy/kdeploy/internal/inventory"
@@ -78,9 +79,10 @@ func Find(ctx context.Context, env operation.Env, catalog *cluster.Catalog, narr
 	}
 	found := map[place]*Known{}
 	kinds := inventory.Kinds(catalog, false)
+	var nameless []*lease.Lease // their records do not say whose they are
 	for _, each := range leases {
-		if each.Version == 0 {
-			env.WarnIf(each.Unreadable) // it does not even say whose it is
+		if each.Name() != each.ObjectName() || each.Version == 0 {
+			nameless = append(nameless, each)
 			continue
 		}
 		found[place{each.Namespace(), each.ID}] = &Known{Namespace: each.Namespace(), Record: each.Record, holder: each.Holder(), deletable: true, unreadable: each.Unreadable}
@@ -93,6 +95,14 @@ func Find(ctx context.Context, env operation.Env, catalog *cluster.Catalog, narr
 		return nil, err
 	}
 	countObjects(found, live)
+	for _, each := range nameless {
+		env.WarnIf(each.Unreadable)
+		for at, known := range found {
+			if at.namespace == each.Namespace() && at.id.Name() == each.ObjectName() {
+				known.unreadable = each.Unreadable
+			}
+		}
+	}
 
 	var stacks []Known
 	for _, known := range slices.SortedFunc(maps.Values(found), compareKnown) {
@@ -106,10 +116,12 @@ func Find(ctx context.Context, env operation.Env, catalog *cluster.Catalog, narr
 
 func countObjects(found map[place]*Known, live inventory.Inventory) {
 	global := map[string]int{}
+	unmarked := map[types.UID]bool{}
 	for _, object := range live.Objects {
 		mark, marked := stack.ProvenMark(object, object.Kind.Kind)
 		switch at := (place{object.GetNamespace(), lease.ID{Selector: mark}}); {
 		case !marked:
+			unmarked[object.GetUID()] = true
 		case !object.Kind.Namespaced:
 			global[mark]++
 		default:
@@ -123,6 +135,11 @@ func countObjects(found map[place]*Known, live inventory.Inventory) {
 	for _, known := range found {
 		if known.Global {
 			known.objects = global[known.Selector]
+		}
+		for _, claim := range known.Claims {
+			if unmarked[claim] {
+				known.objects++
+			}
 		}
 	}
 }

@@ -2,14 +2,17 @@ package lifecycle
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"time"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/kdeploy/kdeploy/internal/inventory"
 	"github.com/kdeploy/kdeploy/internal/prune"
 	"github.com/kdeploy/kdeploy/internal/result"
+	"github.com/kdeploy/kdeploy/internal/stack"
 	"github.com/kdeploy/kdeploy/internal/stack/lease"
 )
 
@@ -43,7 +46,30 @@ func (t *teardown) planClaims(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	if err := t.spareClaimsOfOthers(ctx, decisions); err != nil {
+		return err
+	}
 	t.decisions = append(slices.DeleteFunc(t.decisions, func(d prune.Decision) bool { return made.Has(d.GetUID()) }), decisions...)
+	return nil
+}
+
+// spareClaimsOfOthers keeps the claims that another stack has on record too, because its StatefulSet
+// had the same name. They hold the data of both, so they go with the last of the two.
+func (t *teardown) spareClaimsOfOthers(ctx context.Context, claims []prune.Decision) error {
+	if !slices.ContainsFunc(claims, prune.Decision.Goes) {
+		return nil
+	}
+	leases, err := lease.List(ctx, t.Cluster)
+	if err != nil && !apierrors.IsForbidden(err) {
+		return fmt.Errorf("cannot tell whether other stacks have used the claims: %w", t.Cluster.Explain(err))
+	}
+	for _, other := range leases {
+		for i, claim := range claims {
+			if other.ID != t.id() && claim.Goes() && slices.Contains(other.Claims, claim.GetUID()) {
+				claims[i].Keep = "it is also a leftover of " + stack.Name(other.Selector)
+			}
+		}
+	}
 	return nil
 }
 

@@ -82,7 +82,15 @@ func (l *Lock) Release(record Record) error {
 
 // Remove deletes the Lease, which frees the lock too.
 func (l *Lock) Remove() error {
-	return l.finish(func(ctx context.Context) error { return l.client.Delete(ctx, cluster.Leases, &l.current.object) })
+	err := l.finish(func(ctx context.Context) error { return l.client.Delete(ctx, cluster.Leases, &l.current.object) })
+	if !apierrors.IsForbidden(err) {
+		return err
+	}
+	return errors.Join(l.Release(l.Record()), problem.Problem{
+		Object: "Lease/" + l.id.Name(),
+		Cause:  fmt.Sprintf("this account may not delete it, so %s is still listed", stack.Name(l.id.Selector)),
+		Remedy: "grant it delete on leases.coordination.k8s.io, then run `kdeploy destroy`",
+	})
 }
 
 func (l *Lock) finish(write func(context.Context) error) error {

@@ -89,6 +89,9 @@ type Lease struct {
 // Namespace is where the Lease is kept.
 func (l *Lease) Namespace() string { return l.object.Namespace }
 
+// ObjectName is the name that the Lease has. Only where the record is unreadable can it differ from Name.
+func (l *Lease) ObjectName() string { return l.object.Name }
+
 // Holder describes who has the lock, or is "".
 func (l *Lease) Holder() string {
 	if l.object.Spec.HolderIdentity == nil {
@@ -102,7 +105,13 @@ func parse(object *unstructured.Unstructured) (*Lease, error) {
 	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, &l.object); err != nil {
 		return nil, err
 	}
-	err := json.Unmarshal([]byte(l.object.Annotations[recordKey]), &l.Record)
+	text := []byte(l.object.Annotations[recordKey])
+	err := json.Unmarshal(text, &l.Record)
+	// A newer format may have changed any other field, and so have stopped the decoder early.
+	var format struct{ Version int }
+	if err != nil && json.Unmarshal(text, &format) == nil {
+		l.Version = format.Version
+	}
 	switch name := l.object.Name; {
 	case l.Version > FormatVersion:
 		l.Unreadable = problem.Problem{
