@@ -10,6 +10,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/kdeploy/kdeploy/internal/apply"
 	"github.com/kdeploy/kdeploy/internal/parallel"
 	"github.com/kdeploy/kdeploy/internal/prune"
 	"github.com/kdeploy/kdeploy/internal/result"
@@ -29,7 +30,7 @@ func (p *pipeline) preflight(ctx context.Context, plan *plan) error {
 	for i, s := range plan.steps {
 		status, fromServer := errors.AsType[*apierrors.StatusError](failures[i])
 		switch {
-		case fromServer && refusesDryRuns(status):
+		case fromServer && apply.RefusesDryRuns(status):
 			p.Progress.Warn("some changes could not be tried in advance: " + status.Error())
 			failures[i] = nil
 		case fromServer && plan.willCure(s, status):
@@ -56,11 +57,6 @@ func rehearse(ctx context.Context, plan *plan, s *step) error {
 		return err
 	}
 	return plan.applier.Rehearse(ctx, s.Change)
-}
-
-func refusesDryRuns(status *apierrors.StatusError) bool {
-	message := strings.ReplaceAll(strings.ToLower(status.Error()), "-", " ")
-	return strings.Contains(message, "not support dry run") || strings.Contains(message, "dry run is not supported")
 }
 
 // willCure reports whether a dry run failed only for something that this deploy does before that step.
