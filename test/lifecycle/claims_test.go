@@ -1,0 +1,132 @@
+package lifecycle_test
+
+import (
+	"testing"
+
+	storagev1 "k8s.io/api/storage/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/kdeploy/kdeploy/internal/result"
+	"github.com/kdeploy/kdeploy/test/harness"
+)
+
+// database is a StatefulSet whose first pod gets the claim data-NAME-0.
+func database(name, class string) *harness.Manifest {
+	return harness.StatefulSet(name).Merge(`
+spec:
+  volumeClaimTemplates:
+  - metadata: {name: data}
+    spec: {storageClassName: "` + class + `", accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}`)
+}
+
+const dbClaim = "PersistentVolumeClaim/data-db-0"
+
+// deployDatabase deploys the StatefulSet db and returns once it has its claim, which no volume ever binds.
+func deployDatabase(h *harness.H, selector string, others ...*harness.Manifest) {
+	h.Run("deploy", with(stackOf(h, selector, append(others, database("db", ""))...), "--no-verify-result")...).Succeeds()
+	h.Await(dbClaim, ".status.phase", "Pending")
+}
+
+func TestClaimsStayAsLeftoversUntilDeleteData(t *testing.T) {
+	h := harness.New(t)
+	deployDatabase(h, "branch=a", harness.Claim("uploads", h.StorageClass(storagev1.VolumeBindingImmediate, 1)))
+
+	removal := pauseAt(h, writeTo("statefulsets"), "destroy", inJSON("-l", "branch=a", "--yes")...)
+	equal(t, "claims on record before the StatefulSet goes", recordOf(t, h, "branch=a").Claims, []types.UID{h.Get(dbClaim).GetUID()})
+	removal.resume()
+	removal.Wait().Succeeds("--delete-data").Did(result.Pruned, "StatefulSet/db").Did(result.Kept, dbClaim, "PersistentVolumeClaim/uploads")
+	h.Run("list").Succeeds().Matches(`^branch=a +2 +leftovers`)
+	h.Run("status", "-l", "branch=a").Fails("only its data is left")
+	destroy(h, "branch=a").Succeeds().Did(result.Pruned)
+	destroy(h, "branch=a", "--delete-data", "--dry-run").Succeeds().Did(result.Pruned, dbClaim, "PersistentVolumeClaim/uploads")
+	h.Present(dbClaim, "PersistentVolumeClaim/uploads")
+
+	destroy(h, "branch=a", "--delete-data").Succeeds()
+	h.Absent(dbClaim, "PersistentVolumeClaim/uploads", leaseOf("branch=a"))
+}
+
+func TestClaimsOfAKubectlStackAreRecorded(t *testing.T) {
+	h := harness.New(t)
+	kubectlApply(h, "branch=a", database("db", ""))
+	h.Await(dbClaim, ".status.phase", "Pending")
+
+	destroy(h, "branch=a").Succeeds().Did(result.Kept, dbClaim)
+	h.Run("list").Succeeds().Matches(`^branch=a +1 +leftovers`)
+	destroy(h, "branch=a", "--delete-data").Succeeds()
+	h.Absent(dbClaim, leaseOf("branch=a"))
+}
+
+func TestClaimsThatCannotBeRecordedAreWarnedOf(t *testing.T) {
+	h := harness.New(t)
+	kubectlApply(h, "branch=a", database("db", ""))
+	h.Await(dbClaim, ".status.phase", "Pending")
+
+	destroy(h.WithRules(harness.Allow("apps", "statefulsets"), harness.Allow("", "persistentvolumeclaims")), "branch=a").
+		Succeeds("claims cannot be recorded").Did(result.Kept, dbClaim)
+}
+
+func TestClaimsOfAPrunedStatefulSetGoWithTheStack(t *testing.T) {
+	h := harness.New(t)
+	deployDatabase(h, "branch=a")
+	deployOne(h, "branch=a", "settings")
+	h.Present(dbClaim)
+
+	destroy(h, "branch=a", "--delete-data").Succeeds().Did(result.Pruned, "ConfigMap/settings", dbClaim)
+	h.Absent(dbClaim)
+}
+
+func TestLookAlikeClaimsAreNotTheStacks(t *testing.T) {
+	h := harness.New(t)
+	deployDatabase(h, "branch=a")
+	h.Run("deploy", with(stackOf(h, "branch=b", database("db-0", "")), "--no-verify-result")...).Succeeds()
+	h.Await("PersistentVolumeClaim/data-db-0-0", ".status.phase", "Pending")
+	h.Create(harness.Claim("data-db-backup", "").Labels("app=db"), harness.Claim("logs-db-0", "").Labels("app=db"), harness.Claim("data-db-7", ""))
+
+	destroy(h, "branch=a", "--delete-data").Succeeds().Did(result.Pruned, "StatefulSet/db", dbClaim)
+	equal(t, "claims", h.Names("PersistentVolumeClaim", ""), []string{"data-db-0-0", "data-db-7", "data-db-backup", "logs-db-0"})
+}
+
+func TestNewClaimUnderARecordedNameIsNotTheStacks(t *testing.T) {
+	h := harness.New(t)
+	deployDatabase(h, "branch=a")
+	destroy(h, "branch=a").Succeeds()
+	h.Kubectl("delete", dbClaim).Succeeds()
+	h.Create(harness.Claim("data-db-0", "").Labels("app=db"))
+
+	destroy(h, "branch=a", "--delete-data").Succeeds().Did(result.Pruned)
+	h.Present(dbClaim)
+	h.Absent(leaseOf("branch=a"))
+}
+
+func TestClaimThatAnotherStackReusesGoesWithThatStack(t *testing.T) {
+	t.Parallel()
+	for name, destroyed := range map[string]bool{"while it runs": false, "once it is leftovers too": true} {
+		t.Run(name, func(t *testing.T) {
+			h := harness.New(t)
+			deployDatabase(h, "branch=a")
+			destroy(h, "branch=a").Succeeds()
+			deployDatabase(h, "branch=b")
+			if destroyed {
+				destroy(h, "branch=b").Succeeds()
+			}
+
+			destroy(h, "branch=a", "--delete-data").Succeeds().Did(result.Pruned)
+			h.Present(dbClaim)
+			h.Absent(leaseOf("branch=a"))
+			destroy(h, "branch=b", "--delete-data").Succeeds()
+			h.Absent(dbClaim, leaseOf("branch=b"))
+		})
+	}
+}
+
+func TestStatefulSetThatWouldTakeItsClaimsAlongStays(t *testing.T) {
+	h := harness.New(t)
+	set := database("db", "").Merge("spec: {persistentVolumeClaimRetentionPolicy: {whenDeleted: Delete}}")
+	h.Run("deploy", with(stackOf(h, "branch=a", set), "--no-verify-result")...).Succeeds()
+	h.Await(dbClaim, ".status.phase", "Pending")
+
+	destroy(h, "branch=a").Succeeds().Did(result.Kept, "StatefulSet/db")
+	h.Present(dbClaim)
+	destroy(h, "branch=a", "--delete-data").Succeeds()
+	h.Absent("StatefulSet/db", dbClaim, leaseOf("branch=a"))
+}

@@ -1,0 +1,95 @@
+package lifecycle_test
+
+import (
+	"fmt"
+	"os"
+	"testing"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/kdeploy/kdeploy/test/harness"
+)
+
+const question = "Delete these objects? [y/N]"
+
+// onTerminal starts a command with a pseudo-terminal for its input, and returns a way to type a line there.
+func onTerminal(t *testing.T, h *harness.H, verb string, args ...string) (process *harness.Process, answer func(line string)) {
+	t.Helper()
+	keyboard, err := os.OpenFile("/dev/ptmx", os.O_RDWR|unix.O_NOCTTY, 0)
+	must(t, err)
+	t.Cleanup(func() { must(t, keyboard.Close()) })
+	must(t, unix.IoctlSetPointerInt(int(keyboard.Fd()), unix.TIOCSPTLCK, 0))
+	number, err := unix.IoctlGetUint32(int(keyboard.Fd()), unix.TIOCGPTN)
+	must(t, err)
+	command := []string{"-c", `exec "$@" <"$0"`, fmt.Sprint("/dev/pts/", number), h.Binary(), verb, h.Namespace, h.Context}
+	return h.StartProgram("sh", with(command, args...)...), func(line string) {
+		_, err := keyboard.WriteString(line)
+		must(t, err)
+	}
+}
+
+func TestRemovalAsksOnATerminal(t *testing.T) {
+	t.Parallel()
+	for verb, args := range map[string][]string{"destroy": {"-l", "branch=a"}, "gc": nil} {
+		t.Run(verb, func(t *testing.T) {
+			h := harness.New(t)
+			deployExpired(t, h, "branch=a", "settings")
+			const endOfInput = "\x04"
+			for _, refusal := range []string{"no\n", "\n", endOfInput} {
+				process, answer := onTerminal(t, h, verb, args...)
+				process.WaitFor(question)
+				h.Expect(leaseOf("branch=a"), holderPath, "")
+				answer(refusal)
+				process.Wait().Fails("ConfigMap/settings", "not confirmed", "nothing was changed")
+			}
+			process, _ := onTerminal(t, h, verb, args...)
+			process.WaitFor(question).Signal(os.Interrupt).Wait().Fails("stopped by a signal")
+			h.Present("ConfigMap/settings")
+
+			process, answer := onTerminal(t, h, verb, args...)
+			process.WaitFor(question)
+			answer("Y\n")
+			process.Wait().Succeeds()
+			h.Absent("ConfigMap/settings", leaseOf("branch=a"))
+		})
+	}
+}
+
+func TestYesCoversOnlyWhatWasShown(t *testing.T) {
+	h := harness.New(t)
+	deployOne(h, "branch=a", "shown")
+	process, answer := onTerminal(t, h, "destroy", "-l", "branch=a")
+	process.WaitFor(question)
+	deploy(h, "branch=a", harness.ConfigMap("shown"), harness.ConfigMap("unseen"))
+
+	answer("yes\n")
+	process.Wait().Fails("not confirmed", "nothing was changed")
+	h.Present("ConfigMap/shown", "ConfigMap/unseen")
+}
+
+func TestStackThatAppearsWhileDestroyWaitsIsNotDeletedUnasked(t *testing.T) {
+	h := harness.New(t)
+	first := holdLock(h, harness.ConfigMap("unseen"))
+	process, _ := onTerminal(t, h, "destroy", "-l", "branch=a")
+	process.WaitFor("locked by")
+
+	first.resume()
+	first.Wait().Succeeds()
+	process.Wait().Fails("not confirmed")
+	h.Present("ConfigMap/unseen")
+}
+
+func TestStackThatCannotBeShownDoesNotStopAConfirmedGC(t *testing.T) {
+	h := harness.New(t)
+	deploy(h, "branch=a", harness.CronJob("hidden"))
+	deployOne(h, "branch=b", "free")
+	h.WriteText("branches.txt", "main")
+	limited := h.WithRules(harness.Allow("", "configmaps"), harness.Allow("coordination.k8s.io", "leases"))
+
+	process, answer := onTerminal(t, limited, "gc", "--key", "branch", "--keep-from", "branches.txt")
+	process.WaitFor(question)
+	answer("y\n")
+	process.Wait().Fails("cronjobs.batch")
+	h.Absent("ConfigMap/free")
+	h.Present("CronJob/hidden")
+}

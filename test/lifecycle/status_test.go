@@ -1,0 +1,55 @@
+package lifecycle_test
+
+import (
+	"testing"
+
+	"github.com/kdeploy/kdeploy/internal/result"
+	"github.com/kdeploy/kdeploy/test/harness"
+	"github.com/kdeploy/kdeploy/test/proxy"
+)
+
+func TestStatusShowsHealthAndAddresses(t *testing.T) {
+	h := harness.New(t)
+	deployOne(h, "app=shop,branch=a", "narrower")
+	args := stackOf(h, "branch=a", harness.Deployment("web"), harness.Service("web").Merge("spec: {type: LoadBalancer, loadBalancerClass: example.com/by-hand}"),
+		harness.Object("networking.k8s.io/v1", "Ingress", "web").Merge(`
+spec:
+  rules: [{host: a.example.com}]
+  defaultBackend: {service: {name: web, port: {number: 80}}}`))
+	h.Run("deploy", with(args, "--no-verify-result", "--labels", "team=x", "--current-sha", "abc123")...).Succeeds()
+	h.Patch("Service/web", "status: {loadBalancer: {ingress: [{ip: 192.0.2.7}]}}", "status")
+
+	res := h.Run("status", inJSON("-l", "branch=a", "--wait")...).Succeeds().Did("", "Deployment/web", "Ingress/web", "Service/web").Result()
+	equal(t, "labels", res.Labels, map[string]string{"branch": "a", "team": "x"})
+	equal(t, "the number of addresses", len(res.Addresses), 2)
+	watched, p := h.WithProxy(nil)
+	watched.Run("status", "-l", "branch=a").Succeeds("192.0.2.7", "a.example.com", "revision abc123").Matches(`ready +Deployment/web`)
+	equal(t, "writes", p.Requests(proxy.Request.IsWrite), nil)
+}
+
+func TestStatusSucceedsOnlyOnceHealthy(t *testing.T) {
+	h := harness.New(t)
+	h.Run("deploy", with(stackOf(h, "branch=a", harness.StatefulSet("db").Does("unready; hold; ready")), "--no-verify-result")...).Succeeds()
+
+	equal(t, "status", h.Run("status", inJSON("-l", "branch=a")...).Fails().Resource("StatefulSet/db").Status, result.Waiting)
+	h.Run("status", "-l", "branch=a", "--wait", "--global-timeout", "2s").TimesOut()
+	waiting := pauseAt(h, proxy.Request.IsWatch, "status", inJSON("-l", "branch=a", "--wait")...)
+	waiting.resume()
+	h.Release("db-0")
+	equal(t, "status", waiting.Wait().Succeeds().Resource("StatefulSet/db").Status, result.Ready)
+}
+
+func TestStatusExplainsAFailure(t *testing.T) {
+	h := harness.New(t)
+	h.Run("deploy", with(stackOf(h, "branch=a", harness.Job("import").Does("log no such table; exit 3")), "--no-verify-result")...).Succeeds()
+
+	h.Run("status", "-l", "branch=a", "--wait").Fails("Job/import", "no such table")
+	equal(t, "status", h.Run("status", inJSON("-l", "branch=a")...).Fails().Resource("Job/import").Status, result.Failed)
+}
+
+func TestAbsentStackIsNotHealthy(t *testing.T) {
+	h := harness.New(t)
+	h.Create(harness.ConfigMap("never-applied").Labels("branch=a"))
+	h.Run("status", "-l", "branch=a", "--wait").Fails("stack branch=a has no objects", "kdeploy list")
+	h.Run("status").Fails("--selector")
+}
