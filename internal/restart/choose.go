@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	appsv1 "k8s.io/api/apps/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
@@ -84,6 +85,12 @@ func (g group) named(ctx context.Context, client *cluster.Client) ([]*candidate,
 
 func (g group) annotated(ctx context.Context, client *cluster.Client, selector stack.Selector) (found []*candidate, err error) {
 	list, err := client.List(ctx, g.kind.Resource(), client.Namespace, metav1.ListOptions{LabelSelector: selector.String()})
+	if apierrors.IsForbidden(err) {
+		return nil, problem.Problem{
+			Cause:  fmt.Sprintf("this account may not list %s, so some that should be restarted could be missed", g.kind.Plural),
+			Remedy: fmt.Sprintf("grant it list on %s.apps, or name the workloads with --deployments, --statefulsets or --daemonsets", g.kind.Plural),
+		}
+	}
 	if err != nil {
 		return nil, fmt.Errorf("listing %s: %w", g.kind.Plural, client.Explain(err))
 	}

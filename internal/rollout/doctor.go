@@ -27,6 +27,7 @@ const (
 // doctor fetches evidence in the background as soon as a target fails, before it can vanish.
 type doctor struct {
 	Watcher
+	secrets   *secretReader
 	ctx       context.Context
 	release   func()
 	visits    sync.WaitGroup
@@ -38,10 +39,11 @@ type evidence struct {
 	blindSpots []string
 	events     []string
 	logs       []result.Log
-	notes      [2][]string // on events, and on logs
+	notes      [3][]string // on events, logs and Secrets
 
-	crash    *verdict.Verdict // a Job's first
-	salvaged []result.Log
+	crash        *verdict.Verdict // a Job's first
+	salvaged     []result.Log
+	salvageNotes []string
 }
 
 func newDoctor(ctx context.Context, w Watcher) *doctor {
@@ -53,7 +55,7 @@ func newDoctor(ctx context.Context, w Watcher) *doctor {
 			cancel()
 		}
 	})
-	return &doctor{Watcher: w, ctx: detached, release: func() { stop(); cancel() }}
+	return &doctor{Watcher: w, secrets: &secretReader{client: w.Cluster}, ctx: detached, release: func() { stop(); cancel() }}
 }
 
 func (d *doctor) examine(t *tracked) {
@@ -61,6 +63,10 @@ func (d *doctor) examine(t *tracked) {
 	found.blindSpots = t.blindSpots()
 	if d.diagnoses++; d.diagnoses > mostDiagnoses {
 		return
+	}
+	// A failed probe's output is in an event, so this is needed even without logs.
+	if witness != nil {
+		d.visit(func(ctx context.Context) { found.notes[2] = d.secrets.learn(ctx, witness) })
 	}
 	if !d.NoEvents {
 		subjects := []verdict.Reference{{Kind: t.Object.GetKind(), Name: t.Object.GetName(), UID: t.Object.GetUID()}}
@@ -90,6 +96,7 @@ func (d *doctor) salvage(t *tracked) {
 	found.crash = new(t.verdict)
 	if !d.NoLogs {
 		d.visit(func(ctx context.Context) { found.salvaged, _ = d.lastLines(ctx, witness) })
+		d.visit(func(ctx context.Context) { found.salvageNotes = d.secrets.learn(ctx, witness) })
 	}
 }
 
@@ -116,7 +123,7 @@ func (e *evidence) addedTo(health result.Health) result.Health {
 	if e.crash != nil && health.ExitCode == nil {
 		health.ExitCode, crashNotes = e.crash.ExitCode, e.crash.Notes
 	}
-	for _, note := range slices.Concat(crashNotes, e.blindSpots, e.notes[0], e.notes[1]) {
+	for _, note := range slices.Concat(crashNotes, e.blindSpots, e.notes[0], e.notes[1], e.notes[2], e.salvageNotes) {
 		if !slices.Contains(health.Notes, note) {
 			health.Notes = append(health.Notes, note)
 		}

@@ -23,7 +23,7 @@ type feed struct {
 func (f *feed) loading() bool { return !f.Listed && f.Err == nil }
 
 // apply takes in an update, and marks for review only the targets that it concerns.
-func (s *session) apply(f *feed, update mirror.Update) {
+func (s *supervisor) apply(f *feed, update mirror.Update) {
 	keys, all := f.Apply(update)
 	if all {
 		for _, t := range s.targets {
@@ -39,7 +39,7 @@ func (s *session) apply(f *feed, update mirror.Update) {
 }
 
 // scope shares out a few queries among the targets that may need watching.
-func (s *session) scope(targets []*tracked) {
+func (s *supervisor) scope(targets []*tracked) {
 	byResource := map[schema.GroupVersionResource][]*tracked{}
 	var parents []*tracked
 	var podLabels []map[string]string
@@ -71,7 +71,7 @@ func (s *session) scope(targets []*tracked) {
 }
 
 // labelsOfPods are labels that all the pods by which object is judged must carry.
-func (s *session) labelsOfPods(object *unstructured.Unstructured) (labels map[string]string, hasPods bool) {
+func (s *supervisor) labelsOfPods(object *unstructured.Unstructured) (labels map[string]string, hasPods bool) {
 	kind := workload.KindOf(object)
 	if kind == workload.Service || kind == workload.ReplicationController {
 		labels, _, _ = unstructured.NestedStringMap(object.Object, "spec", "selector")

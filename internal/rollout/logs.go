@@ -27,6 +27,8 @@ const (
 	lostLog = "unable to retrieve container logs for "
 )
 
+var errLostLog = errors.New("the node has already removed the output of one run")
+
 // lastLines reads the end of the output of a pod's unhealthy containers.
 func (w Watcher) lastLines(ctx context.Context, pod *corev1.Pod) (logs []result.Log, notes []string) {
 	for _, container := range suspects(pod) {
@@ -74,6 +76,9 @@ func (w Watcher) tail(ctx context.Context, pod *corev1.Pod, container string, pr
 	most := int64(cmp.Or(w.LogLines, defaultLogLines))
 	options := &corev1.PodLogOptions{Container: container, Previous: previous, TailLines: &most}
 	err = w.readLog(ctx, pod, options, func(line string) { lines = append(lines, line) })
+	if errors.Is(err, errLostLog) {
+		return nil, nil
+	}
 	return lines, err
 }
 
@@ -103,7 +108,9 @@ func readLines(body io.Reader, emit func(line string)) error {
 			return err
 		case len(line) > longestLine:
 			emit(omittedLine)
-		case !ended || (len(line) > 0 && !strings.HasPrefix(string(line), lostLog)):
+		case ended && strings.HasPrefix(string(line), lostLog):
+			return errLostLog
+		case !ended || len(line) > 0:
 			emit(strings.TrimRight(string(line), "\r\n"))
 		}
 		if ended {

@@ -29,7 +29,7 @@ type pulse struct {
 
 // takePulse lengthens a probation whose container seems to have stopped, and reports whether the
 // answer is in. It never fails a target: a log can end for other reasons.
-func (s *session) takePulse(t *tracked, hold *verdict.Hold) (taken bool) {
+func (s *supervisor) takePulse(t *tracked, hold *verdict.Hold) (taken bool) {
 	pod, container := hold.Pod, hold.Container
 	if pod == nil {
 		return true

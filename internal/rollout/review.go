@@ -17,7 +17,7 @@ const (
 )
 
 // review judges a target afresh and acts on the outcome.
-func (s *session) review(t *tracked, now time.Time) {
+func (s *supervisor) review(t *tracked, now time.Time) {
 	if t.final {
 		return
 	}
@@ -52,7 +52,7 @@ func (s *session) review(t *tracked, now time.Time) {
 }
 
 // judge gives the verdict on the newest known state of a target.
-func (s *session) judge(t *tracked) verdict.Verdict {
+func (s *supervisor) judge(t *tracked) verdict.Verdict {
 	around := view{s, t}
 	if !t.announced {
 		if first := verdict.Judge(t.subject(), around); first.Status == result.Failed || first.IsProven() {
@@ -83,19 +83,23 @@ func (s *session) judge(t *tracked) verdict.Verdict {
 }
 
 // conclude records that a target is ready, has failed or has timed out.
-func (s *session) conclude(t *tracked, last verdict.Verdict) {
+func (s *supervisor) conclude(t *tracked, last verdict.Verdict) {
 	finished, _ := verdict.Finished(t.current)
 	t.verdict, t.final = last, last.Status != result.Ready || finished || !t.awaited
 	t.stopAlarm()
 	s.open--
 	s.anyFailed = s.anyFailed || last.Status == result.Failed
-	s.announce(t, healthOf(last))
+	if t.StreamLogs && s.open == 0 && s.lastTask == nil {
+		s.lastTask, t.health = t, healthOf(last)
+	} else {
+		s.announce(t, healthOf(last))
+	}
 	if last.Status != result.Ready {
 		s.doctor.examine(t)
 	}
 }
 
-func (s *session) announce(t *tracked, health result.Health) {
+func (s *supervisor) announce(t *tracked, health result.Health) {
 	changed := health.Status != t.health.Status || health.Message != t.health.Message
 	if changed || (!t.announced && health.Status != result.Ready) {
 		s.Progress.Judged(t.Ref(), health)

@@ -56,7 +56,7 @@ type Watcher struct {
 // ctx is cancelled, or if another has failed and they have not settled within a few seconds of it.
 // If ctx reaches its deadline, they time out.
 func (w Watcher) Await(ctx context.Context, targets []Target) []result.Health {
-	return newSession(ctx, w, targets).await(ctx)
+	return newSupervisor(ctx, w, targets).await(ctx)
 }
 
 // Check returns the targets' health as it is now: Ready, Waiting or Failed.
@@ -65,7 +65,7 @@ func (w Watcher) Check(ctx context.Context, targets []Target) []result.Health {
 	for i := range targets {
 		targets[i].Doubted = true
 	}
-	return newSession(ctx, w, targets).check(ctx)
+	return newSupervisor(ctx, w, targets).check(ctx)
 }
 
 // Finished reports whether a Pod or a Job is over, and how.

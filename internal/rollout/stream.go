@@ -2,6 +2,7 @@ package rollout
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"sync"
 	"sync/atomic"
@@ -26,6 +27,7 @@ const (
 // streamer passes on the output of tasks, each line once.
 type streamer struct {
 	Watcher
+	secrets *secretReader
 	ctx     context.Context
 	cancel  context.CancelFunc
 	streams map[runID]*stream
@@ -50,9 +52,9 @@ type stream struct {
 	sent  int
 }
 
-func newStreamer(ctx context.Context, w Watcher) *streamer {
-	ctx, cancel := context.WithCancel(ctx)
-	return &streamer{Watcher: w, ctx: ctx, cancel: cancel, streams: map[runID]*stream{}}
+func newStreamer(d *doctor) *streamer {
+	ctx, cancel := context.WithCancel(d.ctx)
+	return &streamer{Watcher: d.Watcher, secrets: d.secrets, ctx: ctx, cancel: cancel, streams: map[runID]*stream{}}
 }
 
 // follow starts a stream for each run that the pods show, and ends those that are over.
@@ -104,12 +106,20 @@ func (s *streamer) relay(live context.Context, run *stream, after <-chan struct{
 	if after != nil {
 		<-after
 	}
+	if warnings := s.secrets.learn(s.ctx, run.pod); s.ctx.Err() == nil {
+		for _, warning := range warnings {
+			s.Progress.Warn(warning)
+		}
+	}
 	for live.Err() == nil {
 		if err := s.copy(live, run, true); apierrors.IsForbidden(err) || cluster.Sleep(live, reconnectPause) != nil {
 			break
 		}
 	}
 	err := s.copy(s.ctx, run, false)
+	if errors.Is(err, errLostLog) && run.sent > 0 {
+		return // It was followed while it ran.
+	}
 	if err != nil && !apierrors.IsForbidden(err) && !apierrors.IsNotFound(err) && cluster.Sleep(s.ctx, reconnectPause) == nil {
 		err = s.copy(s.ctx, run, false)
 	}

@@ -14,7 +14,7 @@ import (
 	"github.com/kdeploy/kdeploy/internal/workload"
 )
 
-// tracked is a target and what a session knows of it.
+// tracked is a target and what a supervisor knows of it.
 type tracked struct {
 	Target
 	order     int

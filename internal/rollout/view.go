@@ -20,8 +20,8 @@ import (
 // view answers one target's rule. Asking for something starts the watch that has it, and has the
 // target judged again when it changes.
 type view struct {
-	session *session
-	target  *tracked
+	supervisor *supervisor
+	target     *tracked
 }
 
 // filing says how a feed's objects are kept. One query may be needed in two forms.
@@ -37,7 +37,7 @@ type feedID struct {
 
 // feed returns the feed for a query, which it starts if it is the first to ask.
 func (v view) feed(query mirror.Query, how filing) *feed {
-	s, id := v.session, feedID{query, how.name}
+	s, id := v.supervisor, feedID{query, how.name}
 	if s.read == nil {
 		return &feed{Store: &mirror.Store{}}
 	}
@@ -124,7 +124,7 @@ func (v view) SelectedPods(labels map[string]string) (pods []*corev1.Pod, loadin
 }
 
 func (v view) Peer(labels map[string]string) *unstructured.Unstructured {
-	return v.session.peers.selectedBy(labels)
+	return v.supervisor.peers.selectedBy(labels)
 }
 
 func (v view) Workloads(labels map[string]string) (found []*unstructured.Unstructured) {

@@ -47,11 +47,7 @@ func Run(ctx context.Context, watcher rollout.Watcher, opts Options) ([]result.R
 	if err != nil {
 		return nil, err
 	}
-	warnings = append(warnings, more...)
-	if opts.Verify && opts.Redactor != nil {
-		warnings = append(warnings, learnSecrets(ctx, client, pod, opts.Redactor)...)
-	}
-	for _, warning := range warnings {
+	for _, warning := range append(warnings, more...) {
 		progress.Warn(warning)
 	}
 

@@ -11,7 +11,6 @@ import (
 
 	"github.com/kdeploy/kdeploy/internal/result"
 	"github.com/kdeploy/kdeploy/internal/rollout/rollouttest"
-	"github.com/kdeploy/kdeploy/internal/secrets"
 	"github.com/kdeploy/kdeploy/internal/stack"
 	"github.com/kdeploy/kdeploy/test/harness"
 	"github.com/kdeploy/kdeploy/test/proxy"
@@ -29,11 +28,9 @@ func TestRunsOnceAndReportsTheExitCode(t *testing.T) {
 		}
 		return action
 	})
-	h.Create(harness.Secret("api", "token=hunter2hunter2"),
-		harness.PodTemplate("migrate").Annotations(marked).SecretEnv("TOKEN", "api", "token").Does("log one; log two; exit 4"))
+	h.Create(harness.PodTemplate("migrate").Annotations(marked).Does("log one; log two; exit 4"))
 	watcher, record := rollouttest.Watcher(t, h)
-	var redactor secrets.Redactor
-	got, err := Run(t.Context(), watcher, Options{Template: "migrate", Verify: true, Redactor: &redactor})
+	got, err := Run(t.Context(), watcher, Options{Template: "migrate", Verify: true})
 	if err != nil || got[0].Status != result.Failed || got[0].ExitCode == nil || *got[0].ExitCode != 4 {
 		t.Fatalf("got %+v, %v", got, err)
 	}
@@ -46,9 +43,6 @@ func TestRunsOnceAndReportsTheExitCode(t *testing.T) {
 	pod := h.Get(got[0].String())
 	if mark, _ := stack.MarkOf(pod); mark != "branch=a" || pod.GetAnnotations()[stack.RunKey] != "migrate" {
 		t.Errorf("its annotations are %v", pod.GetAnnotations())
-	}
-	if strings.Contains(redactor.Mask("hunter2hunter2"), "hunter2") {
-		t.Error("its Secret is not masked")
 	}
 }
 

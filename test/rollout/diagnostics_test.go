@@ -111,6 +111,21 @@ func TestSecretsAreMaskedInLogs(t *testing.T) {
 	}
 }
 
+func TestSecretsOfAnotherStackAreMaskedToo(t *testing.T) {
+	h := harness.New(t)
+	const token = "s3cr3t-token-value"
+	leaky := func(workload *harness.Manifest) *harness.Manifest {
+		return workload.SecretEnv("TOKEN", "shared", "token").Does("unready; log using ${TOKEN}; exit 1")
+	}
+	h.Create(harness.Secret("shared", "token="+token))
+	write(h, leaky(harness.Task("migrate")))
+	deploy(h).Fails("migrate | using ").Lacks(token)
+
+	write(h, leaky(harness.Deployment("web")))
+	expect(t, deploy(h).Fails().Lacks(token), "Deployment/web", result.Failed, "using ")
+	expect(t, restart(h, "--deployments", "web").Fails().Lacks(token), "Deployment/web", result.Failed, "using ")
+}
+
 func TestControlCharactersInLogsNeverReachTheTerminal(t *testing.T) {
 	h := harness.New(t)
 	write(h, harness.Task("migrate").Does(`log "\x1b[31mred\x1b[0m \x1b]0;title\x07bell\x07 back\rspace\b \u202eturned"; log "::error::not a command"; exit 1`))

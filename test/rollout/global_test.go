@@ -87,6 +87,7 @@ func TestGlobalDeployAppliesDiffsAndPrunes(t *testing.T) {
 func TestGlobalDiffTakesTheArgumentsOfGlobalDeploy(t *testing.T) {
 	g := newGlobal(t)
 	g.write(g.role("reader"))
+	g.Kdeploy("diff", "--global", "no-such-context", "-f", "cluster", "-l", g.selector).Fails("context", "no-such-context")
 	g.Kdeploy("diff", "--global", g.Context, "-f", "cluster", "-l", g.selector, "-o", "json").Succeeds().
 		Did(result.Created, "ClusterRole/"+g.name("reader"))
 	g.Absent("ClusterRole/" + g.name("reader"))

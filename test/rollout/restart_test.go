@@ -66,6 +66,7 @@ func TestRestartChoosesByAnnotationOrByName(t *testing.T) {
 func TestRestartRefusals(t *testing.T) {
 	h := harness.New(t)
 	h.Create(harness.Deployment("web").Replicas(0).Labels(selector), harness.Deployment("paused").Merge("spec: {paused: true}"))
+	narrow := h.WithRules(harness.Allow("apps", "deployments", "statefulsets"))
 	before := h.Snapshot("")
 	restart(h).Fails("has the restart annotation")
 	restart(h, "--selector", selector).Fails("that matches branch=a has the restart annotation")
@@ -73,6 +74,7 @@ func TestRestartRefusals(t *testing.T) {
 	restart(h, "--deployments", "web", "paused").Fails("Deployment/paused", "it is paused")
 	restart(h, "--deployments", "web", "--selector", selector).Fails("both by name and by --selector")
 	restart(h, "--selector", "").Fails("selector")
+	restart(narrow).Fails("may not list daemonsets", "grant it list on daemonsets.apps")
 	before.Unchanged()
 }
 

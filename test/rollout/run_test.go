@@ -45,6 +45,7 @@ func TestRunReportsTheExitCodeAndRunsOnce(t *testing.T) {
 	expect(t, out, podOf(out), result.Failed, "exit code 42", "no such user")
 	expectExitCode(t, out, podOf(out), 42)
 	expectSame(t, "log", streamed(out, "console-"), "no such user")
+	out.Matches(`\| no such user\n +failed +Pod/`)
 	h.Expect(podOf(out), ".spec.restartPolicy", "Never")
 }
 
@@ -95,6 +96,9 @@ func TestRunMasksTheSecretsOfItsPod(t *testing.T) {
 	const token = "s3cr3t-token-value"
 	h.Create(harness.Secret("api", "token="+token), console("log using ${TOKEN}; exit 1").SecretEnv("TOKEN", "api", "token"))
 	run(h).Fails("| using ").Lacks(token)
+
+	narrow := h.WithRules(harness.Allow("", "podtemplates", "pods", "pods/log"))
+	run(narrow).Fails("warning: the values of Secret/api could not be read")
 }
 
 func TestRunMendsInvalidUTF8(t *testing.T) {

@@ -1,6 +1,7 @@
 package rollout_test
 
 import (
+	"net/http"
 	"os"
 	"slices"
 	"testing"
@@ -9,6 +10,7 @@ import (
 
 	"github.com/kdeploy/kdeploy/internal/result"
 	"github.com/kdeploy/kdeploy/test/harness"
+	"github.com/kdeploy/kdeploy/test/proxy"
 )
 
 const predeployed = "kdeploy/predeployed=true"
@@ -157,8 +159,22 @@ func TestSeveralTasksAndContainersKeepTheirLogsApart(t *testing.T) {
 
 func TestTaskThatRestartsInPlaceShowsEachRun(t *testing.T) {
 	h := harness.New(t)
-	write(h, harness.Task("migrate").RestartPolicy(corev1.RestartPolicyOnFailure).Does("log trying; crash-once; log done; exit 0"))
-	expectSame(t, "log", streamed(deploy(h).Succeeds(), "migrate"), "trying", "trying", "done")
+	write(h, harness.Task("migrate").RestartPolicy(corev1.RestartPolicyOnFailure).Does("log trying; crash-once; log done; hold; exit 0"))
+	running := startDeploy(h).WaitFor("| done")
+	h.Release("migrate")
+	expectSame(t, "log", streamed(running.Wait().Succeeds(), "migrate"), "trying", "trying", "done")
+}
+
+func TestOutputThatTheNodeHasRemovedIsSaidToBeMissing(t *testing.T) {
+	h := harness.New(t)
+	write(h, harness.Task("migrate"))
+	forgetful, _ := h.WithProxy(func(r proxy.Request) proxy.Action {
+		if r.Subresource != "log" {
+			return nil
+		}
+		return proxy.Respond(http.StatusOK, "unable to retrieve container logs for containerd://1")
+	})
+	deploy(forgetful).Succeeds("warning: the logs of Pod/migrate are incomplete").Lacks("containerd")
 }
 
 func TestPredeployedFalseMovesATaskToTheLastWave(t *testing.T) {

@@ -43,7 +43,7 @@ func deployment(d *appsv1.Deployment, subject Subject, view View) Verdict {
 	needed, partial := neededReplicas(d, requirement(subject))
 	var set *appsv1.ReplicaSet
 	if desired > 0 && (!partial || available < needed) {
-		if set = newestSet(d, view); set != nil {
+		if set = newestSet(d, view); set != nil && old > 0 {
 			available = set.Status.AvailableReplicas
 		}
 	}

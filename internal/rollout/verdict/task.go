@@ -85,6 +85,8 @@ func failedContainer(pod *corev1.Pod) (found *corev1.ContainerStatus) {
 	return found
 }
 
+func hasSucceeded(pod *corev1.Pod) bool { return pod.Status.Phase == corev1.PodSucceeded }
+
 func job(j *batchv1.Job, subject Subject, view View) Verdict {
 	conditions := conditionsOf(subject.Object)
 	if conditions.find(string(batchv1.JobComplete)).isTrue() {
@@ -114,6 +116,9 @@ func job(j *batchv1.Job, subject Subject, view View) Verdict {
 	}
 	pods := view.Pods(j.UID)
 	if j.Status.Active == 0 {
+		if tally(pods, hasSucceeded) >= ptr.Deref(j.Spec.Completions, 1) {
+			verdict.Message = "its pods have succeeded, and its controller has yet to say so"
+		}
 		if fault, found := refusalFault(j.UID, pods, view); found {
 			verdict.Faults = append(verdict.Faults, fault)
 		}

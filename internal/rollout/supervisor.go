@@ -16,8 +16,8 @@ import (
 // a common cause be reported together, without a doomed deploy waiting on what is merely slow.
 const failureGrace = 5 * time.Second
 
-// session is one call of Await or Check. One goroutine owns it; feeds and timers post to its inbox.
-type session struct {
+// supervisor serves one call of Await or Check. One goroutine owns it; feeds and timers post to its inbox.
+type supervisor struct {
 	Watcher
 	targets []*tracked
 	peers   peers
@@ -30,12 +30,13 @@ type session struct {
 	stale     map[*tracked]bool // to be judged again
 	open      int               // how many targets are waiting
 	anyFailed bool
+	lastTask  *tracked // ended the wait, and is announced after the rest of its output
 
 	doctor *doctor
 }
 
-func newSession(ctx context.Context, w Watcher, targets []Target) *session {
-	s := &session{
+func newSupervisor(ctx context.Context, w Watcher, targets []Target) *supervisor {
+	s := &supervisor{
 		Watcher: w,
 		peers:   peers{targets: targets},
 		feeds:   map[feedID]*feed{},
@@ -62,21 +63,21 @@ func newSession(ctx context.Context, w Watcher, targets []Target) *session {
 	return s
 }
 
-// post has the session's goroutine run a function, unless the session is over.
-func (s *session) post(task func()) {
+// post has the supervisor's goroutine run a function, unless the supervisor is over.
+func (s *supervisor) post(task func()) {
 	select {
 	case s.inbox <- task:
 	case <-s.done:
 	}
 }
 
-func (s *session) await(ctx context.Context) []result.Health {
+func (s *supervisor) await(ctx context.Context) []result.Health {
 	watching, stop := context.WithCancel(ctx)
 	defer stop()
 	s.read = func(f *feed) {
 		go mirror.Follow(watching, s.Cluster, f.query, func(update mirror.Update) { s.post(func() { s.apply(f, update) }) })
 	}
-	logs := newStreamer(s.doctor.ctx, s.Watcher)
+	logs := newStreamer(s.doctor)
 	s.watch(ctx, logs)
 	close(s.done)
 	stop()
@@ -92,11 +93,14 @@ func (s *session) await(ctx context.Context) []result.Health {
 		}
 	}
 	logs.drain(s.targets)
+	if t := s.lastTask; t != nil {
+		s.Progress.Judged(t.Ref(), t.health)
+	}
 	return s.results()
 }
 
 // watch judges targets as news of them arrives, until none is left waiting.
-func (s *session) watch(ctx context.Context, logs *streamer) {
+func (s *supervisor) watch(ctx context.Context, logs *streamer) {
 	var graceOver <-chan time.Time
 	for ctx.Err() == nil {
 		for _, t := range s.takeStale() {
@@ -124,7 +128,7 @@ func (s *session) watch(ctx context.Context, logs *streamer) {
 	}
 }
 
-func (s *session) check(ctx context.Context) []result.Health {
+func (s *supervisor) check(ctx context.Context) []result.Health {
 	defer close(s.done)
 	reading := 0
 	s.read = func(f *feed) {
@@ -159,13 +163,13 @@ func (s *session) check(ctx context.Context) []result.Health {
 	return s.results()
 }
 
-func (s *session) takeStale() []*tracked {
+func (s *supervisor) takeStale() []*tracked {
 	stale := slices.SortedFunc(maps.Keys(s.stale), func(a, b *tracked) int { return a.order - b.order })
 	s.stale = map[*tracked]bool{}
 	return stale
 }
 
-func (s *session) results() []result.Health {
+func (s *supervisor) results() []result.Health {
 	s.doctor.finish()
 	all := make([]result.Health, len(s.targets))
 	for i, t := range s.targets {

@@ -1,0 +1,72 @@
+package rollout_test
+
+import (
+	"bufio"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"regexp"
+	"strings"
+	"testing"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/kdeploy/kdeploy/test/harness"
+)
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+// openTerminal returns the two ends of a new pseudo-terminal.
+func openTerminal(t *testing.T) (screen, terminal *os.File) {
+	screen, err := os.OpenFile("/dev/ptmx", os.O_RDWR|unix.O_NOCTTY, 0)
+	must(t, err)
+	t.Cleanup(func() { _ = screen.Close() })
+	must(t, unix.IoctlSetPointerInt(int(screen.Fd()), unix.TIOCSPTLCK, 0))
+	number, err := unix.IoctlGetInt(int(screen.Fd()), unix.TIOCGPTN)
+	must(t, err)
+	terminal, err = os.OpenFile(fmt.Sprint("/dev/pts/", number), os.O_RDWR|unix.O_NOCTTY, 0)
+	must(t, err)
+	return screen, terminal
+}
+
+func TestTerminalGetsALiveView(t *testing.T) {
+	t.Parallel()
+	colour := regexp.MustCompile(`\x1b\[[0-9;]*m`)
+	for name, noColour := range map[string]string{"in colour": "", "with NO_COLOR": "1"} {
+		t.Run(name, func(t *testing.T) {
+			h := harness.New(t)
+			write(h, unschedulable(harness.Deployment("web")))
+			screen, terminal := openTerminal(t)
+			command := exec.CommandContext(t.Context(), h.Binary(), "deploy", "-f", h.Path("app"), "-l", selector, "--global-timeout", "3m")
+			command.Env = []string{"HOME=" + h.Home, "KUBECONFIG=" + h.Kubeconfig, "TERM=xterm", "NO_COLOR=" + noColour}
+			command.Stdout, command.Stderr = terminal, terminal
+			must(t, command.Start())
+			must(t, terminal.Close())
+
+			// The view shows how long the object has been awaited, and why.
+			view := regexp.MustCompile(`Deployment/web \([1-9]\w*\): 1 of 1 replicas updated`)
+			var shown strings.Builder
+			for lines := bufio.NewScanner(io.TeeReader(screen, &shown)); lines.Scan(); {
+				if view.MatchString(lines.Text()) && h.Exists("Deployment/web") {
+					h.Delete("Deployment/web")
+				}
+			}
+			_ = command.Wait()
+
+			text := shown.String()
+			lines := strings.Split(strings.TrimSpace(colour.ReplaceAllString(text, "")), "\n")
+			if command.ProcessState.ExitCode() != 1 || !strings.HasPrefix(lines[len(lines)-1], "Result: FAILURE") {
+				t.Errorf("the result should come last, and the exit code be 1: %q", text)
+			}
+			if redrawn := strings.Contains(text, "\x1b[J"); !redrawn || colour.MatchString(text) != (noColour == "") {
+				t.Errorf("want a view that is drawn again, %s: %q", name, text)
+			}
+		})
+	}
+}
