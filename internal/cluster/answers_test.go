@@ -134,3 +134,20 @@ func TestSecretIsLearnedBeforeItIsDeleted(t *testing.T) {
 		t.Fatalf("learned after so many requests, of so many: %s; want a read only where metadata is all there is", got)
 	}
 }
+
+func TestOnlyAHalfDeletedPodIsDeletedAgain(t *testing.T) {
+	list := func(items string) http.HandlerFunc {
+		return answer(200, `{"apiVersion": "meta.k8s.io/v1", "kind": "PartialObjectMetadataList", "metadata": {"resourceVersion": "9"}, "items": [`+items+`]}`)
+	}
+	for metadata, want := range map[string]bool{
+		`"deletionGracePeriodSeconds": 0`:                        true,
+		`"deletionGracePeriodSeconds": 30`:                       false,
+		`"deletionGracePeriodSeconds": 0, "finalizers": ["a/b"]`: false,
+	} {
+		s := serve(t, list(`{"metadata": {"name": "a", "uid": "1", "deletionTimestamp": "2001-01-01T00:00:00Z", `+metadata+`}}`), list(""))
+		_, err := s.AwaitGone(t.Context(), builtIn("", "Pod", "pods", true), metav1.ListOptions{}, []metav1.Object{&metav1.ObjectMeta{UID: "1"}})
+		if deleted := strings.Contains(s.requests()[1], `"preconditions":{"uid":"1"`); err != nil || deleted != want {
+			t.Errorf("with %s it was deleted again: %t, with error %v", metadata, deleted, err)
+		}
+	}
+}

@@ -8,6 +8,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/watch"
+
+	"github.com/kdeploy/kdeploy/internal/workload"
 )
 
 // AwaitGone waits until none of the objects, all of one kind and found by narrow, exists any more.
@@ -43,6 +45,8 @@ func (c *Client) followDeletions(ctx context.Context, kind Kind, narrow metav1.L
 	for uid := range left {
 		if left[uid] = present[uid]; left[uid] == nil {
 			delete(left, uid)
+		} else if halfDeleted(kind, left[uid]) {
+			_ = c.Delete(ctx, kind, left[uid]) // the watch shows whether that helped
 		}
 	}
 	if len(left) == 0 {
@@ -69,4 +73,11 @@ func (c *Client) followDeletions(ctx context.Context, kind Kind, narrow metav1.L
 		}
 	}
 	return nil
+}
+
+// halfDeleted spots a Pod that nothing holds. The server removes a finished Pod in two steps, and
+// leaves it after the first if the connection breaks there.
+func halfDeleted(kind Kind, object metav1.Object) bool {
+	grace := object.GetDeletionGracePeriodSeconds()
+	return kind.GroupKind() == workload.Pod && object.GetDeletionTimestamp() != nil && grace != nil && *grace == 0 && len(object.GetFinalizers()) == 0
 }
