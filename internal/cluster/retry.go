@@ -34,6 +34,9 @@ func (r *retrier) RoundTrip(req *http.Request) (*http.Response, error) {
 	// Counted apart, so that a spell of throttling does not use up the retry that a stale token needs.
 	met := map[trouble]int{}
 	for {
+		if err := askGuard(req); err != nil {
+			return nil, err
+		}
 		resp, err := r.try(req)
 		trouble := troubleWith(resp, err, r.reached.Load())
 		met[trouble]++

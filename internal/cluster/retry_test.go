@@ -140,3 +140,19 @@ func TestOnlyWarningsAboutWritesAreHeard(t *testing.T) {
 		t.Fatalf("heard %q, with error %v", s.warnings, err)
 	}
 }
+
+func TestGuardIsAskedBeforeEachTryOfAWrite(t *testing.T) {
+	s, forbidden := serve(t, answer(503, ""), answer(200, aSecret)), errors.New("the lock is lost")
+	ctx := GuardWrites(t.Context(), func() error {
+		if len(s.requests()) > 0 {
+			return forbidden
+		}
+		return nil
+	})
+	if _, err := s.Send(ctx, Secrets, Write{Verb: "POST", Body: []byte(aSecret)}); !errors.Is(err, forbidden) || len(s.requests()) != 1 {
+		t.Fatalf("%d tries ended in %v, want one and the guard's error", len(s.requests()), err)
+	}
+	if _, err := s.Find(ctx, Secrets, "a"); err != nil {
+		t.Fatalf("a read was stopped: %v", err)
+	}
+}
