@@ -42,7 +42,7 @@ The command, arguments and variables go to the container named task-runner, or t
 			if opts.Template == "" {
 				return usageError{"no PodTemplate is named", "pass --template NAME"}
 			}
-			opts.Verify, opts.Redactor = !noVerify, a.reporter.Redactor
+			opts.Verify = !noVerify
 			return c.run(cmd, args, func(ctx context.Context, env operation.Env, res *result.Result) error {
 				return env.Locked(ctx, nil, res, func(ctx context.Context) ([]result.Resource, error) {
 					return task.Run(ctx, env.Watcher(nil), opts)

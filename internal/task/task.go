@@ -16,7 +16,6 @@ import (
 	"github.com/kdeploy/kdeploy/internal/problem"
 	"github.com/kdeploy/kdeploy/internal/result"
 	"github.com/kdeploy/kdeploy/internal/rollout"
-	"github.com/kdeploy/kdeploy/internal/secrets"
 	"github.com/kdeploy/kdeploy/internal/stack"
 )
 
@@ -28,8 +27,6 @@ type Options struct {
 	Env                []corev1.EnvVar
 	// Verify streams the Pod's output and waits for it to complete.
 	Verify bool
-	// Redactor learns the Secrets that the Pod uses. It may be nil.
-	Redactor *secrets.Redactor
 }
 
 // Run creates the Pod. It never deletes it, not even on a timeout.
