@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -33,6 +34,9 @@ type streamer struct {
 	streams map[runID]*stream
 	running sync.WaitGroup
 	backlog <-chan struct{} // closed once the runs that were over when first seen have been read
+
+	mutex sync.Mutex
+	sent  map[logID]int // how many lines have been passed on
 }
 
 // runID is one run of one container.
@@ -45,16 +49,22 @@ type runID struct {
 type stream struct {
 	pod       *corev1.Pod
 	container string
+	live      context.Context
 	end       context.CancelFunc // says that the run is over, or no longer awaited
 	restarted atomic.Bool
+	heard     atomic.Bool
+}
 
-	first string // the first line, by which a log that has been rotated is told apart
-	sent  int
+// logID tells logs apart by their first line and its time. Asking by run would not do: a container
+// may have been restarted, or its log rotated, since its status was written.
+type logID struct {
+	pod              types.UID
+	container, first string
 }
 
 func newStreamer(d *doctor) *streamer {
 	ctx, cancel := context.WithCancel(d.ctx)
-	return &streamer{Watcher: d.Watcher, secrets: d.secrets, ctx: ctx, cancel: cancel, streams: map[runID]*stream{}}
+	return &streamer{Watcher: d.Watcher, secrets: d.secrets, ctx: ctx, cancel: cancel, streams: map[runID]*stream{}, sent: map[logID]int{}}
 }
 
 // follow starts a stream for each run that the pods show, and ends those that are over.
@@ -76,33 +86,33 @@ func (s *streamer) follow(pods []*corev1.Pod) {
 
 func (s *streamer) open(pod *corev1.Pod, id runID, over, restarted bool) {
 	run, known := s.streams[id]
-	var live context.Context
 	if !known {
 		run = &stream{pod: pod, container: id.container}
-		live, run.end = context.WithCancel(s.ctx)
+		run.live, run.end = context.WithCancel(s.ctx)
 		s.streams[id] = run
 	}
-	run.restarted.Store(restarted)
+	// What was read as this run's log may have been the next run's, so it is read once more.
+	again := restarted && !run.restarted.Swap(true)
 	if over {
 		run.end()
 	}
-	if known {
+	if known && !again {
 		return
 	}
 	if over {
 		// What has already ended is read in the order in which it ran.
 		before, read := s.backlog, make(chan struct{})
 		s.backlog = read
-		s.running.Go(func() { defer close(read); s.relay(live, run, before) })
+		s.running.Go(func() { defer close(read); s.relay(run, before) })
 		return
 	}
 	before := s.backlog
-	s.running.Go(func() { s.relay(live, run, before) })
+	s.running.Go(func() { s.relay(run, before) })
 }
 
 // relay follows a run while it is live, and then reads its log once more: a followed log can end
 // early without any error.
-func (s *streamer) relay(live context.Context, run *stream, after <-chan struct{}) {
+func (s *streamer) relay(run *stream, after <-chan struct{}) {
 	if after != nil {
 		<-after
 	}
@@ -111,13 +121,13 @@ func (s *streamer) relay(live context.Context, run *stream, after <-chan struct{
 			s.Progress.Warn(warning)
 		}
 	}
-	for live.Err() == nil {
-		if err := s.copy(live, run, true); apierrors.IsForbidden(err) || cluster.Sleep(live, reconnectPause) != nil {
+	for run.live.Err() == nil {
+		if err := s.copy(run.live, run, true); apierrors.IsForbidden(err) || cluster.Sleep(run.live, reconnectPause) != nil {
 			break
 		}
 	}
 	err := s.copy(s.ctx, run, false)
-	if errors.Is(err, errLostLog) && run.sent > 0 {
+	if errors.Is(err, errLostLog) && run.heard.Load() {
 		return // It was followed while it ran.
 	}
 	if err != nil && !apierrors.IsForbidden(err) && !apierrors.IsNotFound(err) && cluster.Sleep(s.ctx, reconnectPause) == nil {
@@ -134,17 +144,28 @@ func (s *streamer) copy(ctx context.Context, run *stream, follow bool) error {
 	if len(run.pod.Spec.InitContainers)+len(run.pod.Spec.Containers) > 1 {
 		source += "/" + run.container
 	}
-	read := 0
-	options := &corev1.PodLogOptions{Container: run.container, Follow: follow, Previous: run.restarted.Load()}
+	id, read := logID{pod: run.pod.UID, container: run.container}, 0
+	options := &corev1.PodLogOptions{Container: run.container, Follow: follow, Previous: run.restarted.Load(), Timestamps: true}
 	return s.readLog(ctx, run.pod, options, func(line string) {
-		if read == 0 && line != run.first {
-			run.first, run.sent = line, 0
+		if read++; read == 1 {
+			id.first = line
+			run.heard.Store(true)
 		}
-		if read++; read > run.sent {
-			run.sent = read
-			s.Progress.Logged(source, line)
+		s.mutex.Lock()
+		defer s.mutex.Unlock()
+		if read > s.sent[id] {
+			s.sent[id] = read
+			s.Progress.Logged(source, withoutTimestamp(line))
 		}
 	})
+}
+
+func withoutTimestamp(line string) string {
+	stamp, text, _ := strings.Cut(line, " ")
+	if _, err := time.Parse(time.RFC3339Nano, stamp); err != nil {
+		return line
+	}
+	return text
 }
 
 // drain returns once all that the targets' containers have written has been passed on.

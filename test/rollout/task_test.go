@@ -160,9 +160,20 @@ func TestSeveralTasksAndContainersKeepTheirLogsApart(t *testing.T) {
 func TestTaskThatRestartsInPlaceShowsEachRun(t *testing.T) {
 	h := harness.New(t)
 	write(h, harness.Task("migrate").RestartPolicy(corev1.RestartPolicyOnFailure).Does("log trying; crash-once; log done; hold; exit 0"))
-	running := startDeploy(h).WaitFor("| done")
+	// The first read is meant for the first run, but arrives after the restart.
+	restarted := make(chan struct{})
+	late, _ := h.WithProxy(func(r proxy.Request) proxy.Action {
+		if r.Subresource != "log" {
+			return nil
+		}
+		return proxy.Block(restarted)
+	})
+	running := startDeploy(late)
+	h.Await("Pod/migrate", ".status.containerStatuses[0].restartCount", "1")
+	close(restarted)
+	running.WaitFor("| done")
 	h.Release("migrate")
-	expectSame(t, "log", streamed(running.Wait().Succeeds(), "migrate"), "trying", "trying", "done")
+	expectSame(t, "log", slices.Sorted(slices.Values(streamed(running.Wait().Succeeds(), "migrate"))), "done", "trying", "trying")
 }
 
 func TestOutputThatTheNodeHasRemovedIsSaidToBeMissing(t *testing.T) {
