@@ -65,6 +65,27 @@ func hasAmbiguousList(kind schema.GroupKind, objects ...map[string]any) bool {
 	return false
 }
 
+// repeatedItem describes an item that not even server-side apply, with its second keys, can tell
+// from another, or returns "".
+func repeatedItem(kind schema.GroupKind, object map[string]any) string {
+	for _, list := range keyedLists(kind, object) {
+		seen := map[string]bool{}
+		for _, item := range list.items {
+			identity := fmt.Sprint(list.identity(item), item["whenUnsatisfiable"])
+			if seen[identity] {
+				return fmt.Sprintf("the %s %v", list.key, item[list.key])
+			}
+			seen[identity] = true
+		}
+	}
+	return ""
+}
+
+func (l keyedList) identity(item map[string]any) string {
+	protocol, _ := item["protocol"].(string)
+	return fmt.Sprintf("%s=%v/%s", l.key, item[l.key], cmp.Or(protocol, "TCP"))
+}
+
 // standIns maps each stand-in key to the real one.
 type standIns map[string]any
 
@@ -75,8 +96,7 @@ func makeKeysUnique(kind schema.GroupKind, objects ...map[string]any) standIns {
 		for _, list := range keyedLists(kind, object) {
 			repeats := map[string]int{}
 			for _, item := range list.items {
-				protocol, _ := item["protocol"].(string)
-				identity := fmt.Sprintf("%s=%v/%s", list.key, item[list.key], cmp.Or(protocol, "TCP"))
+				identity := list.identity(item)
 				repeats[identity]++
 				standIn := fmt.Sprintf("%s#%d", identity, repeats[identity])
 				keys[standIn], item[list.key] = item[list.key], standIn

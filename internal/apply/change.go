@@ -96,6 +96,15 @@ func (c *Change) Undecided() bool {
 	return c.Action == result.Configured && c.Preview == nil && (c.Runs() || c.method() == stack.MethodReplaceForce)
 }
 
+// foundOwnCreation reports whether the live object comes from a POST of this very deploy.
+func (c *Change) foundOwnCreation() bool {
+	if !c.posted || c.Live == nil {
+		return false
+	}
+	_, marked := stack.MarkOf(c.Live)
+	return marked
+}
+
 func (c *Change) method() string { return stack.DeployMethodOverride.Of(c.Source) }
 
 // States returns the object before and after the change. Without a dry run's preview to go by,

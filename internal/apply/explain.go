@@ -11,6 +11,8 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	utiljson "k8s.io/apimachinery/pkg/util/json"
+	"k8s.io/kubectl/pkg/scheme"
 
 	"github.com/kdeploy/kdeploy/internal/problem"
 	"github.com/kdeploy/kdeploy/internal/workload"
@@ -22,8 +24,8 @@ const longestValue = 80
 var (
 	unknownField    = regexp.MustCompile(`unknown field "([^"]+)"|\.(\S+): field not declared in schema`)
 	immutableWords  = regexp.MustCompile(`immutable|may not change|cannot change|updates to statefulset spec|may not be updated|can not be less than`)
-	pathPart        = regexp.MustCompile(`\[([^\]]*)\]|([^.\[\]]+)`)
 	mistypedField   = regexp.MustCompile(`cannot unmarshal (\w+)(?: \S+)? into Go struct field \w*\.(\S+) of type (\S+)`)
+	mistypedOnApply = regexp.MustCompile(`\.(\S+): expected (\w+)(?: \([^)]*\))?, got `)
 	valueIntroducer = regexp.MustCompile(`^(Invalid|Unsupported|Duplicate) value: `)
 )
 
@@ -47,12 +49,20 @@ func (a *Applier) Explain(c *Change, err error) error {
 	var problems problem.List
 	// Only the tail is searched, since the quoted object before it may hold any text.
 	for _, match := range unknownField.FindAllStringSubmatch(message[max(strings.LastIndex(message, "strict decoding error"), 0):], -1) {
-		field := match[1] + match[2]
+		field := withIndexes(c.Source.Object, match[1]+match[2])
 		problems = append(problems, c.Source.Problem(fmt.Sprintf("unknown field %q", field), "correct its name or its indentation, or remove it", fieldPath(field)...))
 	}
 	if match := mistypedField.FindStringSubmatch(message); match != nil {
-		problems = append(problems, c.Source.Problem(fmt.Sprintf("%s: the server expects %s here, not %s", match[2], match[3], match[1]),
-			"correct the value; text that looks like a number or true needs quotes", fieldPath(match[2])...))
+		problems = append(problems, explainMistyped(c, match[2], match[1], match[3]))
+	}
+	for _, match := range mistypedOnApply.FindAllStringSubmatch(message, -1) {
+		field := withIndexes(c.Source.Object, match[1])
+		problems = append(problems, c.Source.Problem(fmt.Sprintf("%s: the server expects %s here", field, plainType(match[2])), "correct the value", fieldPath(field)...))
+	}
+	if strings.Contains(message, "quantities must match") || strings.Contains(message, "quantity's suffix") {
+		if field, found := findBadQuantity(c.Source.Object, ""); found {
+			problems = append(problems, c.Source.Problem(field+": it is not a quantity", "write a number and a unit, such as 500m, 512Mi or 1G", fieldPath(field)...))
+		}
 	}
 	if details := status.Status().Details; len(problems) == 0 && details != nil && (apierrors.IsInvalid(err) || apierrors.IsConflict(err)) {
 		for _, cause := range details.Causes {
@@ -67,8 +77,51 @@ func (a *Applier) Explain(c *Change, err error) error {
 	return problems
 }
 
+// checkTypes finds a value of the wrong type in a built-in kind. Refusing a patch for that, the
+// server names no field.
+func checkTypes(c *Change) error {
+	if typed, err := scheme.Scheme.New(c.Kind.GroupVersionKind); err == nil {
+		text, _ := json.Marshal(c.desired.Object) // it was decoded from JSON
+		if match := mistypedField.FindStringSubmatch(fmt.Sprint(utiljson.Unmarshal(text, typed))); match != nil {
+			return explainMistyped(c, match[2], match[1], match[3])
+		}
+	}
+	return nil
+}
+
+// explainMistyped words a decoding error, given the field, its JSON type and the Go type that it should have.
+func explainMistyped(c *Change, field, got, goType string) problem.Problem {
+	if exact, found := findMistyped(c.Source.Object, "", fieldPath(field), got); found {
+		field = exact
+	}
+	remedy := "correct the value"
+	if goType == "string" {
+		remedy = "put the value in quotes"
+	}
+	return c.Source.Problem(fmt.Sprintf("%s: the server expects %s here, not %s", field, plainType(goType), plainType(got)), remedy, fieldPath(field)...)
+}
+
+// plainType names a Go or JSON type as YAML's users know it.
+func plainType(name string) string {
+	switch {
+	case name == "string" || name == "number" || name == "list" || name == "map":
+		return "a " + name
+	case name == "numeric":
+		return "a number"
+	case name == "bool" || name == "boolean":
+		return "true or false"
+	case strings.HasPrefix(name, "int"):
+		return "a whole number"
+	case name == "array" || strings.HasPrefix(name, "[]"):
+		return "a list"
+	case name == "object" || strings.HasPrefix(name, "map["):
+		return "a map"
+	}
+	return "a value of type " + name
+}
+
 func explainCause(c *Change, cause metav1.StatusCause) problem.Problem {
-	field := strings.TrimPrefix(cause.Field, ".")
+	field := withIndexes(c.Source.Object, strings.TrimPrefix(cause.Field, "."))
 	text := withoutValue(cause.Message, c.Kind.GroupKind() == workload.Secret)
 	remedy := "correct the template"
 	switch {
@@ -76,6 +129,8 @@ func explainCause(c *Change, cause metav1.StatusCause) problem.Problem {
 		remedy = "take the field out of the template, or take it over with --force-conflicts"
 	case c.Live != nil && immutableWords.MatchString(text):
 		remedy = "undo the change, or let kdeploy delete and recreate the object with the annotation kdeploy/deploy-method-override: replace-force"
+		before, after := c.States()
+		field = findChanged(before.Object, after.Object, field, text)
 	}
 	if field != "" && field != "patch" && field != "<nil>" {
 		text = field + ": " + text
@@ -89,6 +144,8 @@ func remedyFor(status *apierrors.StatusError) string {
 		return "grant this account the right, or take the object out of the templates"
 	case apierrors.IsConflict(status):
 		return "something else keeps changing it; deploy again"
+	case strings.HasPrefix(message, "failed to create typed patch") || strings.HasPrefix(message, "failed to convert new object"):
+		return "correct the template" // server-side apply calls these internal errors
 	case status.Status().Code >= 500 || apierrors.IsTooManyRequests(status):
 		return "deploy again when the cluster is well"
 	}
@@ -128,13 +185,4 @@ func valueLength(text string) int {
 		return end
 	}
 	return len(text)
-}
-
-// fieldPath splits "spec.ports[0].name" or "data[tls.key]" into its steps.
-func fieldPath(field string) []string {
-	var path []string
-	for _, match := range pathPart.FindAllStringSubmatch(field, -1) {
-		path = append(path, match[1]+match[2])
-	}
-	return path
 }

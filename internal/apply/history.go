@@ -16,7 +16,10 @@ import (
 	"github.com/kdeploy/kdeploy/internal/workload"
 )
 
-const restartedAtKey = "kubectl.kubernetes.io/restartedAt"
+const (
+	restartedAtKey = "kubectl.kubernetes.io/restartedAt"
+	revisionKey    = "deployment.kubernetes.io/revision"
+)
 
 // history is how a live object was applied before.
 type history struct {
@@ -33,9 +36,14 @@ func readHistory(live *unstructured.Unstructured) history {
 	past.onlyServerSide = past.serverSide && !annotated && !slices.ContainsFunc(entries, wroteClientSide)
 
 	if !annotated || utiljson.Unmarshal([]byte(text), &past.original) != nil || past.original == nil {
-		past.original = runtime.DeepCopyJSON(managed.By(entries, func(entry metav1.ManagedFieldsEntry) bool {
+		fields := managed.By(entries, func(entry metav1.ManagedFieldsEntry) bool {
 			return appliedByKdeploy(entry) || superseded(live)(entry)
-		}).Extract(live.Object))
+		})
+		past.original = runtime.DeepCopyJSON(fields.Extract(live.Object))
+		// What kubectl applied to a Secret as stringData is stored as data.
+		for key, value := range fields.At("stringData").Extract(mapAt(live.Object, "data")) {
+			setAt(past.original, value, "data", key)
+		}
 	}
 	if workload.KindOf(live) == workload.Secret {
 		foldStringData(past.original)

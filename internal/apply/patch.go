@@ -16,6 +16,7 @@ import (
 	"k8s.io/kubectl/pkg/scheme"
 
 	"github.com/kdeploy/kdeploy/internal/cluster"
+	"github.com/kdeploy/kdeploy/internal/managed"
 	"github.com/kdeploy/kdeploy/internal/stack"
 )
 
@@ -44,6 +45,9 @@ func (a *Applier) threeWayPatch(c *Change, original map[string]any, last string)
 	}
 	var patch map[string]any
 	if err != nil || utiljson.Unmarshal(body, &patch) != nil {
+		if err := checkTypes(c); err != nil {
+			return cluster.Write{}, err
+		}
 		// kubectl's error quotes all three objects, so it is not passed on.
 		return cluster.Write{}, c.Source.Problem("no patch can be built from it: a field has the wrong type, or a list item lacks the name or port that identifies it",
 			"compare it with `kubectl explain "+c.Kind.Plural+" --recursive`")
@@ -58,9 +62,27 @@ func (a *Applier) threeWayPatch(c *Change, original map[string]any, last string)
 	if len(patch) == 0 {
 		return cluster.Write{}, nil
 	}
+	if err := checkTypes(c); err != nil {
+		return cluster.Write{}, err
+	}
+	return conditionalPatch(c, patchType, patch)
+}
+
+// conditionalPatch applies only to the version that was read.
+func conditionalPatch(c *Change, patchType types.PatchType, patch map[string]any) (cluster.Write, error) {
 	setAt(patch, c.Live.GetResourceVersion(), "metadata", "resourceVersion")
-	body, err = json.Marshal(patch)
+	startTracking(c, patch)
+	body, err := json.Marshal(patch)
 	return patchWrite(c.Name, patchType, body), err
+}
+
+// startTracking gives an object with no managedFields its first entry. The server would
+// not, and a prune would then find no proof that the object was applied.
+func startTracking(c *Change, update map[string]any) {
+	if len(c.Live.GetManagedFields()) == 0 {
+		entry := managed.Updated(stack.FieldManager, c.Live.GetAPIVersion(), "metadata", "annotations", stack.MarkKey)
+		setAt(update, []metav1.ManagedFieldsEntry{entry}, "metadata", "managedFields")
+	}
 }
 
 // withoutBookkeeping drops the bulk that no patch concerns. It shares all below metadata with live.

@@ -66,7 +66,11 @@ func (a *Applier) planCreation(c *Change) error {
 		return err
 	}
 	a.Selector.Mark(c.desired)
-	c.handOver = a.wantsServerSide(c, last)
+	if c.handOver = a.wantsServerSide(c, last); c.handOver {
+		if err := checkServerSide(c); err != nil {
+			return err
+		}
+	}
 	c.write, err = wholeObject("POST", c, last)
 	return err
 }
@@ -90,6 +94,11 @@ func (a *Applier) planUpdate(c *Change, guest bool) error {
 	c.Action = result.Configured
 	serverSide := a.wantsServerSide(c, last) || past.serverSide
 	c.handOver = serverSide && !past.onlyServerSide
+	if serverSide && c.method() != stack.MethodCreate {
+		if err := checkServerSide(c); err != nil {
+			return err
+		}
+	}
 	switch c.method() {
 	case stack.MethodCreate:
 		c.handOver = false
@@ -119,7 +128,7 @@ func (a *Applier) planUpdate(c *Change, guest bool) error {
 }
 
 // planMarkOnly leaves an existing object as it is, except that it has to be tracked.
-func (a *Applier) planMarkOnly(c *Change) error {
+func (a *Applier) planMarkOnly(c *Change) (err error) {
 	c.Reason = "its deploy method is create, so it is never updated"
 	mark, marked := stack.MarkOf(c.desired)
 	if liveMark, liveMarked := stack.MarkOf(c.Live); mark == liveMark && marked == liveMarked &&
@@ -127,13 +136,11 @@ func (a *Applier) planMarkOnly(c *Change) error {
 		c.Action = result.Unchanged
 		return nil
 	}
-	body, err := json.Marshal(map[string]any{"metadata": map[string]any{
-		"resourceVersion": c.Live.GetResourceVersion(),
-		"labels":          a.Selector.Labels(nil),
+	c.write, err = conditionalPatch(c, mergePatch, map[string]any{"metadata": map[string]any{
+		"labels": a.Selector.Labels(nil),
 		// The old annotation would say that the selector's labels were never applied.
 		"annotations": map[string]*string{stack.MarkKey: &mark, stack.LastAppliedKey: nil},
 	}})
-	c.write = patchWrite(c.Name, mergePatch, body)
 	return err
 }
 
@@ -146,6 +153,11 @@ func wholeObject(verb string, c *Change, last string) (cluster.Write, error) {
 	if verb == "PUT" {
 		object.SetUID(c.Live.GetUID())
 		object.SetResourceVersion(c.Live.GetResourceVersion())
+		startTracking(c, object.Object)
+		// The controller would put it back, and every deploy would count as a change.
+		if revision, counted := c.Live.GetAnnotations()[revisionKey]; counted {
+			annotate(object, revisionKey, revision)
+		}
 	}
 	body, err := json.Marshal(object.Object)
 	return cluster.Write{Verb: verb, Name: c.Name, Body: body, Manager: stack.FieldManager}, err

@@ -23,13 +23,12 @@ type DeletionGuard func(ctx context.Context, kind cluster.Kind, live *unstructur
 
 // whyRecreate says why the live object has to go whatever the template holds, or returns "".
 func (a *Applier) whyRecreate(c *Change) string {
-	_, marked := stack.MarkOf(c.Live)
 	switch {
 	case c.Live.GetDeletionTimestamp() != nil:
 		return "the old one is being deleted"
 	case c.Live.GetUID() == c.condemned:
 		return "it cannot be updated in place"
-	case !c.Runs() || c.posted && marked: // the run that this very deploy started
+	case !c.Runs() || c.foundOwnCreation():
 		return ""
 	case c.Task():
 		return "a task runs in every deploy"

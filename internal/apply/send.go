@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"reflect"
+	"strings"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -35,9 +36,7 @@ func (a *Applier) dryRun(ctx context.Context, c *Change) error {
 	if c.Action == result.Replaced && apierrors.IsAlreadyExists(err) {
 		return nil // the name is checked last, so the new object is valid
 	}
-	// Some updates are invalid only as updates, and say so in many ways; the dry run of the
-	// new object then finds what is wrong with the object itself.
-	if c.Action == result.Configured && (apierrors.IsInvalid(err) || err == nil && differs(c.Live, preview, stack.MarkKey, stack.LastAppliedKey)) {
+	if c.Action == result.Configured && showsChange(c, preview, err) {
 		if reason := a.whyChangeRecreates(c, isImmutable(err)); reason != "" {
 			if err := a.planRecreation(ctx, c, reason); err != nil {
 				return err
@@ -53,6 +52,29 @@ func (a *Applier) dryRun(ctx context.Context, c *Change) error {
 		c.Action = result.Unchanged
 	}
 	return nil
+}
+
+// showsChange reports whether the dry run of an update shows a change to the object's content.
+func showsChange(c *Change, preview *unstructured.Unstructured, err error) bool {
+	switch {
+	case err == nil:
+		return differs(c.Live, preview, stack.MarkKey, stack.LastAppliedKey)
+	case RefusesDryRuns(err):
+		before, after := c.States()
+		return differs(before, after, stack.MarkKey)
+	}
+	// Some updates are invalid only as updates, and say so in many ways; the dry run of the
+	// new object then finds what is wrong with the object itself.
+	return apierrors.IsInvalid(err)
+}
+
+// RefusesDryRuns reports whether err says only that the change cannot be tried in advance.
+func RefusesDryRuns(err error) bool {
+	if err == nil {
+		return false
+	}
+	message := strings.ReplaceAll(strings.ToLower(err.Error()), "-", " ")
+	return strings.Contains(message, "not support dry run") || strings.Contains(message, "dry run is not supported")
 }
 
 // differs compares two states of an object, apart from bookkeeping and the named annotations.
@@ -80,30 +102,28 @@ func (a *Applier) Commit(ctx context.Context, c *Change) error {
 	if c.Live != nil {
 		earlier = superseded(c.Live)
 	}
-	retried, handOver := false, false
+	handOver, created := false, false
 	err := a.untilFresh(ctx, c, func() error {
-		defer func() { retried = true }()
-		if retried && c.Undecided() {
-			if err := a.dryRun(ctx, c); err != nil {
+		created = created || c.foundOwnCreation()
+		if c.Undecided() {
+			if err := a.dryRun(ctx, c); err != nil && !RefusesDryRuns(err) {
 				return err
 			}
 		}
-		if c.Action.Changes() {
-			handOver = handOver || c.handOver
-			if err := a.write(ctx, c); err != nil {
-				return err
-			}
+		if !c.Action.Changes() {
+			return nil
 		}
-		if handOver {
-			return a.handOverFields(ctx, c, earlier)
-		}
-		return nil
+		handOver = handOver || c.handOver
+		return a.write(ctx, c)
 	})
+	if err == nil && handOver {
+		err = a.handOverFields(ctx, c, earlier)
+	}
 	if err != nil {
 		return a.Explain(c, err)
 	}
 	// A write that arrived although its answer was lost looks unchanged on the next read.
-	if c.Action == result.Unchanged && !c.idle || planned == result.Replaced {
+	if c.Action == result.Unchanged && !c.idle || planned == result.Replaced || planned == result.Created && created {
 		c.Action, c.Reason = planned, reason
 	}
 	return nil
@@ -131,10 +151,10 @@ func (a *Applier) write(ctx context.Context, c *Change) error {
 func (a *Applier) untilFresh(ctx context.Context, c *Change, step func() error) error {
 	for try := 1; ; try++ {
 		err := step()
-		if !isStale(c, err) || try == mostTries {
+		if !isStale(c, err, try) || try == mostTries {
 			return err
 		}
-		if err := cluster.Sleep(ctx, wait.Jitter(time.Duration(try-1)*10*time.Millisecond, 1)); err != nil {
+		if err := backOff(ctx, try); err != nil {
 			return err
 		}
 		if err := a.Refresh(ctx, c); err != nil {
@@ -143,10 +163,15 @@ func (a *Applier) untilFresh(ctx context.Context, c *Change, step func() error) 
 	}
 }
 
-func isStale(c *Change, err error) bool {
+func backOff(ctx context.Context, try int) error {
+	return cluster.Sleep(ctx, wait.Jitter(time.Duration(try-1)*10*time.Millisecond, 1))
+}
+
+func isStale(c *Change, err error, try int) bool {
 	switch {
 	case apierrors.IsConflict(err):
-		return !apierrors.HasStatusCause(err, metav1.CauseTypeFieldManagerConflict)
+		// The server compares field managers before versions, so their conflict may hide a new owner.
+		return try == 1 || !apierrors.HasStatusCause(err, metav1.CauseTypeFieldManagerConflict)
 	case apierrors.IsNotFound(err):
 		status, _ := errors.AsType[*apierrors.StatusError](err)
 		return c.write.Verb != "POST" && status != nil && status.Status().Details != nil && status.Status().Details.Kind == c.Kind.Plural

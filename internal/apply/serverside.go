@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"slices"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	apivalidation "k8s.io/apimachinery/pkg/api/validation"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -32,7 +33,16 @@ func (a *Applier) wantsServerSide(c *Change, last string) bool {
 			}
 		}
 	}
-	return a.ServerSide || size > apivalidation.TotalAnnotationSizeLimitB
+	// What is made anew by every deploy has no later apply to prepare for, and a Pod may refuse one.
+	return a.ServerSide && !c.Task() && !c.Generated() || size > apivalidation.TotalAnnotationSizeLimitB
+}
+
+// checkServerSide refuses what a POST or a patch would accept, and the hand-over after it would not.
+func checkServerSide(c *Change) error {
+	if item := repeatedItem(c.Kind.GroupKind(), c.desired.Object); item != "" {
+		return c.Source.Problem("it lists "+item+" twice, which server-side apply does not allow", "keep one")
+	}
+	return nil
 }
 
 // serverSideApply names the UID as well as the version: with only that, a deleted object would be created.
@@ -50,6 +60,30 @@ func serverSideApply(desired, live *unstructured.Unstructured, force bool) (clus
 // only who manages the fields: server-side apply takes them, and the earlier appliers let go, so
 // that a field is removed when it later leaves the template.
 func (a *Applier) handOverFields(ctx context.Context, c *Change, earlier func(metav1.ManagedFieldsEntry) bool) error {
+	for try := 1; ; try++ {
+		err := a.tryHandOver(ctx, c, earlier)
+		if !apierrors.IsConflict(err) && !apierrors.IsNotFound(err) || try == mostTries {
+			return err
+		}
+		if err := backOff(ctx, try); err != nil {
+			return err
+		}
+		live, err := a.Cluster.Find(ctx, c.Kind, c.Name)
+		if live == nil {
+			return err // planning again could run a Job twice, if its TTL has removed it
+		}
+		written := c.Live
+		c.Live = live
+		if _, err := a.checkOwner(c); err != nil {
+			return err
+		}
+		if live.GetUID() != written.GetUID() || live.GetAnnotations()[stack.MarkKey] != written.GetAnnotations()[stack.MarkKey] {
+			return c.Source.Problem("someone replaced it or took it over just after it was written", "find out who, and deploy again")
+		}
+	}
+}
+
+func (a *Applier) tryHandOver(ctx context.Context, c *Change, earlier func(metav1.ManagedFieldsEntry) bool) error {
 	write, err := serverSideApply(c.desired, c.Live, true)
 	if err != nil {
 		return err

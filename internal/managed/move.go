@@ -30,6 +30,15 @@ func MoveToApply(entries []metav1.ManagedFieldsEntry, manager, apiVersion string
 	}), moved
 }
 
+// Updated is an entry that says that manager has written the field at path.
+func Updated(manager, apiVersion string, path ...string) metav1.ManagedFieldsEntry {
+	fields := Fields{}
+	fields.insert(path)
+	return metav1.ManagedFieldsEntry{
+		Manager: manager, Operation: metav1.ManagedFieldsOperationUpdate, APIVersion: apiVersion, FieldsType: "FieldsV1", FieldsV1: fields.encode(),
+	}
+}
+
 // Patch is a JSON merge patch that replaces the entries of one version of an object.
 func Patch(resourceVersion string, entries []metav1.ManagedFieldsEntry) ([]byte, error) {
 	return json.Marshal(map[string]metav1.ObjectMeta{"metadata": {ResourceVersion: resourceVersion, ManagedFields: entries}})

@@ -68,7 +68,7 @@ func (s *Scope) delete(ctx context.Context, decision *Decision, mayWrite func() 
 		if err := mayWrite(); err != nil {
 			return err
 		}
-		err = s.Cluster.Delete(ctx, decision.Kind, decision.Object)
+		err = s.Cluster.Delete(ctx, decision.Kind, decision.Object.Object)
 		if !apierrors.IsConflict(err) || look == mostLooks {
 			return s.explain(ctx, decision.Ref(), err)
 		}

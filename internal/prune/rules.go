@@ -136,8 +136,10 @@ func (s *Scope) lookAgain(ctx context.Context, object inventory.Object) (Decisio
 	switch {
 	case err != nil:
 		return Decision{Object: object, Keep: "it could not be read"}, fmt.Errorf("cannot read %s: %w", object.Ref(), s.Cluster.Explain(err))
-	case live == nil || live.GetUID() != object.GetUID():
+	case live == nil:
 		return Decision{Object: object, quiet: true}, nil
+	case live.GetUID() != object.GetUID():
+		return Decision{Object: object, Keep: "someone has replaced it by a new object of that name"}, nil
 	}
 	return s.decide(ctx, inventory.Object{Kind: object.Kind, Object: live})
 }
