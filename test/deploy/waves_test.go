@@ -1,0 +1,166 @@
+package deploy_test
+
+import (
+	"bytes"
+	"slices"
+	"testing"
+
+	storagev1 "k8s.io/api/storage/v1"
+
+	"github.com/kdeploy/kdeploy/internal/result"
+	"github.com/kdeploy/kdeploy/test/harness"
+	"github.com/kdeploy/kdeploy/test/proxy"
+)
+
+func expectOrder(t *testing.T, p *proxy.Proxy, want ...string) {
+	t.Helper()
+	got := slices.DeleteFunc(writes(p), func(write string) bool { return !slices.Contains(want, write) })
+	if !slices.Equal(got, want) {
+		t.Errorf("the writes are %q, want %q among them, in order and once each", writes(p), want)
+	}
+}
+
+func TestWavesRunInOrderAndWriteEachObjectOnce(t *testing.T) {
+	h := harness.New(t)
+	crd := h.InstallCRD("Widget")
+	watched, p := h.WithProxy(nil)
+	stack := objects{
+		idle("web"), harness.ConfigMap("late").Annotations("krane.shopify.io/predeployed=false"), harness.Task("migrate"),
+		idle("db").Annotations(predeployed), harness.Service("db"), crd.Instance("w"), binding("who", "reader"), role("reader"), harness.Secret("api"),
+		harness.Object("networking.k8s.io/v1", "NetworkPolicy", "rules").Merge("spec: {podSelector: {matchLabels: {app: none}}}"),
+	}
+	deploy(watched, stack).Succeeds()
+	expectOrder(t, p, "POST networkpolicies/rules", "POST roles/reader", "POST rolebindings/who", "POST widgets/w", "POST deployments/db", "POST pods/migrate", "POST deployments/web")
+	expectOrder(t, p, "POST secrets/api", "POST services/db", "POST pods/migrate", "POST configmaps/late")
+	if all := writes(p); len(all) != len(stack) {
+		t.Errorf("%d objects took the writes %q", len(stack), all)
+	}
+	expectNone(t, p, "writes without the mark", func(r proxy.Request) bool {
+		return writesToStack(r) && !bytes.Contains(r.Body, []byte(`"kdeploy/stack":"branch=a"`))
+	})
+}
+
+func TestEachWaveWaitsForTheOneBefore(t *testing.T) {
+	h := harness.New(t)
+	h.Write("app.yaml", objects{harness.StatefulSet("db").Does("unready; hold; ready").Annotations(predeployed),
+		harness.Task("migrate").Does("hold; exit 0"), idle("web")}.labelled(ours)...)
+	running := h.Start("deploy", "-f", "app.yaml", "-l", ours, "--no-verify-result")
+	h.Await("Pod/db-0", ".status.phase", "Running")
+	h.Absent("Pod/migrate")
+	h.Release("db-0")
+	h.Await("Pod/migrate", ".status.phase", "Running")
+	h.Absent("Deployment/web")
+	h.Release("migrate")
+	running.Wait().Succeeds()
+	h.Present("Deployment/web")
+}
+
+func TestFailedTaskStopsTheDeploy(t *testing.T) {
+	h := harness.New(t)
+	deploy(h, objects{harness.Job("migrate").Does("log no such table; exit 3").Annotations(predeployed), idle("web")}).
+		Fails("no such table").Did(result.Skipped, "Deployment/web")
+	h.Absent("Deployment/web")
+}
+
+func TestClaimThatWaitsForItsPodDoesNotHoldUpTheWaves(t *testing.T) {
+	h := harness.New(t)
+	class := h.StorageClass(storagev1.VolumeBindingWaitForFirstConsumer, 1)
+	deploy(h, objects{harness.Claim("files", class), harness.Job("fill").Mounts("PersistentVolumeClaim/files")}).Succeeds()
+	h.Expect("PersistentVolumeClaim/files", ".status.phase", "Bound")
+}
+
+func TestGeneratedNamesAreMadeAnewAndTheOldOnesPruned(t *testing.T) {
+	h := harness.New(t)
+	stack := objects{harness.Task("migrate-"), harness.Secret("token-", "key=value")}
+	deploy(h, stack).Succeeds()
+	old := []string{"Pod/" + h.Names("Pod", ours)[0], "Secret/" + h.Names("Secret", ours)[0]}
+	out := deploy(h, stack).Succeeds().Did(result.Pruned, old...)
+	h.Absent(old...)
+	out.Did(result.Created, "Pod/"+h.Names("Pod", ours)[0], "Secret/"+h.Names("Secret", ours)[0])
+}
+
+func TestRunningGeneratedJobOutlivesTheNextDeploy(t *testing.T) {
+	h := harness.New(t)
+	deploy(h, objects{harness.Job("backfill-").Does("hold; exit 0")}, "--no-verify-result").Succeeds()
+	job := "Job/" + h.Names("Job", ours)[0]
+	kept(t, h, deploy(h, objects{anchor()}).Succeeds(), job, "it is still running")
+}
+
+func TestOldResultsAreNeverReused(t *testing.T) {
+	for _, mode := range []string{"--no-server-side", "--server-side"} {
+		t.Run(mode, func(t *testing.T) {
+			h := harness.New(t)
+			stack := func(version string) objects {
+				return objects{harness.Task("pod"), harness.Job("task").Annotations(predeployed), harness.Job("same"), harness.Job("changed").Env("V=" + version)}
+			}
+			deploy(h, stack("1"), mode).Succeeds()
+			before := h.Snapshot("")
+			deploy(h, stack("2"), mode).Succeeds().Did(result.Replaced, "Pod/pod", "Job/task", "Job/changed")
+			before.Changed("replaced Pod/pod", "replaced Job/task", "replaced Job/changed")
+		})
+	}
+}
+
+func TestFailedJobRunsAgain(t *testing.T) {
+	h := harness.New(t)
+	job := objects{harness.Job("check").Does("log not today; exit 1")}
+	deploy(h, job).Fails("not today")
+	h.Await("Job/check", `.status.conditions[?(@.type=="Failed")].status`, "True")
+	before := h.Snapshot("")
+	deploy(h, job).Fails().Did(result.Replaced, "Job/check")
+	before.Changed("replaced Job/check")
+}
+
+func TestRunningJobIsAwaitedBeforeItIsReplaced(t *testing.T) {
+	h := harness.New(t)
+	deploy(h, objects{harness.Job("long").Does("hold; exit 0")}, "--no-verify-result").Succeeds()
+	h.Eventually("the Job's pod", func() bool { return len(h.Names("Pod", "")) == 1 })
+	before := h.Snapshot("")
+	refused(t, deploy(h, objects{harness.Job("long")}, "--no-verify-result"), "Job/long: spec.template", "immutable")
+
+	running := h.Start("deploy", "-f", "app.yaml", "-l", ours).WaitFor("still running from an earlier deploy")
+	before.Unchanged()
+	h.Release(h.Names("Pod", "")[0])
+	running.Wait().Succeeds()
+	before.Changed("replaced Job/long")
+}
+
+func TestMethodOverrides(t *testing.T) {
+	h := harness.New(t)
+	stack := func(value string) (all objects) {
+		for _, method := range []string{"create", "replace", "replace-force"} {
+			all = append(all, harness.ConfigMap(method, "key="+value).Annotations("krane.shopify.io/deploy-method-override="+method))
+		}
+		return append(all, idle("web").Annotations("kdeploy/deploy-method-override=replace"))
+	}
+	deploy(h, stack("1")).Succeeds()
+	before := h.Snapshot("")
+	deploy(h, stack("1")).Succeeds().Did(result.Configured).Did(result.Replaced)
+	before.Unchanged()
+
+	h.Patch("ConfigMap/replace", "data: {foreign: x}")
+	deploy(h, stack("2")).Succeeds()
+	before.Changed("changed ConfigMap/replace", "replaced ConfigMap/replace-force")
+	h.Expect("ConfigMap/replace", ".data", `{"key":"2"}`)
+	h.Expect("ConfigMap/replace-force", ".data.key", "2")
+	deploy(h, objects{anchor()}).Succeeds().Did(result.Pruned, "ConfigMap/create", "ConfigMap/replace", "ConfigMap/replace-force", "Deployment/web")
+}
+
+func TestCreateMethodOnlyMarksWhatItAdopts(t *testing.T) {
+	h := harness.New(t)
+	kubectlApply(h, objects{harness.ConfigMap("seed", "key=old")})
+	deploy(h, objects{harness.ConfigMap("seed", "key=new").Annotations("kdeploy/deploy-method-override=create")}, "--adopt").Succeeds()
+	h.Expect("ConfigMap/seed", ".data.key", "old")
+	deploy(h, objects{anchor()}).Succeeds().Did(result.Pruned, "ConfigMap/seed")
+}
+
+func TestReplaceForceDeletesNothingUnlessItIsSafe(t *testing.T) {
+	h := harness.New(t)
+	deploy(h, objects{withClaims("db", "Delete"), idle("web")}).Succeeds()
+	before := h.Snapshot("")
+	db := withClaims("db", "Delete").Env("A=1").Annotations(replaceForce)
+	refused(t, deploy(h, objects{db, idle("web").Replicas(-1).Annotations(replaceForce)}), "would delete its claims", "Deployment/web: spec.replicas")
+	before.Unchanged()
+	deploy(h, objects{db, idle("web")}, "--delete-data").Succeeds()
+	before.Changed("replaced StatefulSet/db")
+}
