@@ -1,0 +1,173 @@
+package faults_test
+
+import (
+	"net/http"
+	"slices"
+	"sync"
+	"testing"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"github.com/kdeploy/kdeploy/internal/result"
+	"github.com/kdeploy/kdeploy/test/harness"
+	"github.com/kdeploy/kdeploy/test/proxy"
+)
+
+func when(matches func(proxy.Request) bool, action proxy.Action) proxy.Hook {
+	return func(r proxy.Request) proxy.Action {
+		if matches(r) {
+			return action
+		}
+		return nil
+	}
+}
+
+func firstTime(matches func(proxy.Request) bool) func(proxy.Request) bool {
+	var once sync.Once
+	return func(r proxy.Request) (first bool) {
+		if matches(r) {
+			once.Do(func() { first = true })
+		}
+		return first
+	}
+}
+
+func listOf(resource string) func(proxy.Request) bool {
+	return func(r proxy.Request) bool { return r.IsList() && r.Resource == resource }
+}
+
+// inPages has a resource's lists come one object at a time, and does later to each page but the first.
+func inPages(resource string, later proxy.Action) proxy.Hook {
+	return func(r proxy.Request) proxy.Action {
+		switch {
+		case !listOf(resource)(r) || !r.Query.Has("limit"):
+			return nil
+		case r.Query.Has("continue"):
+			return later
+		}
+		return proxy.Param("limit", "1")
+	}
+}
+
+// commandsThatList would each act on, or report, the absence of our stack's objects.
+var commandsThatList = [][]string{
+	{"deploy", "-f", "app", "-l", ours},
+	{"destroy", "-l", ours, "--yes"},
+	{"gc", "--key", "branch", "--keep-from", "keep.txt", "--yes"},
+	{"list"},
+	{"status", "-l", ours},
+}
+
+func TestBrokenListIsNeverAnEmptyOne(t *testing.T) {
+	failing, noRoute := proxy.Status(http.StatusInternalServerError), proxy.Respond(http.StatusNotFound, `{"message": "no route"}`)
+	for name, c := range map[string]struct {
+		hook proxy.Hook
+		says string
+	}{
+		"it fails":                {when(listOf("secrets"), failing), "secrets"},
+		"its second page fails":   {inPages("secrets", failing), "secrets"},
+		"it is not a list":        {when(listOf("secrets"), proxy.Respond(http.StatusOK, `{"apiVersion": "v1", "kind": "Greeting"}`)), "secrets"},
+		"a gateway has no route":  {when(listOf("secrets"), noRoute), "secrets"},
+		"Leases have no route":    {when(func(r proxy.Request) bool { return r.Resource == "leases" }, noRoute), "leases"},
+		"discovery fails":         {when(func(r proxy.Request) bool { return r.Path == "/apis" }, failing), "cannot learn the kinds"},
+		"the core group is a 404": {when(func(r proxy.Request) bool { return r.Path == "/api" }, noRoute), "API group core"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			h := harness.New(t)
+			h.Write("app/more.yaml", harness.Secret("older", "v=1").Labels(ours))
+			stageChange(h)
+			h.Remove("app/more.yaml")
+			h.WriteText("keep.txt", "main\n")
+			before := readState(h, "ConfigMap", "Secret")
+			faulty, _ := h.WithProxy(c.hook)
+			for _, command := range commandsThatList {
+				out := faulty.Run(command[0], append(slices.Clone(command[1:]), "-o", "json")...).Fails().Matches("(?i)" + c.says)
+				expectClearFailure(t, out)
+			}
+			expectUntouched(t, before, readState(h, "ConfigMap", "Secret"), everything)
+			if leases := h.Names("Lease", ""); len(leases) != 1 || locked(h) {
+				t.Fatalf("the Leases are %v, want the stack's, unlocked", leases)
+			}
+		})
+	}
+}
+
+func TestListIsReadInFull(t *testing.T) {
+	for name, hook := range map[string]proxy.Hook{
+		"in pages":                        inPages("configmaps", proxy.Param("limit", "1")),
+		"when its continue token expires": inPages("configmaps", proxy.Fail(apierrors.NewResourceExpired("the continue token is too old"))),
+		"when it is cut short":            when(firstTime(listOf("configmaps")), proxy.Truncate()),
+	} {
+		t.Run(name, func(t *testing.T) {
+			h := harness.New(t)
+			h.Write("app/old.yaml", harness.ConfigMap("a").Labels(ours), harness.ConfigMap("z").Labels(ours))
+			h.Write("app/kept.yaml", harness.ConfigMap("m").Labels(ours), harness.ConfigMap("n").Labels(ours))
+			h.Run("deploy", deployArgs()...).Succeeds()
+			h.Remove("app/old.yaml")
+
+			faulty, p := h.WithProxy(hook)
+			faulty.Run("deploy", deployArgs("-o", "json")...).Succeeds().
+				Did(result.Pruned, "ConfigMap/a", "ConfigMap/z").Did(result.Unchanged, "ConfigMap/m", "ConfigMap/n")
+			if len(p.Requests(listOf("configmaps"))) < 2 {
+				t.Fatal("the list came in one piece")
+			}
+			h.Absent("ConfigMap/a", "ConfigMap/z")
+			faulty.Run("destroy", "-l", ours, "--yes", "-o", "json").Succeeds().Did(result.Pruned, "ConfigMap/m", "ConfigMap/n")
+			h.Absent("ConfigMap/m", "ConfigMap/n")
+		})
+	}
+}
+
+func TestUnreadableClaimsStopAPrune(t *testing.T) {
+	h := harness.New(t)
+	stageChange(h)
+	allClaims := func(r proxy.Request) bool {
+		return listOf("persistentvolumeclaims")(r) && !r.Query.Has("labelSelector")
+	}
+	faulty, _ := h.WithProxy(when(allClaims, proxy.Status(http.StatusInternalServerError)))
+	faulty.Run("deploy", deployArgs()...).Fails("claims")
+	faulty.Run("destroy", "-l", ours, "--yes").Fails("claims")
+	expectChangeNotMade(h)
+}
+
+func TestDeletionThatNeverArrivedIsNotReportedAsDone(t *testing.T) {
+	h := harness.New(t)
+	stageChange(h)
+	deletion := func(r proxy.Request) bool { return r.Method == http.MethodDelete }
+	faulty, _ := h.WithProxy(when(deletion, proxy.Respond(http.StatusNotFound, `{"message": "no route"}`)))
+	faulty.Run("deploy", deployArgs("-o", "json")...).Fails("Secret/old", "cannot delete it").Did(result.Pruned)
+	h.Present("Secret/old")
+}
+
+// Only the least wait is checked, which no load on the machine can shorten.
+func TestRetryAfterIsObeyed(t *testing.T) {
+	h := harness.New(t)
+	stageChange(h)
+	var mu sync.Mutex
+	arrivals := map[string][]time.Time{}
+	faulty, _ := h.WithProxy(func(r proxy.Request) proxy.Action {
+		if !listOf("secrets")(r) && (!r.IsWrite() || r.Resource == "leases") {
+			return nil
+		}
+		mu.Lock()
+		defer mu.Unlock()
+		if arrivals[r.String()] = append(arrivals[r.String()], time.Now()); len(arrivals[r.String()]) > 1 {
+			return nil
+		}
+		return proxy.RetryAfter(http.StatusTooManyRequests, 2)
+	})
+	faulty.Run("deploy", deployArgs()...).Succeeds()
+	expectChangeMade(h)
+
+	mu.Lock()
+	defer mu.Unlock()
+	if len(arrivals) != 3 {
+		t.Fatalf("throttled %v, want a list, a patch and a deletion", arrivals)
+	}
+	for request, times := range arrivals {
+		if len(times) != 2 || times[1].Sub(times[0]) < 2*time.Second {
+			t.Errorf("%s came at %v, want twice and 2s apart", request, times)
+		}
+	}
+}
