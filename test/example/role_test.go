@@ -30,16 +30,16 @@ func nameOf(rule rbacv1.PolicyRule) string {
 
 // losses shows, for each rule, a step of TestWholeLifeUnderTheRole going wrong without it.
 var losses = map[string]func(t *testing.T, h *harness.H){
-	"delete configmaps":  func(_ *testing.T, h *harness.H) { deployLogin(h).Fails("secrets") },
-	"delete deployments": func(_ *testing.T, h *harness.H) { deployLogin(h).Fails("deployments") },
-	"delete jobs":        func(_ *testing.T, h *harness.H) { deployLogin(h).Fails("jobs") },
+	"delete configmaps":  func(_ *testing.T, h *harness.H) { deployLogin(h).Fails(`cannot get resource "secrets"`) },
+	"delete deployments": func(_ *testing.T, h *harness.H) { deployLogin(h).Fails("grant it list on deployments") },
+	"delete jobs":        func(_ *testing.T, h *harness.H) { deployLogin(h).Fails("grant it list on jobs") },
 	"delete leases":      func(_ *testing.T, h *harness.H) { deployLogin(h, "--ttl", "7d").Fails("--ttl", "Leases") },
 	"watch pods":         func(_ *testing.T, h *harness.H) { deployLogin(h).Succeeds().Lacks("schema is up to date") },
 	"get pods/log":       func(_ *testing.T, h *harness.H) { deployLogin(h).Succeeds().Lacks("schema is up to date") },
 	"watch replicasets": func(t *testing.T, h *harness.H) {
 		breakWeb(t, h)
-		edit(t, h, "deploy/branch/web.yaml.tmpl", "kdeploy/restart:", "kdeploy/timeout-override: 5s\n    kdeploy/restart:")
-		deployLogin(h).TimesOut("may not list replicasets").Lacks("invalid image name")
+		edit(t, h, "deploy/branch/web.yaml.tmpl", "  replicas:", "  progressDeadlineSeconds: 5\n  replicas:")
+		deployLogin(h).TimesOut("Deployment/login-web").Lacks("invalid image name")
 	},
 	"watch events": func(t *testing.T, h *harness.H) {
 		breakWeb(t, h)
