@@ -56,7 +56,7 @@ func TestGlobalStackHasALeaseAndALifeOfItsOwn(t *testing.T) {
 	globalLease := "Lease/" + lease.ID{Selector: selector, Global: true}.Name()
 	deploy(h, selector, harness.ConfigMap("one"), harness.ConfigMap("two"))
 	args := stackOf(h, selector, harness.Object("rbac.authorization.k8s.io/v1", "ClusterRole", h.Namespace))
-	h.Run("diff", with(args, "--global", "--exit-code")...).Exits(2).Has("planned/" + role)
+	h.Kdeploy(with([]string{"diff", "--global", h.Context, "--exit-code"}, args...)...).Exits(2).Has("planned/" + role)
 	h.Kdeploy(with([]string{"global-deploy", h.Context}, args...)...).Succeeds()
 	h.Present(globalLease, leaseOf(selector))
 

@@ -19,11 +19,12 @@ import (
 )
 
 // Each side times these on its own monotonic clock, so no two clocks are ever compared.
-// The gap between the last two lets a failing holder's writes land before anyone takes over.
+// The gap between pauseAfter and lapseAfter lets a failing holder's writes land before anyone takes over.
 const (
 	renewEvery  = 3 * time.Second
-	giveUpAfter = 10 * time.Second // a holder that has not renewed for this long stops writing
+	pauseAfter  = 10 * time.Second // a holder that has not renewed for this long writes nothing until it has
 	lapseAfter  = 15 * time.Second // a lock that has been seen unchanged for this long is free
+	giveUpAfter = 45 * time.Second // a holder that has not renewed for this long fails
 
 	lookEvery = 250 * time.Millisecond
 )

@@ -19,8 +19,8 @@ import (
 )
 
 const (
-	fieldManager    = "kdeploy-lock"
-	releasePatience = 5 * time.Second
+	fieldManager   = "kdeploy-lock"
+	hurriedRelease = 5 * time.Second // for a command that has been told to stop, or has lost the lock
 )
 
 var errTaken = errors.New("someone else holds it now, or has deleted its Lease")
@@ -34,26 +34,40 @@ type Lock struct {
 	lose   context.CancelCauseFunc
 
 	renewed atomic.Pointer[time.Time] // when the last successful write was sent
+	gone    atomic.Bool
 	mutex   sync.Mutex
 	current *Lease
 }
 
-// Context ends when the lock is lost or released.
-func (l *Lock) Context() context.Context { return l.ctx }
+// Context ends when the lock is lost or released. A write under it, or a retry, waits as Check does.
+func (l *Lock) Context() context.Context { return cluster.GuardWrites(l.ctx, l.guard) }
+
+// guard is Check, except that after an interrupt a change that is half made may still be finished.
+func (l *Lock) guard() error {
+	if err := l.Check(); l.Real() && (l.gone.Load() || l.unrenewedFor() >= pauseAfter) {
+		return err
+	}
+	return nil
+}
 
 // Real reports whether a Lease stands behind the lock.
 func (l *Lock) Real() bool { return l.renewed.Load() != nil }
 
-// Check returns an error once writing is no longer safe. It reads the clock itself, because after a
-// pause of the whole process the next write could otherwise be quicker than the timer.
+// Check returns nil when it is safe to write. While renewals fail it waits for one that succeeds, which
+// proves that nobody took over. It reads the clock itself, in case the whole process was paused.
 func (l *Lock) Check() error {
-	if renewed := l.renewed.Load(); renewed != nil && time.Since(*renewed) >= giveUpAfter {
-		l.lost(fmt.Errorf("it could not be renewed for %s", giveUpAfter))
+	for l.Real() && l.unrenewedFor() >= pauseAfter {
+		if cluster.Sleep(l.ctx, lookEvery) != nil {
+			break
+		}
 	}
 	return context.Cause(l.ctx)
 }
 
+func (l *Lock) unrenewedFor() time.Duration { return time.Since(*l.renewed.Load()) }
+
 func (l *Lock) lost(why error) {
+	defer l.gone.Store(true)
 	l.lose(problem.Problem{
 		Cause:  fmt.Sprintf("lost the lock on %s: %v", stack.Name(l.id.Selector), why),
 		Remedy: "nothing more was written; run the command again",
@@ -94,8 +108,12 @@ func (l *Lock) Remove() error {
 }
 
 func (l *Lock) finish(write func(context.Context) error) error {
+	patience := giveUpAfter
+	if l.ctx.Err() != nil {
+		patience = hurriedRelease
+	}
 	l.lose(nil)
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(l.ctx), releasePatience)
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(l.ctx), patience)
 	defer cancel()
 	if err := l.change(ctx, write); err != nil && !errors.Is(err, errTaken) {
 		return fmt.Errorf("the lock on %s could not be freed, and will lapse in %s: %w", stack.Name(l.id.Selector), lapseAfter, err)
@@ -112,7 +130,7 @@ func (l *Lock) take(ctx context.Context, seen *Lease, initial *Record) error {
 	}
 	seen.object.Spec.AcquireTime = new(metav1.NowMicro())
 	// Not cut short by an interrupt: a lock that was taken unknowingly could not be freed.
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), giveUpAfter)
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), lapseAfter)
 	defer cancel()
 	if err := l.store(ctx, seen, seen.Record, l.holder); err != nil {
 		return err
@@ -122,9 +140,13 @@ func (l *Lock) take(ctx context.Context, seen *Lease, initial *Record) error {
 }
 
 func (l *Lock) keepAlive() {
-	for pause := renewEvery; cluster.Sleep(l.ctx, pause) == nil && l.Check() == nil; {
-		deadline := l.renewed.Load().Add(giveUpAfter)
-		ctx, cancel := context.WithTimeout(l.ctx, min(renewEvery, time.Until(deadline)))
+	for pause := renewEvery; cluster.Sleep(l.ctx, pause) == nil; {
+		if l.unrenewedFor() >= giveUpAfter {
+			l.lost(fmt.Errorf("it could not be renewed for %s", giveUpAfter))
+			return
+		}
+		// Later tries get more time, since the server may only be slow.
+		ctx, cancel := context.WithTimeout(l.ctx, min(max(l.unrenewedFor(), renewEvery), pauseAfter))
 		err := l.change(ctx, func(ctx context.Context) error {
 			if ctx.Err() != nil {
 				return ctx.Err() // released while this waited its turn
