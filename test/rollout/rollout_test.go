@@ -38,8 +38,8 @@ func startDeploy(h *harness.H, flags ...string) *harness.Process {
 func deploy(h *harness.H, flags ...string) *harness.Output { return startDeploy(h, flags...).Wait() }
 
 // deployAsText is deploy as a person sees it.
-func deployAsText(h *harness.H, flags ...string) *harness.Output {
-	return h.Run("deploy", append([]string{"-f", "app", "-l", selector}, flags...)...)
+func deployAsText(h *harness.H) *harness.Output {
+	return h.Run("deploy", "-f", "app", "-l", selector)
 }
 
 // expect checks an object's status in a JSON result, and that each text is among what is said of it.
