@@ -20,9 +20,9 @@ func canaries(name string) *harness.Manifest {
 	return harness.Secret(name, "token="+canary, "plain="+plainCanary, "pin="+shortCanary)
 }
 
-// printing gives a pod the canaries of a Secret, and has it print them before it goes on to then.
-func printing(pod *harness.Manifest, secret, then string) *harness.Manifest {
-	return pod.SecretEnv("TOKEN", secret, "token").SecretEnv("PLAIN", secret, "plain").SecretEnv("PIN", secret, "pin").
+// printing gives a pod the canaries of Secret/api, and has it print them before it goes on to then.
+func printing(pod *harness.Manifest, then string) *harness.Manifest {
+	return pod.SecretEnv("TOKEN", "api", "token").SecretEnv("PLAIN", "api", "plain").SecretEnv("PIN", "api", "pin").
 		Does("unready; log token ${TOKEN} url db://u:${PLAIN}@host pin=${PIN}; " + then)
 }
 
@@ -35,7 +35,7 @@ func TestCanaryThroughAStacksLife(t *testing.T) {
 			`{"sealed": {"_type": "Opaque", "_labels": {"_branch": "a"}, "data": {"token": `+strconv.Quote(canary)+`}}}`))
 		c.Write("app/api.yaml", canaries("api").Labels(ours))
 		c.Write("app/web.yaml", harness.Deployment("web").Labels(ours),
-			printing(harness.Task("migrate"), "api", "exit 0").Labels(ours), printing(harness.PodTemplate("console"), "api", "exit 0").Labels(ours))
+			printing(harness.Task("migrate"), "exit 0").Labels(ours), printing(harness.PodTemplate("console"), "exit 0").Labels(ours))
 		c.WriteText("keep.txt", "main\n")
 
 		c.run(0, "validate", deployArgs()...)
@@ -154,11 +154,11 @@ func TestCanaryInLogsAndEvents(t *testing.T) {
 				} else {
 					c.Create(canaries("api"))
 				}
-				c.Write("app/all.yaml", printing(harness.Task("migrate"), "api", "exit 3").Labels(ours))
+				c.Write("app/all.yaml", printing(harness.Task("migrate"), "exit 3").Labels(ours))
 				c.run(1, "deploy", deployArgs()...).Has("token ")
 
-				c.Write("app/all.yaml", printing(harness.Deployment("web"), "api", "exit 3").Labels(ours),
-					printing(harness.PodTemplate("console"), "api", "exit 3").Labels(ours))
+				c.Write("app/all.yaml", printing(harness.Deployment("web"), "exit 3").Labels(ours),
+					printing(harness.PodTemplate("console"), "exit 3").Labels(ours))
 				c.run(1, "deploy", deployArgs()...).Has("token ")
 				c.run(1, "run", "--template", "console").Has("token ")
 

@@ -31,7 +31,7 @@ func encode(value string) string { return base64.StdEncoding.EncodeToString([]by
 func traces(values ...string) (texts []string) {
 	for _, value := range values {
 		texts = append(texts, value, url.QueryEscape(value), hex.EncodeToString([]byte(value)),
-			strings.Trim(fmt.Sprint([]byte(value)), "[]"), strings.TrimRight(encode(value), "="))
+			strings.Trim(fmt.Sprintf("%d", []byte(value)), "[]"), strings.TrimRight(encode(value), "="))
 		for offset := 0; offset < 3 && len(value) > 8; offset++ {
 			inside := value[offset:] // as it looks within a longer base64 text
 			texts = append(texts, encode(inside[:len(inside)/3*3]))

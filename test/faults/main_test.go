@@ -36,9 +36,9 @@ func seed(t *testing.T) uint64 {
 func deployArgs(more ...string) []string { return append([]string{"-f", "app", "-l", ours}, more...) }
 
 // stageChange deploys a small stack, and leaves templates that change ConfigMap/kept and drop Secret/old.
-func stageChange(h *harness.H, more ...string) {
+func stageChange(h *harness.H) {
 	h.Write("app/all.yaml", harness.ConfigMap("kept", "v=1").Labels(ours), harness.Secret("old", "v=1").Labels(ours))
-	h.Run("deploy", deployArgs(more...)...).Succeeds()
+	h.Run("deploy", deployArgs()...).Succeeds()
 	h.Write("app/all.yaml", harness.ConfigMap("kept", "v=2").Labels(ours))
 }
 

@@ -66,7 +66,7 @@ func TestFaultAtEachRequestOfADeploy(t *testing.T) {
 	// Trials mostly wait, so several namespaces take turns at them.
 	lanes := 6
 	if soaking() {
-		lanes = 24
+		lanes = 12
 	}
 	var next, missed, failedClearly atomic.Int64
 	var running sync.WaitGroup
