@@ -84,6 +84,7 @@ func TestManifestsThatNeverGiveAnEmptyPatchAreUnchanged(t *testing.T) {
 }
 
 func TestAutoscaledWorkloadKeepsItsSize(t *testing.T) {
+	t.Parallel()
 	for _, mode := range []string{"--no-server-side", "--server-side"} {
 		t.Run(mode, func(t *testing.T) {
 			h := harness.New(t)
@@ -102,6 +103,7 @@ func TestAutoscaledWorkloadKeepsItsSize(t *testing.T) {
 }
 
 func TestOnePortNumberServesTwoProtocols(t *testing.T) {
+	t.Parallel()
 	for _, mode := range []string{"--no-server-side", "--server-side"} {
 		t.Run(mode, func(t *testing.T) {
 			h := harness.New(t)

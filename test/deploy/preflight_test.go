@@ -12,6 +12,7 @@ import (
 )
 
 func TestServerErrorsPointAtTheTemplatesLine(t *testing.T) {
+	t.Parallel()
 	container := func(fields string) string {
 		return "spec: {template: {spec: {containers: [{name: main, " + fields + "}]}}}"
 	}
@@ -150,6 +151,7 @@ func TestQuotaThatTheDeployRaisesIsNoObstacle(t *testing.T) {
 }
 
 func TestBadQuantityAndCustomSchemaErrorsAreTheTemplatesFault(t *testing.T) {
+	t.Parallel()
 	for _, mode := range []string{"--no-server-side", "--server-side"} {
 		t.Run(mode, func(t *testing.T) {
 			h := harness.New(t)

@@ -29,6 +29,7 @@ func TestLabelsThatWereNotAppliedProveNothing(t *testing.T) {
 }
 
 func TestCopiedMarksProveNothing(t *testing.T) {
+	t.Parallel()
 	for _, mode := range []string{"--no-server-side", "--server-side"} {
 		t.Run(mode, func(t *testing.T) {
 			h := harness.New(t)

@@ -37,6 +37,7 @@ func manyKinds() objects {
 }
 
 func TestEveryKindIsAppliedLeftAloneAndPruned(t *testing.T) {
+	t.Parallel()
 	for _, mode := range []string{"--no-server-side", "--server-side"} {
 		t.Run(mode, func(t *testing.T) {
 			h := harness.New(t)

@@ -37,6 +37,7 @@ func adopt(h *harness.H, name string) func(context.Context) error {
 }
 
 func TestRivalThatGetsInFirstKeepsTheObject(t *testing.T) {
+	t.Parallel()
 	const override = "kdeploy/deploy-method-override="
 	for name, c := range map[string]struct {
 		exists                   bool
@@ -77,6 +78,7 @@ func TestUnmarkedObjectThatIsRelabelledIsNoLongerOurs(t *testing.T) {
 }
 
 func TestHarmlessRacesAreRiddenOut(t *testing.T) {
+	t.Parallel()
 	for _, mode := range []string{"--no-server-side", "--server-side"} {
 		t.Run(mode, func(t *testing.T) {
 			h := harness.New(t)
@@ -121,6 +123,7 @@ func TestCreationWhoseAnswerIsLostIsReportedAsOne(t *testing.T) {
 }
 
 func TestPruneDecidesAgainWhenTheObjectChanges(t *testing.T) {
+	t.Parallel()
 	for name, c := range map[string]struct{ patch, reason string }{
 		"adopted":    {`{"metadata":{"annotations":{"kdeploy/stack":"app=web"}}}`, "it belongs to stack app=web"},
 		"relabelled": {`{"metadata":{"labels":{"branch":"b"}}}`, "its labels no longer match"},

@@ -43,6 +43,7 @@ func TestServerSideCreatesRemovesAndStaysSo(t *testing.T) {
 }
 
 func TestServerSideTakesOverEarlierApplies(t *testing.T) {
+	t.Parallel()
 	for name, first := range map[string]func(*harness.H, objects) *harness.Output{
 		"kdeploy":             func(h *harness.H, o objects) *harness.Output { return deploy(h, o) },
 		"kubectl":             func(h *harness.H, o objects) *harness.Output { return kubectlApply(h, o) },

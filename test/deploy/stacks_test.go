@@ -111,6 +111,7 @@ func TestOwnObjectThatLostItsLabelsIsMended(t *testing.T) {
 }
 
 func TestSharedObjectsDoNotFlipBetweenStacks(t *testing.T) {
+	t.Parallel()
 	for _, mode := range []string{"--no-server-side", "--server-side"} {
 		t.Run(mode, func(t *testing.T) {
 			h := harness.New(t)

@@ -87,6 +87,7 @@ func TestRunningGeneratedJobOutlivesTheNextDeploy(t *testing.T) {
 }
 
 func TestOldResultsAreNeverReused(t *testing.T) {
+	t.Parallel()
 	for _, mode := range []string{"--no-server-side", "--server-side"} {
 		t.Run(mode, func(t *testing.T) {
 			h := harness.New(t)
