@@ -36,7 +36,7 @@ func TestSecondWriterWaitsAndNamesTheHolder(t *testing.T) {
 func TestEveryWriterGivesUpAtItsLockTimeout(t *testing.T) {
 	h := harness.New(t)
 	deploy(h, "branch=a", harness.Deployment("web").Replicas(0).Annotations("kdeploy/restart=true"))
-	holdLock(h, harness.ConfigMap("first"))
+	h.Patch(leaseOf("branch=a"), "spec: {holderIdentity: deploy in "+ciJob+"}")
 	before := h.Snapshot("")
 	h.WriteText("branches.txt", "main\n")
 	for verb, args := range map[string][]string{
