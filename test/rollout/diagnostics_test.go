@@ -7,6 +7,8 @@ import (
 	"strings"
 	"testing"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	"github.com/kdeploy/kdeploy/internal/result"
 	"github.com/kdeploy/kdeploy/test/harness"
 	"github.com/kdeploy/kdeploy/test/proxy"
@@ -73,6 +75,11 @@ func TestVariablesShapeTheDiagnosis(t *testing.T) {
 func TestEventsComeOnceAndWithoutRoutine(t *testing.T) {
 	h := harness.New(t)
 	write(h, harness.Deployment("web").Replicas(2).Does("unready; log boom; exit 3"))
+	deploy(h, "--no-verify-result").Succeeds()
+	h.Eventually("a back-off event of each pod", func() bool {
+		events, err := h.Client.CoreV1().Events(h.Namespace).List(t.Context(), metav1.ListOptions{FieldSelector: "reason=BackOff"})
+		return err == nil && len(events.Items) >= 2
+	})
 	out := deploy(h).Fails()
 	web := out.Resource("Deployment/web")
 	backOffs := slices.DeleteFunc(slices.Clone(web.Events), func(event string) bool { return !strings.Contains(event, "Back-off restarting") })
