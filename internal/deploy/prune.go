@@ -146,11 +146,16 @@ func (p *pipeline) prune(ctx context.Context, lock *lease.Lock, plan *plan) erro
 		plan.scope.Deployed.Insert(s.Live.GetUID())
 	}
 	plan.scope.Forget()
-	var errs []error
-	for _, tier := range tiers {
-		errs = append(errs, plan.scope.Delete(ctx, tier, lock.Check, p.Progress))
+	for i, tier := range tiers {
+		if err := plan.scope.Delete(ctx, tier, lock.Check, p.Progress); err != nil {
+			// A workload that could not be deleted still needs its configuration.
+			for _, decision := range slices.Concat(tiers[i+1:]...) {
+				decision.Keep = "what has to go before it has not gone"
+			}
+			return err
+		}
 	}
-	return errors.Join(errs...)
+	return nil
 }
 
 // laterTiers are the deletions that wait for a healthy rollout.

@@ -7,6 +7,7 @@ import (
 
 	"github.com/kdeploy/kdeploy/internal/result"
 	"github.com/kdeploy/kdeploy/test/harness"
+	"github.com/kdeploy/kdeploy/test/proxy"
 )
 
 const scalesWeb = "spec: {maxReplicas: 10, scaleTargetRef: {apiVersion: apps/v1, kind: Deployment, name: web}}"
@@ -136,4 +137,18 @@ func TestPruneDoesNotWaitForAFinalizer(t *testing.T) {
 	deploy(h, objects{anchor()}).Succeeds().Did(result.Pruned).Did(result.Kept)
 	h.Absent("ConfigMap/held")
 	h.Patch("ConfigMap/held", "metadata: {finalizers: null}")
+}
+
+func TestConfigurationStaysWhileItsWorkloadCannotBeDeleted(t *testing.T) {
+	h := harness.New(t)
+	deploy(h, objects{anchor(), harness.ConfigMap("settings"), idle("web").ConfigEnv("settings")}).Succeeds()
+	denied, _ := h.WithProxy(func(r proxy.Request) proxy.Action {
+		if r.Method == "DELETE" && r.Name == "web" {
+			return proxy.Status(403)
+		}
+		return nil
+	})
+	out := deploy(denied, objects{anchor()})
+	failed(t, out, "Deployment/web", "cannot delete it")
+	kept(t, h, out, "ConfigMap/settings", "has not gone")
 }
