@@ -12,18 +12,21 @@ default:
     $CI_MERGE_REQUEST_SOURCE_PROJECT_ID == $CI_MERGE_REQUEST_PROJECT_ID &&
     $CI_MERGE_REQUEST_SOURCE_BRANCH_NAME != $CI_DEFAULT_BRANCH
 
-# What merging would change in the target branch's stack.
+# What merging would change in the shared stack and the target branch's. --summary replaces its file, so each has one.
 diff:
   stage: test
   rules: [*merge-request]
   script:
     - |
+      if [ "$CI_MERGE_REQUEST_TARGET_BRANCH_NAME" = "$CI_DEFAULT_BRANCH" ]; then
+        kdeploy diff staging -f deploy/shared --selector shared-resource=true --summary diff-shared.md
+      fi
       slug=$(kdeploy slug -- "$CI_MERGE_REQUEST_TARGET_BRANCH_NAME")
       kdeploy diff staging -f deploy/branch --selector "branch=$slug" --current-sha "$CI_COMMIT_SHA" --summary diff.md
   artifacts:
     when: always
     expose_as: diff
-    paths: [diff.md]
+    paths: [diff-shared.md, diff.md]
 
 deploy-default:
   stage: deploy

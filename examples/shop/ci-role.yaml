@@ -11,6 +11,7 @@ metadata:
   name: ci
 rules:
   # The kinds in the templates. Add yours here, with watch if they take time to become ready.
+  # A StatefulSet with volumeClaimTemplates also needs get, list and delete on persistentvolumeclaims.
   - apiGroups: [""]
     resources: [configmaps, podtemplates, secrets, services]
     verbs: [get, list, create, patch, delete]

@@ -6,7 +6,6 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
-	"slices"
 	"strings"
 	"testing"
 
@@ -85,6 +84,7 @@ func TestGitHubWorkflow(t *testing.T) {
 	runner, installed := setUp(t, h, actionInputs(t, h))
 	installed.Succeeds()
 
+	summaries := map[string]string{}
 	followBranches(t, h, func(job, branch string) *harness.Output {
 		values := map[string]string{
 			"github.head_ref || github.ref_name":               branch,
@@ -92,17 +92,29 @@ func TestGitHubWorkflow(t *testing.T) {
 			"github.event.repository.default_branch":           "main",
 			"github.event.pull_request.head.sha || github.sha": "abc123",
 		}
-		scripts := slices.DeleteFunc(slices.Clone(workflow.Jobs[job].Steps), func(s step) bool { return s.Run == "" })
-		if len(scripts) != 1 {
-			t.Fatalf("job %s has %d scripts, want one", job, len(scripts))
+		var output *harness.Output
+		summaries[job] = ""
+		for _, s := range workflow.Jobs[job].Steps {
+			if s.Run == "" {
+				continue
+			}
+			if output != nil {
+				output.Succeeds()
+			}
+			h.WriteText("summary.md", "") // each step has its own
+			output = runStep(t, runner.WithEnv(variables(t, values, workflow.Env)...), s, values)
+			summary := read(t, h, "summary.md")
+			if summary == "" {
+				t.Errorf("a step of job %s wrote no summary: %s", job, output)
+			}
+			summaries[job] += summary
 		}
-		h.WriteText("summary.md", "")
-		output := runStep(t, runner.WithEnv(variables(t, values, workflow.Env)...), scripts[0], values)
-		if read(t, h, "summary.md") == "" {
-			t.Errorf("job %s wrote no summary: %s", job, output)
+		if output == nil {
+			t.Fatalf("job %s has no script", job)
 		}
 		return output
 	}, "deploy")
+	expectBothDiffs(t, summaries["diff"])
 }
 
 func TestGitHubInstallsNoArchiveWithAnotherChecksum(t *testing.T) {

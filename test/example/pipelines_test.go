@@ -50,6 +50,7 @@ func followBranches(t *testing.T, h *harness.H, run pipeline, deployMain string)
 	}
 
 	edit(t, h, "deploy/branch/web.yaml.tmpl", "default 2", "default 3")
+	edit(t, h, "deploy/shared/settings.yaml", "EUR", "CHF")
 	run("diff", awkward).Succeeds("Deployment/main-web", "+  replicas: 3")
 
 	run("gc", "main").Succeeds()
@@ -62,6 +63,16 @@ func followBranches(t *testing.T, h *harness.H, run pipeline, deployMain string)
 	shared.Unchanged()
 	if _, err := os.Stat(h.Path("ran")); err == nil {
 		t.Error("the branch's name was run as a command")
+	}
+}
+
+// expectBothDiffs looks in the diff job's summaries for the edits that followBranches makes.
+func expectBothDiffs(t *testing.T, summaries string) {
+	t.Helper()
+	for _, change := range []string{"+  CURRENCY: CHF", "+  replicas: 3"} {
+		if !strings.Contains(summaries, change) {
+			t.Errorf("the summaries lack %q:\n%s", change, summaries)
+		}
 	}
 }
 
@@ -80,16 +91,21 @@ func linkBinary(t *testing.T, h *harness.H) string {
 
 func TestGitLabPipeline(t *testing.T) {
 	h := asCI(t, newShop(t))
-	var jobs map[string]struct{ Script []string }
+	var jobs map[string]struct {
+		Script    []string
+		Artifacts struct{ Paths []string }
+	}
 	check(t, yaml.Unmarshal([]byte(read(t, h, ".gitlab-ci.yml")), &jobs))
 	runner := h.WithEnv("PATH="+linkBinary(t, h)+":"+os.Getenv("PATH"),
-		"CI_COMMIT_SHA=abc123", "CI_MERGE_REQUEST_TARGET_BRANCH_NAME=main", "CI_REPOSITORY_URL="+h.Dir)
+		"CI_COMMIT_SHA=abc123", "CI_DEFAULT_BRANCH=main", "CI_MERGE_REQUEST_TARGET_BRANCH_NAME=main", "CI_REPOSITORY_URL="+h.Dir)
 
 	followBranches(t, h, func(job, branch string) *harness.Output {
 		script := inNamespace(h, strings.Join(jobs[job].Script, "\n"))
 		return runner.WithEnv("CI_COMMIT_REF_NAME="+branch).StartProgram("sh", "-euc", script).Wait()
 	}, "deploy-default")
-	if summary := read(t, h, "diff.md"); !strings.Contains(summary, "replicas: 3") {
-		t.Errorf("diff.md lacks the change:\n%s", summary)
+	var summaries strings.Builder
+	for _, name := range jobs["diff"].Artifacts.Paths {
+		summaries.WriteString(read(t, h, name))
 	}
+	expectBothDiffs(t, summaries.String())
 }

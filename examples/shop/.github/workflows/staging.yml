@@ -31,6 +31,14 @@ jobs:
           url: ${{ vars.KDEPLOY_URL }}
           sha256: ${{ vars.KDEPLOY_SHA256 }}
           kubeconfig: ${{ secrets.KUBECONFIG }}
+      # --summary replaces its file, and each step has its own.
+      - name: Show what merging would change in the shared stack
+        env:
+          TARGET: ${{ github.base_ref }}
+        run: |
+          if [ "$TARGET" = "$DEFAULT_BRANCH" ]; then
+            kdeploy diff staging -f deploy/shared --selector shared-resource=true --summary "$GITHUB_STEP_SUMMARY"
+          fi
       - name: Show what merging would change in the target branch's stack
         env:
           TARGET: ${{ github.base_ref }}
