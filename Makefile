@@ -36,13 +36,17 @@ install:
 	@target=$$(go list -f '{{.Target}}' ./cmd/kdeploy) && name=$$(basename "$$target") && cd "$$(dirname "$$target")" && \
 		ln -sf "$$name" "kubectl-$$name" && echo "installed $$name and kubectl-$$name in $$PWD"
 
+# The docs link to the examples. Untracked files there may be keys, so a clone ships only the tracked ones.
 dist:
 	rm -rf dist
+	mkdir dist
+	examples=$$(if [ -e .git ]; then git ls-files examples; else echo examples; fi) && \
+		tar -cf dist/manual.tar LICENSE README.md docs $$examples
 	@set -e; for platform in $(PLATFORMS); do \
 		os=$${platform%/*}; arch=$${platform#*/}; name="kdeploy_$(VERSION)_$${os}_$$arch"; \
 		echo "building $$name"; \
 		GOOS=$$os GOARCH=$$arch $(call STATIC,build) $(RELEASE) -o "dist/$$name/" ./cmd/kdeploy; \
-		cp -R LICENSE README.md docs "dist/$$name"; \
+		tar -C "dist/$$name" -xf dist/manual.tar; \
 		if [ "$$os" = windows ]; then \
 			(cd dist && zip -qr "$$name.zip" "$$name"); \
 		else \
@@ -51,6 +55,7 @@ dist:
 		fi; \
 		rm -r "dist/$$name"; \
 	done
+	rm dist/manual.tar
 	cd dist && $(if $(shell command -v sha256sum),sha256sum,shasum -a 256) kdeploy_* > SHA256SUMS
 
 demo: build
