@@ -71,7 +71,7 @@ func (p *pipeline) applyWaves(ctx context.Context, lock *lease.Lock, plan *plan)
 			return err
 		}
 		if !last {
-			if err := p.await(ctx, plan, slices.DeleteFunc(steps, func(s *step) bool { return !s.judgedInItsWave() })); err != nil {
+			if err := p.await(ctx, plan, slices.DeleteFunc(steps, func(s *step) bool { return !s.judgedInItsWave() }), nil); err != nil {
 				return err
 			}
 		}
@@ -102,14 +102,38 @@ func (p *pipeline) awaitEarlierRuns(ctx context.Context, steps []*step) error {
 	running := slices.DeleteFunc(slices.Clone(steps), func(s *step) bool { return s.Action != result.Replaced || !s.Runs() || !isRunning(s.Live) })
 	return parallel.Each(len(running), running, func(_ int, s *step) error {
 		p.Progress.Note(fmt.Sprintf("%s is still running from an earlier deploy; waiting for that run to end", s.Ref()))
-		watcher := p.Watcher(p.Input.Selector)
-		health := watcher.Await(ctx, []rollout.Target{{Resource: s.Kind.Resource(), Object: s.Live}})[0]
+		health := p.Watcher(p.Input.Selector).Await(ctx, []rollout.Target{{Resource: s.Kind.Resource(), Object: s.Live}})[0]
 		if health.Status == result.TimedOut {
-			return result.Expired{Problem: s.Source.Problem("its run from an earlier deploy has not ended: "+health.Message,
-				fmt.Sprintf("deploy again when it has, or stop it with: kubectl delete %s %s -n %s", strings.ToLower(s.Kind.Kind), s.Name, p.Cluster.Namespace))}
+			return result.Expired{Problem: s.Source.Problem("its run from an earlier deploy has not ended: "+health.Message, p.howToEnd(s))}
 		}
-		return ctx.Err()
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		return p.checkRunEnded(ctx, s, health)
 	})
+}
+
+// checkRunEnded looks for itself, since a verdict can come while the run is still at work.
+func (p *pipeline) checkRunEnded(ctx context.Context, s *step, health result.Health) error {
+	working := false
+	live, err := p.Cluster.Find(ctx, s.Kind, s.Name)
+	if err == nil && live != nil && isRunning(live) {
+		working, err = p.Watcher(p.Input.Selector).Working(ctx, live)
+	}
+	switch {
+	case ctx.Err() != nil:
+		return ctx.Err()
+	case err != nil:
+		return s.Source.Problem(fmt.Sprintf("its run from an earlier deploy may not have ended, so it is not replaced: %v", err), p.howToEnd(s))
+	case working:
+		return s.Source.Problem(fmt.Sprintf("its run from an earlier deploy has not ended, so it is not replaced: "+
+			"a container is still running, and the wait is over (%s)", health.Message), p.howToEnd(s))
+	}
+	return nil
+}
+
+func (p *pipeline) howToEnd(s *step) string {
+	return fmt.Sprintf("deploy again when it has, or stop it with: kubectl delete %s %s -n %s", strings.ToLower(s.Kind.Kind), s.Name, p.Cluster.Namespace)
 }
 
 func isRunning(live *unstructured.Unstructured) bool {

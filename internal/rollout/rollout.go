@@ -30,6 +30,9 @@ type Target struct {
 	// Doubted says that an earlier deploy of it did not succeed. A crash loop looks healthy between
 	// crashes, so the pods of such a workload are looked at whatever its status says.
 	Doubted bool
+	// Reconfigured says that this run changed a ConfigMap or Secret that its pods need,
+	// so their crashes before the wait do not count.
+	Reconfigured bool
 	// Replaced, if set, awaits one step in replacing the pods of an OnDelete workload:
 	// that this many of them are new and ready.
 	Replaced *int32
@@ -40,12 +43,17 @@ func (t Target) Ref() result.Ref {
 	return result.Ref{APIVersion: t.Object.GetAPIVersion(), Kind: t.Object.GetKind(), Name: t.Object.GetName()}
 }
 
+// Leaver is an object that is about to be deleted.
+type Leaver = verdict.Leaver
+
 // Watcher judges objects in one cluster.
 type Watcher struct {
 	Cluster *cluster.Client
 	// Selector narrows the watches of the targets, and their pods, that carry its labels.
 	Selector stack.Selector
 	Progress result.Progress
+	// Leaving is what will be pruned after the wait. No Service is verified by it or by its pods.
+	Leaving []Leaver
 	// LogLines is how many of a container's last lines a diagnosis holds; 25 if 0.
 	LogLines int
 	// NoLogs and NoEvents leave those out of diagnoses.
@@ -66,6 +74,21 @@ func (w Watcher) Check(ctx context.Context, targets []Target) []result.Health {
 		targets[i].Doubted = true
 	}
 	return newSupervisor(ctx, w, targets).check(ctx)
+}
+
+// Settled reports whether a target is ready as it stands, with nothing to read or wait for.
+func Settled(target Target) bool {
+	t := &tracked{Target: target, current: target.Object}
+	return verdict.Judge(t.subject(), view{&supervisor{}, t}).IsProven()
+}
+
+// Lost says why now, which is nil if there is no such object, cannot stand for what was deployed as ours.
+func Lost(ours, now *unstructured.Unstructured) (health result.Health, lost bool) {
+	if now == nil || now.GetUID() != ours.GetUID() {
+		return result.Health{Status: result.Failed, Message: "was deleted or replaced during the deploy"}, true
+	}
+	changed, superseded := verdict.Superseded(ours, now)
+	return healthOf(changed), superseded
 }
 
 // Finished reports whether a Pod or a Job is over, and how.

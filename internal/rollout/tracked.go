@@ -30,6 +30,8 @@ type tracked struct {
 	alarm   *time.Timer
 	pulse   *pulse
 
+	oldRestarts map[string]int32 // by pod and container, as first seen
+
 	awaited   bool // it needed a watch
 	announced bool
 	final     bool

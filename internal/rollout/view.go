@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/kdeploy/kdeploy/internal/rollout/mirror"
+	"github.com/kdeploy/kdeploy/internal/rollout/verdict"
 	"github.com/kdeploy/kdeploy/internal/stack"
 	"github.com/kdeploy/kdeploy/internal/workload"
 )
@@ -133,6 +134,23 @@ func (v view) Workloads(labels map[string]string) (found []*unstructured.Unstruc
 		found = append(found, find[*unstructured.Unstructured](v, f, rarest(labels, f.Count))...)
 	}
 	return slices.DeleteFunc(found, func(object *unstructured.Unstructured) bool { return !makesPodsWith(object, labels) })
+}
+
+func (v view) Leaving() []verdict.Leaver { return v.supervisor.Leaving }
+
+// OldRestarts goes by the count that it is first shown, which needs no clock.
+func (v view) OldRestarts(pod *corev1.Pod, container corev1.ContainerStatus) int32 {
+	t, key := v.target, string(pod.UID)+"/"+container.Name
+	if !t.Reconfigured {
+		return 0
+	}
+	if t.oldRestarts == nil {
+		t.oldRestarts = map[string]int32{}
+	}
+	if _, seen := t.oldRestarts[key]; !seen {
+		t.oldRestarts[key] = container.RestartCount
+	}
+	return t.oldRestarts[key]
 }
 
 func (v view) Node(name string) *corev1.Node {

@@ -90,8 +90,12 @@ func isSidecar(initContainer corev1.Container) bool {
 	return initContainer.RestartPolicy != nil && *initContainer.RestartPolicy == corev1.ContainerRestartPolicyAlways
 }
 
-// crashFault is a container's crash loop, if it is in one.
-func crashFault(pod *corev1.Pod, container corev1.ContainerStatus) (Fault, bool) {
+// crashFault is a container's crash loop, if it is in one. Its old restarts do not count,
+// and nor does the long back-off that they have earned it.
+func crashFault(pod *corev1.Pod, container corev1.ContainerStatus, oldRestarts int32) (Fault, bool) {
+	if oldRestarts > 0 && container.RestartCount-oldRestarts < crashLoopRestarts {
+		return Fault{}, false
+	}
 	backingOff := container.State.Waiting != nil && container.State.Waiting.Reason == "CrashLoopBackOff"
 	end := lastCrash(pod, container)
 	looping := end != nil && container.RestartCount >= crashLoopRestarts && !ranSteadily(end)

@@ -74,9 +74,10 @@ func (v Verdict) examine(pods []*corev1.Pod, rules scrutiny, view View) Verdict 
 func podFaults(pod *corev1.Pod, rules scrutiny, view View) []Fault {
 	var faults []Fault
 	for _, container := range Containers(pod) {
+		oldRestarts := view.OldRestarts(pod, container)
 		if fault, found := startFault(pod, container); found {
 			faults = append(faults, fault)
-		} else if fault, found := crashFault(pod, container); found && !rules.retries {
+		} else if fault, found := crashFault(pod, container, oldRestarts); found && !rules.retries {
 			faults = append(faults, fault)
 		}
 	}

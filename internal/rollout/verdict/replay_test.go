@@ -174,6 +174,10 @@ func (w *world) SelectedPods(set map[string]string) ([]*corev1.Pod, bool) {
 	return all(w, "Pod", func(pod *corev1.Pod) bool { return labels.SelectorFromSet(set).Matches(labels.Set(pod.Labels)) }), false
 }
 
+func (w *world) Leaving() []Leaver { return nil }
+
+func (w *world) OldRestarts(*corev1.Pod, corev1.ContainerStatus) int32 { return 0 }
+
 func (w *world) Peer(map[string]string) *unstructured.Unstructured { return nil }
 
 func (w *world) Workloads(map[string]string) (found []*unstructured.Unstructured) {

@@ -1,7 +1,11 @@
 package verdict
 
 import (
+	"slices"
+	"strings"
+
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
 
@@ -9,33 +13,59 @@ import (
 )
 
 func service(s *corev1.Service, _ Subject, view View) Verdict {
-	selector := s.Spec.Selector
-	switch {
-	case s.Spec.Type == corev1.ServiceTypeLoadBalancer && len(s.Status.LoadBalancer.Ingress) == 0:
-		return waiting("its load balancer has no address yet")
-	case s.Spec.Type == corev1.ServiceTypeLoadBalancer:
-		return ready("its load balancer has an address")
-	case s.Spec.Type == corev1.ServiceTypeExternalName || len(selector) == 0 || stack.SkipEndpointValidation.Of(s) == "true":
-		return ready("needs no pods")
+	needsPods := s.Spec.Type != corev1.ServiceTypeExternalName && len(s.Spec.Selector) > 0 && stack.SkipEndpointValidation.Of(s) != "true"
+	if s.Spec.Type != corev1.ServiceTypeLoadBalancer {
+		if !needsPods {
+			return ready("needs no pods")
+		}
+		verdict, _ := backends(s.Spec.Selector, view)
+		return verdict
 	}
+	if len(s.Status.LoadBalancer.Ingress) == 0 {
+		return waiting("its load balancer has no address yet")
+	}
+	// A load balancer need not have pods, but it must not lose them to the prune.
+	if needsPods && len(view.Leaving()) > 0 {
+		if verdict, atRisk := backends(s.Spec.Selector, view); atRisk {
+			return verdict
+		}
+	}
+	return ready("its load balancer has an address")
+}
+
+// backends judges what a selector finds. atRisk says that the prune takes all of that, or may yet prove to.
+func backends(selector map[string]string, view View) (verdict Verdict, atRisk bool) {
 	// The workload's own verdict speaks for its pods.
 	if peer := view.Peer(selector); peer != nil {
-		return ready("selects the pods of %s/%s", peer.GetKind(), peer.GetName())
+		return ready("selects the pods of %s/%s", peer.GetKind(), peer.GetName()), false
+	}
+	var pruned []string
+	stays := func(object metav1.Object) bool {
+		leaver, leaves := leavesWith(object, view.Leaving())
+		if leaves {
+			pruned = append(pruned, leaver.Kind.Kind+"/"+leaver.Name)
+		}
+		return !leaves
 	}
 	pods, loading := view.SelectedPods(selector)
-	if live := tally(pods, isLive); live > 0 {
-		return ready("selects %s", count(live, "pod"))
+	if live := tally(pods, func(pod *corev1.Pod) bool { return isLive(pod) && stays(pod) }); live > 0 {
+		return ready("selects %s", count(live, "pod")), false
 	}
 	if !loading {
 		for _, other := range view.Workloads(selector) {
 			desired, _, _ := unstructured.NestedInt64(other.Object, "spec", "replicas")
 			running, _, _ := unstructured.NestedInt64(other.Object, "status", "replicas")
-			if desired == 0 || running > 0 {
-				return ready("selects the pods of %s/%s", other.GetKind(), other.GetName())
+			if stays(other) && (desired == 0 || running > 0) {
+				return ready("selects the pods of %s/%s", other.GetKind(), other.GetName()), false
 			}
 		}
 	}
-	verdict := waiting("no pod is known to match its selector %s", labels.Set(selector))
+	verdict = waiting("no pod is known to match its selector %s", labels.Set(selector))
+	if len(pruned) > 0 {
+		slices.Sort(pruned)
+		verdict = waiting("its selector %s matches only the pods of %s, which this deploy would prune",
+			labels.Set(selector), strings.Join(slices.Compact(pruned), ", "))
+	}
 	verdict.Notes = []string{`correct spec.selector, or annotate it kdeploy/skip-endpoint-validation: "true" if its pods come later`}
-	return verdict
+	return verdict, loading || len(pruned) > 0
 }

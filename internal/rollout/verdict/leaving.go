@@ -1,0 +1,42 @@
+package verdict
+
+import (
+	"strings"
+
+	appsv1 "k8s.io/api/apps/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/kdeploy/kdeploy/internal/workload"
+)
+
+// Leaver is an object that is about to be deleted.
+type Leaver struct {
+	Kind schema.GroupKind
+	Name string
+	UID  types.UID
+}
+
+// leavesWith finds the leaver whose deletion takes a pod or a workload with it.
+func leavesWith(object metav1.Object, leaving []Leaver) (Leaver, bool) {
+	owner := metav1.GetControllerOfNoCopy(object)
+	for _, leaver := range leaving {
+		if leaver.UID == object.GetUID() || (owner != nil && (leaver.UID == owner.UID || leaver.made(owner, object.GetLabels()))) {
+			return leaver, true
+		}
+	}
+	return Leaver{}, false
+}
+
+// made knows a pod's ReplicaSet or Job by the name that its controller gave it, which saves reading it.
+func (l Leaver) made(owner *metav1.OwnerReference, podLabels map[string]string) bool {
+	suffix, named := strings.CutPrefix(owner.Name, l.Name+"-")
+	switch l.Kind {
+	case workload.Deployment:
+		return named && owner.Kind == workload.ReplicaSet.Kind && suffix == podLabels[appsv1.DefaultDeploymentUniqueLabelKey]
+	case workload.CronJob:
+		return named && owner.Kind == workload.Job.Kind && strings.Trim(suffix, "0123456789") == ""
+	}
+	return false
+}
