@@ -42,10 +42,33 @@ func TestGatewaysAnswerIsNeverAbsence(t *testing.T) {
 	}
 }
 
+// routelessWidgets serves discovery, with these groups after the built-in ones, and a bare 404 for all else.
+func routelessWidgets(groups string) http.HandlerFunc {
+	list := func(items string) http.HandlerFunc {
+		return answer(200, `{"apiVersion": "apidiscovery.k8s.io/v2", "kind": "APIGroupDiscoveryList", "items": [`+items+`]}`)
+	}
+	mux := http.NewServeMux()
+	mux.Handle("/api", list(discoveredGroup("", "Secret", "secrets")))
+	mux.Handle("/apis", list(discoveredGroup("apps", "Deployment", "deployments")+groups))
+	return mux.ServeHTTP
+}
+
+func discoveredGroup(group, kind, plural string) string {
+	return fmt.Sprintf(`{"metadata": {"name": %q}, "versions": [{"version": "v1", "resources": [
+		{"resource": %q, "scope": "Namespaced", "responseKind": {"group": %[1]q, "version": "v1", "kind": %[3]q}, "verbs": ["list"]}]}]}`, group, plural, kind)
+}
+
+func TestBareNotFoundDeletesNothingWhileTheKindIsServed(t *testing.T) {
+	s := serve(t, routelessWidgets(","+discoveredGroup(widgets.Group, widgets.Kind, widgets.Plural)))
+	if err := s.Delete(t.Context(), widgets, &metav1.ObjectMeta{Name: "a", Namespace: "ns"}); err == nil || !strings.Contains(err.Error(), "not the API server's") {
+		t.Errorf("got %v", err)
+	}
+}
+
 func TestServersOwnNotFoundIsAbsence(t *testing.T) {
 	for kind, handler := range map[Kind]http.HandlerFunc{
 		Secrets: answer(404, `{"apiVersion": "v1", "kind": "Status", "status": "Failure", "reason": "NotFound", "code": 404}`),
-		widgets: answer(404, "404 page not found", "Content-Type: text/plain"),
+		widgets: routelessWidgets(""),
 	} {
 		s := serve(t, handler)
 		if object, err := s.Find(t.Context(), kind, "a"); object != nil || err != nil {

@@ -69,7 +69,7 @@ func Connect(opts Options) (*Client, error) {
 	}
 	c := &Client{Namespace: opts.Namespace, Context: opts.Context, config: config, cacheDir: opts.CacheDir, learn: opts.Learn}
 	c.http = &http.Client{
-		Transport:     &retrier{next: authenticated, patience: patience, warn: opts.Warn, trace: opts.Trace, sleep: Sleep},
+		Transport:     &retrier{next: newSharedDial(authenticated), patience: patience, warn: opts.Warn, trace: opts.Trace, sleep: Sleep},
 		CheckRedirect: followReadsOnly,
 	}
 	if c.rest, err = rest.UnversionedRESTClientForConfigAndClient(config, c.http); err != nil {

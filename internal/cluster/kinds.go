@@ -23,6 +23,7 @@ type Kind struct {
 var (
 	Namespaces   = builtIn("", "Namespace", "namespaces", false)
 	Secrets      = builtIn("", "Secret", "secrets", true)
+	Pods         = builtIn("", "Pod", "pods", true)
 	Claims       = builtIn("", "PersistentVolumeClaim", "persistentvolumeclaims", true)
 	StatefulSets = builtIn("apps", "StatefulSet", "statefulsets", true)
 	Autoscalers  = builtIn("autoscaling", "HorizontalPodAutoscaler", "horizontalpodautoscalers", true)

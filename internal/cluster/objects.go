@@ -149,5 +149,14 @@ func (c *Client) Delete(ctx context.Context, kind Kind, live metav1.Object) erro
 	if err == nil && answer.Kind == "" {
 		return notAnObject(request)
 	}
+	if kind.Custom() && apierrors.IsNotFound(err) && apierrors.IsUnexpectedServerError(err) {
+		catalog, err := c.Discover(ctx)
+		if err != nil {
+			return err
+		}
+		if _, served := catalog.Lookup(kind.GroupVersionKind); served {
+			return bareNotFound(kind.Resource())
+		}
+	}
 	return unlessAbsent(kind, err)
 }
