@@ -54,9 +54,13 @@ func Load(ctx context.Context, options Options) (Loaded, error) {
 	var loaded Loaded
 	var objects []*manifest.Object
 	for _, each := range run.read(ctx, true) {
-		if each.file.Stdin && each.empty() {
+		if each.file.Piped && each.empty() {
 			// Deploying the other files alone would prune everything that the pipe should have held.
-			run.refuse(each.file, "no resources came on standard input", "check whether the command that feeds it failed")
+			way := "through the pipe"
+			if each.file.Stdin {
+				way = "on standard input"
+			}
+			run.refuse(each.file, "no resources came "+way, "check whether the command that feeds it failed")
 		} else {
 			run.warnIfEmpty(each)
 		}

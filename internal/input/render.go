@@ -15,6 +15,11 @@ func Render(ctx context.Context, options Options) (text string, warnings []strin
 	run := start(options)
 	var stream strings.Builder
 	for _, each := range run.read(ctx, false) {
+		if before, _, tagged := bytes.Cut(each.text, []byte("<%")); tagged && each.file.Stdin {
+			// krane renders it; passing it through would put the tags themselves in the cluster.
+			run.problems = append(run.problems, manifest.Place{File: each.file.Path, Line: bytes.Count(before, []byte("\n")) + 1}.Problem(
+				"standard input is not rendered, and it holds an ERB tag", "pass the file with -f"))
+		}
 		run.warnIfEmpty(each)
 		if len(run.problems) > 0 || len(bytes.TrimSpace(each.text)) == 0 {
 			continue

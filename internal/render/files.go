@@ -34,6 +34,7 @@ type File struct {
 	Language Language
 	EJSON    bool
 	Stdin    bool
+	Piped    bool // some command feeds it
 }
 
 func (f File) dir() string { return filepath.Dir(f.Path) }
@@ -84,13 +85,14 @@ func Find(paths []string, recursive bool) Found {
 				f.refuse(path, "the directory holds no manifests", "check the path, or add -R to include subdirectories")
 			}
 		case known || info.Mode()&fs.ModeNamedPipe != 0: // a pipe is what <(command) gives
+			file.Piped = info.Mode()&fs.ModeNamedPipe != 0
 			named = append(named, file)
 		default:
 			f.refuse(path, "the file's name does not say that it is a manifest", takenNames)
 		}
 	}
 	if slices.Contains(paths, "-") {
-		f.Files = append(f.Files, File{Path: "stdin", Stdin: true})
+		f.Files = append(f.Files, File{Path: "stdin", Stdin: true, Piped: true})
 	}
 	slices.SortFunc(named, func(a, b File) int { return strings.Compare(a.Path, b.Path) })
 	for _, file := range named {
