@@ -4,6 +4,9 @@
 package apply
 
 import (
+	"encoding/json"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
@@ -59,7 +62,7 @@ type Change struct {
 	write     cluster.Write
 	handOver  bool      // after the write, its fields pass to server-side apply
 	condemned types.UID // the live object that has to go first
-	posted    bool      // a POST was sent, whether or not its answer came
+	posted    []byte    // the body of a POST that was sent, whether or not its answer came
 	idle      bool      // the server took the write and had nothing to change
 }
 
@@ -98,11 +101,12 @@ func (c *Change) Undecided() bool {
 
 // foundOwnCreation reports whether the live object comes from a POST of this very deploy.
 func (c *Change) foundOwnCreation() bool {
-	if !c.posted || c.Live == nil {
+	var sent metav1.PartialObjectMetadata
+	if c.Live == nil || json.Unmarshal(c.posted, &sent) != nil {
 		return false
 	}
 	_, marked := stack.MarkOf(c.Live)
-	return marked
+	return marked && c.Live.GetAnnotations()[stack.LastAppliedKey] == sent.Annotations[stack.LastAppliedKey]
 }
 
 func (c *Change) method() string { return stack.DeployMethodOverride.Of(c.Source) }

@@ -28,6 +28,9 @@ func (a *Applier) Plan(ctx context.Context, c *Change, live *unstructured.Unstru
 	if err != nil {
 		return err
 	}
+	if _, marked := stack.MarkOf(live); marked && c.Runs() && c.posted != nil && live.GetUID() != c.condemned && !c.foundOwnCreation() {
+		return c.Source.Problem("another deploy has just started a different run under this name", "deploy again when that one has finished")
+	}
 	if reason := a.whyRecreate(c); reason != "" {
 		return a.planRecreation(ctx, c, reason)
 	}

@@ -3,11 +3,14 @@ package apply
 import (
 	"context"
 	"fmt"
+	"reflect"
+	"slices"
 	"strings"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	utiljson "k8s.io/apimachinery/pkg/util/json"
 
 	"github.com/kdeploy/kdeploy/internal/cluster"
 	"github.com/kdeploy/kdeploy/internal/duration"
@@ -47,7 +50,7 @@ func (a *Applier) whyChangeRecreates(c *Change, immutable bool) string {
 	if c.method() == stack.MethodReplaceForce {
 		return "its deploy method is replace-force"
 	}
-	if !c.Runs() || c.posted {
+	if !c.Runs() || c.posted != nil {
 		return ""
 	}
 	finished, _ := rollout.Finished(c.Live)
@@ -73,6 +76,28 @@ func (a *Applier) planRecreation(ctx context.Context, c *Change, reason string) 
 	c.Action, c.Reason, c.condemned, c.Preview = result.Replaced, reason, c.Live.GetUID(), nil
 	c.desired = a.desired(c)
 	return a.planCreation(c)
+}
+
+// withoutOwnAllocations leaves out of a Service's dry run the ports and addresses that its old self
+// still holds. The server allocates before it validates, so that clash would hide any real fault.
+func withoutOwnAllocations(body []byte, old *unstructured.Unstructured) []byte {
+	var service map[string]any
+	if utiljson.Unmarshal(body, &service) != nil {
+		return body
+	}
+	spec, held := mapAt(service, "spec"), mapAt(old.Object, "spec")
+	for _, field := range []string{"clusterIP", "clusterIPs", "healthCheckNodePort"} {
+		if reflect.DeepEqual(spec[field], held[field]) && held["clusterIP"] != "None" {
+			delete(spec, field)
+		}
+	}
+	for _, port := range itemsOf(spec, "ports") {
+		if slices.ContainsFunc(itemsOf(held, "ports"), func(own map[string]any) bool { return reflect.DeepEqual(own["nodePort"], port["nodePort"]) }) {
+			delete(port, "nodePort")
+		}
+	}
+	body, _ = utiljson.Marshal(service) // it was JSON a moment ago
+	return body
 }
 
 // removeCondemned deletes the old object and waits until its name is free.

@@ -15,6 +15,7 @@ import (
 	"github.com/kdeploy/kdeploy/internal/cluster"
 	"github.com/kdeploy/kdeploy/internal/result"
 	"github.com/kdeploy/kdeploy/internal/stack"
+	"github.com/kdeploy/kdeploy/internal/workload"
 )
 
 // mostTries bounds how often an object is read again because it keeps changing under us.
@@ -32,6 +33,9 @@ func (a *Applier) dryRun(ctx context.Context, c *Change) error {
 	}
 	write := c.write
 	write.DryRun = true
+	if c.Action == result.Replaced && c.Kind.GroupKind() == workload.Service {
+		write.Body = withoutOwnAllocations(write.Body, c.Live)
+	}
 	preview, err := a.Cluster.Send(ctx, c.Kind, write)
 	if c.Action == result.Replaced && apierrors.IsAlreadyExists(err) {
 		return nil // the name is checked last, so the new object is valid
@@ -135,7 +139,9 @@ func (a *Applier) write(ctx context.Context, c *Change) error {
 			return err
 		}
 	}
-	c.posted = c.posted || c.write.Verb == "POST"
+	if c.write.Verb == "POST" {
+		c.posted = c.write.Body
+	}
 	stored, err := a.Cluster.Send(ctx, c.Kind, c.write)
 	if err != nil {
 		return err

@@ -69,8 +69,11 @@ func (a *Applier) handOverFields(ctx context.Context, c *Change, earlier func(me
 			return err
 		}
 		live, err := a.Cluster.Find(ctx, c.Kind, c.Name)
-		if live == nil {
+		switch {
+		case err != nil || live == nil && c.Runs():
 			return err // planning again could run a Job twice, if its TTL has removed it
+		case live == nil:
+			return c.Source.Problem("someone deleted it just after it was written", "find out who, and deploy again")
 		}
 		written := c.Live
 		c.Live = live

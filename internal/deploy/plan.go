@@ -55,11 +55,10 @@ type step struct {
 func (p *pipeline) plan(ctx context.Context, ready *prepared, record lease.Record) (*plan, error) {
 	p.Progress.Phase(result.Planning, "")
 	plan := &plan{prepared: ready, doubted: record.Result != "" && record.Result != string(result.Success)}
-	plan.scope = &prune.Scope{
+	plan.scope = prune.NewScope(prune.Scope{
 		Cluster: p.Cluster, Catalog: ready.catalog, Selector: p.Input.Selector,
 		Concurrency: p.Concurrency, AdoptAll: p.AdoptAll, DeleteData: p.DeleteData,
-	}
-	plan.scope.Forget()
+	})
 	plan.applier = &apply.Applier{
 		Policy:  apply.Policy{Adopt: p.Adopt || p.AdoptAll, ServerSide: p.ServerSide, ForceConflicts: p.ForceConflicts, AwaitJobs: p.Verify},
 		Cluster: p.Cluster, Selector: p.Input.Selector, StackLabels: p.Input.Selector.Labels(p.Input.Labels),
@@ -73,6 +72,7 @@ func (p *pipeline) plan(ctx context.Context, ready *prepared, record lease.Recor
 	if err := p.checkAlone(live); err != nil {
 		return nil, err
 	}
+	plan.protectDeployed(live)
 	refusals := []error{p.planChanges(ctx, plan, live)}
 	if p.Prune {
 		refusals = append(refusals, p.planPrune(ctx, plan, live))

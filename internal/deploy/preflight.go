@@ -63,17 +63,17 @@ func rehearse(ctx context.Context, plan *plan, s *step) error {
 func (l *plan) willCure(s *step, status *apierrors.StatusError) bool {
 	message := status.Error()
 	earlier := func(cures func(other *step) bool) bool {
-		return slices.ContainsFunc(l.steps, func(other *step) bool { return other != s && other.Action.Changes() && cures(other) })
+		return slices.ContainsFunc(l.steps, func(other *step) bool { return other.Action.Changes() && waveOf(other) < waveOf(s) && cures(other) })
 	}
 	switch {
 	case s.Action == result.Created && slices.ContainsFunc(l.first, func(d *prune.Decision) bool { return d.Kind.GroupKind() == s.Kind.GroupKind() }):
-		return true
+		return mayBeCollision(status)
 	case s.definedBy != nil:
 		return earlier(func(other *step) bool { return other.Source == s.definedBy })
-	case s.Action == result.Replaced && strings.Contains(message, "already allocated"):
-		return true // it collides with its old self
 	case strings.Contains(message, "exceeded quota"):
-		return s.Action == result.Replaced || earlier(func(other *step) bool { return other.Kind.Kind == "ResourceQuota" })
+		return s.Action == result.Replaced || earlier(func(other *step) bool {
+			return other.Kind.Kind == "ResourceQuota" && strings.Contains(message, "exceeded quota: "+other.Name+",")
+		})
 	case strings.Contains(message, "failed quota") || strings.Contains(message, "usage per "):
 		return earlier(func(other *step) bool { return other.Kind.Kind == "LimitRange" || other.Kind.Kind == "ResourceQuota" })
 	case !strings.Contains(message, "not found") && !strings.Contains(message, "does not exist"):
@@ -89,5 +89,12 @@ func (l *plan) willCure(s *step, status *apierrors.StatusError) bool {
 			return other.Kind.Kind == role["kind"] && other.Name == role["name"]
 		}
 		return strings.Contains(message, strconv.Quote(other.Name)) && strings.Contains(strings.ToLower(message), strings.ToLower(other.Kind.Kind))
+	})
+}
+
+// mayBeCollision tells a clash with another object from a fault of the object itself, or a missing right.
+func mayBeCollision(status *apierrors.StatusError) bool {
+	return slices.ContainsFunc([]string{"already ", "admission webhook", "AdmissionPolicy", "exceeded quota"}, func(sign string) bool {
+		return strings.Contains(status.Error(), sign)
 	})
 }

@@ -9,15 +9,11 @@ import (
 	"strings"
 	"time"
 
-	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/apimachinery/pkg/util/sets"
-
 	"github.com/kdeploy/kdeploy/internal/cluster"
 	"github.com/kdeploy/kdeploy/internal/inventory"
 	"github.com/kdeploy/kdeploy/internal/problem"
 	"github.com/kdeploy/kdeploy/internal/prune"
 	"github.com/kdeploy/kdeploy/internal/result"
-	"github.com/kdeploy/kdeploy/internal/stack"
 	"github.com/kdeploy/kdeploy/internal/stack/lease"
 )
 
@@ -40,21 +36,24 @@ func (p *pipeline) checkAlone(live inventory.Inventory) error {
 	}
 }
 
-func (p *pipeline) planPrune(ctx context.Context, plan *plan, live inventory.Inventory) (err error) {
+// protectDeployed tells the scope which live objects are in the templates. It goes by name,
+// since an object may be listed at another version than its template has.
+func (l *plan) protectDeployed(live inventory.Inventory) {
 	named := map[prune.Name]bool{}
-	plan.scope.Needed = map[prune.Name]result.Ref{}
-	for _, s := range plan.steps {
+	for _, s := range l.steps {
 		named[prune.Name{Kind: s.Kind.GroupKind(), Name: s.Name}] = true
-		for _, need := range s.needs() {
-			plan.scope.Needed[need] = s.Ref()
-		}
 	}
-	// By name as well, for an object that was listed at another version than its template has.
-	plan.scope.Deployed = sets.New[types.UID]()
 	for _, object := range live.Objects {
 		if named[prune.Name{Kind: object.Kind.GroupKind(), Name: object.GetName()}] {
-			plan.scope.Deployed.Insert(object.GetUID())
+			l.scope.Deployed.Insert(object.GetUID())
 		}
+	}
+	l.scope.Protect(live.Objects)
+}
+
+func (p *pipeline) planPrune(ctx context.Context, plan *plan, live inventory.Inventory) (err error) {
+	if err := p.noteNeeds(ctx, plan, live); err != nil {
+		return err
 	}
 	if plan.decisions, err = plan.scope.Decide(ctx, live.Objects); err != nil {
 		return err
@@ -66,15 +65,6 @@ func (p *pipeline) planPrune(ctx context.Context, plan *plan, live inventory.Inv
 		errs = append(errs, p.planPruneFirst(plan, name))
 	}
 	return errors.Join(errs...)
-}
-
-// needs lists the configuration that the object's pods will need. One that is not updated keeps its live pod spec.
-func (s *step) needs() []prune.Name {
-	needs := prune.Needs(s.Source.Unstructured)
-	if s.Live != nil && (s.Action == result.Unchanged || stack.DeployMethodOverride.Of(s.Source) == stack.MethodCreate) {
-		needs = append(needs, prune.Needs(s.Live)...)
-	}
-	return needs
 }
 
 func (p *pipeline) planPruneFirst(plan *plan, argument string) error {

@@ -32,6 +32,11 @@ func Status(ctx context.Context, env operation.Env, target Target, wait bool, re
 		return err
 	}
 	known := Known{Namespace: env.Cluster.Namespace, Record: lease.Record{ID: target.id()}}
+	if wait {
+		if err := env.Locker().AwaitFree(ctx, known.ID); err != nil {
+			return err
+		}
+	}
 	seen, err := env.ReadLease(ctx, known.ID)
 	if err != nil {
 		return err
@@ -78,6 +83,11 @@ func checkRecord(env operation.Env, known Known) error {
 		return problem.Problem{
 			Cause:  fmt.Sprintf("%s has no objects in namespace %s", name, known.Namespace),
 			Remedy: "`kdeploy list` shows the stacks that there are",
+		}
+	case known.Result == lease.Unfinished:
+		return problem.Problem{
+			Cause:  "a deploy or destroy of " + name + " has not finished, so objects may be missing or old",
+			Remedy: "if it is still running, pass --wait; if it was killed, run it again",
 		}
 	case known.Result != "" && known.Result != string(result.Success):
 		env.Progress.Warn(fmt.Sprintf("the last deploy's result is %q, so objects of its templates may be missing or old", known.Result))

@@ -26,7 +26,7 @@ func (t *teardown) plan(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	t.scope = &prune.Scope{Cluster: t.Cluster, Catalog: t.catalog, Selector: t.Selector, Concurrency: t.Concurrency, DeleteData: t.deleteData, Teardown: true}
+	t.scope = prune.NewScope(prune.Scope{Cluster: t.Cluster, Catalog: t.catalog, Selector: t.Selector, Concurrency: t.Concurrency, DeleteData: t.deleteData, Teardown: true})
 	if t.decisions, err = t.scope.Decide(ctx, live.Objects); err != nil {
 		return err
 	}
@@ -80,7 +80,7 @@ func (t *teardown) remove(lock *lease.Lock) error {
 	defer cancel()
 	for tier := range prune.Tiers(t.decisions) {
 		err := t.removeTier(ctx, lock, prune.Tiers(t.decisions)[tier])
-		if err == nil && tier == 0 {
+		if err == nil && tier == prune.WorkloadTier {
 			err = t.planClaims(ctx) // a StatefulSet may have made another in its last moment
 		}
 		if err != nil {

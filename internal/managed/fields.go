@@ -26,6 +26,11 @@ func By(entries []metav1.ManagedFieldsEntry, pick func(metav1.ManagedFieldsEntry
 	return all
 }
 
+// ByManager is the union of one manager's entries.
+func ByManager(entries []metav1.ManagedFieldsEntry, manager string) Fields {
+	return By(entries, func(entry metav1.ManagedFieldsEntry) bool { return entry.Manager == manager })
+}
+
 // Applied reports whether entry records a server-side apply by manager.
 func Applied(entry metav1.ManagedFieldsEntry, manager string) bool {
 	return entry.Manager == manager && entry.Operation == metav1.ManagedFieldsOperationApply && entry.Subresource == ""

@@ -15,6 +15,7 @@ import (
 
 	"github.com/kdeploy/kdeploy/internal/cluster"
 	"github.com/kdeploy/kdeploy/internal/inventory"
+	"github.com/kdeploy/kdeploy/internal/problem"
 	"github.com/kdeploy/kdeploy/internal/stack"
 	"github.com/kdeploy/kdeploy/internal/workload"
 )
@@ -34,6 +35,12 @@ func (s *Scope) MadeClaims(ctx context.Context, decisions []Decision, recorded [
 	}
 	claims, err := s.Cluster.ListMetadata(ctx, cluster.Claims, "")
 	if apierrors.IsForbidden(err) && len(recorded) == 0 {
+		if s.Teardown && s.DeleteData {
+			return nil, problem.Problem{
+				Cause:  "--delete-data cannot find the claims of the stack's StatefulSets, since this account may not list claims",
+				Remedy: "grant it list and delete on persistentvolumeclaims",
+			}
+		}
 		return nil, nil // the inventory has named the kinds that this account cannot see
 	}
 	var all *unstructured.UnstructuredList

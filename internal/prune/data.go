@@ -3,6 +3,7 @@ package prune
 import (
 	"context"
 	"fmt"
+	"strings"
 	"sync"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -25,6 +26,9 @@ func (s *Scope) GuardDeletion(ctx context.Context, kind cluster.Kind, live *unst
 	object := inventory.Object{Kind: kind, Object: live}
 	if reason := neverDeleted(object); reason != "" {
 		return reason, nil
+	}
+	if reason, err := s.dependantAtRisk(ctx, object); reason != "" {
+		return reason, err
 	}
 	return s.dataAtRisk(ctx, object)
 }
@@ -69,14 +73,22 @@ type claimOwners struct {
 	listed map[cluster.Kind]map[types.UID][]metav1.OwnerReference
 }
 
-// Forget drops what the scope has read about claims, so that the next decision reads it afresh.
-func (s *Scope) Forget() { s.owners = &claimOwners{} }
+// Forget drops what the scope has read about dependants, so that the next decision reads it afresh.
+func (s *Scope) Forget() { s.owners, s.neighbours = &claimOwners{}, &neighbours{} }
+
+// isScratch reports whether a claim is a pod's generic ephemeral volume, which never outlives that pod.
+func isScratch(claim metav1.Object) bool {
+	pod := metav1.GetControllerOf(claim)
+	return pod != nil && pod.APIVersion == "v1" && pod.Kind == "Pod" && strings.HasPrefix(claim.GetName(), pod.Name+"-") && !stack.IsShared(claim)
+}
 
 func (o *claimOwners) read(ctx context.Context, s *Scope) error {
 	o.claims, o.listed = map[types.UID]metav1.Object{}, map[cluster.Kind]map[types.UID][]metav1.OwnerReference{}
 	claims, err := o.list(ctx, s, cluster.Claims)
 	for i := 0; i < len(claims) && err == nil; i++ {
-		err = o.climb(ctx, s, &claims[i], claims[i].OwnerReferences)
+		if !isScratch(&claims[i]) {
+			err = o.climb(ctx, s, &claims[i], claims[i].OwnerReferences)
+		}
 	}
 	return err
 }

@@ -19,10 +19,18 @@ import (
 // mostLooks bounds how often an object is judged again because it keeps changing.
 const mostLooks = 10
 
-// Tiers groups the decisions that send objects away, in the reverse of the order of applying:
-// workloads, then their configuration, then the rights and definitions that deleting may itself need.
+// The tiers, in the order in which they are deleted.
+const (
+	customTier        = iota // first, while their operator, which may be among the workloads, can still finalize them
+	WorkloadTier             // and all else that is in no other tier
+	configurationTier        // what workloads use
+	rightsTier               // and definitions: deleting may itself need them
+	tierCount
+)
+
+// Tiers groups the decisions that send objects away.
 func Tiers(decisions []Decision) [][]*Decision {
-	var tiers [3][]*Decision
+	var tiers [tierCount][]*Decision
 	for i := range decisions {
 		if decision := &decisions[i]; decision.Goes() {
 			tier := tierOf(decision.Kind)
@@ -35,15 +43,15 @@ func Tiers(decisions []Decision) [][]*Decision {
 func tierOf(kind cluster.Kind) int {
 	switch {
 	case kind.Custom():
-		return 0
+		return customTier
 	case kind.Group == "rbac.authorization.k8s.io" || kind.GroupKind() == workload.Definition || kind.Kind == "ServiceAccount":
-		return 2
+		return rightsTier
 	}
 	switch kind.Kind {
 	case "ConfigMap", "Secret", "PersistentVolumeClaim", "PersistentVolume", "NetworkPolicy", "ResourceQuota", "LimitRange":
-		return 1
+		return configurationTier
 	}
-	return 0
+	return WorkloadTier
 }
 
 // Delete carries decisions out side by side, and revises each one whose object stays after all.

@@ -1,9 +1,15 @@
 package prune
 
 import (
+	"context"
+	"fmt"
+	"slices"
+
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"github.com/kdeploy/kdeploy/internal/cluster"
+	"github.com/kdeploy/kdeploy/internal/result"
 	"github.com/kdeploy/kdeploy/internal/workload"
 )
 
@@ -14,10 +20,17 @@ var references = map[string]schema.GroupKind{
 	"imagePullSecrets": workload.Secret, "nodePublishSecretRef": workload.Secret, "azureFile": workload.Secret,
 }
 
-// Needs lists the ConfigMaps and Secrets without which object's pods cannot start.
+// Needs lists the ConfigMaps and Secrets without which object's pods cannot start, or an Ingress cannot serve.
 func Needs(object *unstructured.Unstructured) []Name {
-	path := workload.PodSpecPath(workload.KindOf(object))
-	if path == nil {
+	kind := workload.KindOf(object)
+	path := workload.PodSpecPath(kind)
+	switch {
+	case kind == schema.GroupKind{Kind: "ServiceAccount"}:
+		return collectNeeds(nil, "imagePullSecrets", object.Object["imagePullSecrets"])
+	case kind == schema.GroupKind{Group: "networking.k8s.io", Kind: "Ingress"}:
+		certificates, _, _ := unstructured.NestedFieldNoCopy(object.Object, "spec", "tls")
+		return collectNeeds(nil, "secret", certificates)
+	case path == nil:
 		return nil
 	}
 	spec, _, _ := unstructured.NestedFieldNoCopy(object.Object, path...)
@@ -40,4 +53,43 @@ func collectNeeds(needs []Name, field string, value any) []Name {
 		}
 	}
 	return needs
+}
+
+// Need notes that user needs what the objects need.
+func (s *Scope) Need(user result.Ref, objects ...*unstructured.Unstructured) {
+	for _, object := range objects {
+		for _, need := range Needs(object) {
+			s.Needed[need] = user
+		}
+	}
+}
+
+// IsConfiguration reports whether objects of kind are what a workload can need.
+func IsConfiguration(kind cluster.Kind) bool {
+	return kind.GroupKind() == workload.ConfigMap || kind.GroupKind() == workload.Secret
+}
+
+// spareNeedsOfWhatStays keeps the configuration of the stack's workloads that are themselves kept.
+func (s *Scope) spareNeedsOfWhatStays(ctx context.Context, decisions []Decision) error {
+	if !slices.ContainsFunc(decisions, func(d Decision) bool { return d.Goes() && IsConfiguration(d.Kind) }) {
+		return nil
+	}
+	for _, kept := range decisions {
+		if !kept.Ours || kept.Goes() || workload.PodSpecPath(kept.Kind.GroupKind()) == nil {
+			continue
+		}
+		live, err := s.Cluster.Find(ctx, kept.Kind, kept.GetName())
+		if err != nil {
+			return fmt.Errorf("cannot read %s, which stays: %w", kept.Ref(), s.Cluster.Explain(err))
+		}
+		if live != nil {
+			s.Need(kept.Ref(), live)
+		}
+	}
+	for i, decision := range decisions {
+		if decision.Goes() {
+			decisions[i].Keep = s.whyOwnStays(decision.Object)
+		}
+	}
+	return nil
 }

@@ -4,8 +4,10 @@ package prune
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -38,8 +40,17 @@ type Scope struct {
 	Needed      map[Name]result.Ref // ConfigMaps and Secrets, each with a workload that needs it
 	Claims      sets.Set[types.UID] // claims that the stack's StatefulSets made
 
-	owners    *claimOwners
-	protected map[types.UID]result.Ref // owners of objects that must stay
+	owners     *claimOwners
+	neighbours *neighbours
+	runs       sets.Set[types.UID]      // Pods that `run` made from the stack's unmarked PodTemplates
+	protected  map[types.UID]result.Ref // owners of objects that must stay
+}
+
+// NewScope readies a scope whose settings are filled in.
+func NewScope(s Scope) *Scope {
+	s.Deployed, s.Needed, s.runs = sets.New[types.UID](), map[Name]result.Ref{}, sets.New[types.UID]()
+	s.Forget()
+	return &s
 }
 
 // Decision is the fate of one live object that is not in the templates.
@@ -65,12 +76,9 @@ func (d Decision) Resource() result.Resource {
 
 // Decide gives a decision for each object that is to go or whose staying deserves a reason.
 func (s *Scope) Decide(ctx context.Context, objects []inventory.Object) ([]Decision, error) {
-	s.Forget()
-	s.protected = map[types.UID]result.Ref{}
 	var candidates []inventory.Object
 	seen := sets.New[types.UID]()
 	for _, object := range objects {
-		s.protectOwners(object)
 		// One object can be served under two API groups.
 		if !s.Deployed.Has(object.GetUID()) && !seen.Has(object.GetUID()) {
 			seen.Insert(object.GetUID())
@@ -85,27 +93,11 @@ func (s *Scope) Decide(ctx context.Context, objects []inventory.Object) ([]Decis
 	if err != nil {
 		return nil, err
 	}
-	var decisions []Decision
-	for _, decision := range all {
-		if !decision.quiet {
-			decisions = append(decisions, decision)
-		}
+	if all, err = s.addUnmarkedRuns(ctx, all); err != nil {
+		return nil, err
 	}
-	return decisions, nil
-}
-
-// protectOwners notes the owners of an object that must stay, since deleting them would take it along.
-func (s *Scope) protectOwners(object inventory.Object) {
-	owners := object.GetOwnerReferences()
-	if len(owners) == 0 {
-		return
-	}
-	_, applied := stack.AppliedLabels(object, object.Kind.Kind)
-	if s.Deployed.Has(object.GetUID()) || applied && (stack.IsShared(object) || !s.Selector.Owns(object) && !s.AdoptAll) {
-		for _, owner := range owners {
-			s.protected[owner.UID] = object.Ref()
-		}
-	}
+	decisions := slices.DeleteFunc(all, func(d Decision) bool { return d.quiet })
+	return decisions, s.spareNeedsOfWhatStays(ctx, decisions)
 }
 
 func (s *Scope) decide(ctx context.Context, object inventory.Object) (d Decision, err error) {
@@ -119,15 +111,32 @@ func (s *Scope) decide(ctx context.Context, object inventory.Object) (d Decision
 	}
 	if kind == workload.Pod || kind == workload.Job {
 		d.Task, _ = rollout.Finished(object.Whole())
-		_, fromRun := object.GetAnnotations()[stack.RunKey]
-		if !d.Task && !s.Teardown && (fromRun || object.GetGenerateName() != "") {
+		if !d.Task && !s.Teardown && runsToAnEnd(object.Whole()) {
 			d.Keep = "it is still running"
 			return d, nil
 		}
 	}
+	if d.Keep, err = s.dependantAtRisk(ctx, object); d.Keep != "" {
+		return d, err
+	}
 	d.Keep, err = s.dataAtRisk(ctx, object)
 	d.HoldsData = d.Keep != ""
 	return d, err
+}
+
+// runsToAnEnd reports whether an unfinished Pod or Job is a task that must be left to finish: one that
+// nobody dropped from the templates, or one that has begun, since its name may differ in every deploy.
+func runsToAnEnd(live *unstructured.Unstructured) bool {
+	if _, fromRun := live.GetAnnotations()[stack.RunKey]; fromRun || live.GetGenerateName() != "" {
+		return true
+	}
+	if workload.KindOf(live) == workload.Job {
+		active, _, _ := unstructured.NestedInt64(live.Object, "status", "active")
+		return active > 0 && stack.Predeployed.Of(live) == "true"
+	}
+	policy, _, _ := unstructured.NestedString(live.Object, "spec", "restartPolicy")
+	phase, _, _ := unstructured.NestedString(live.Object, "status", "phase")
+	return policy != "Always" && phase == "Running"
 }
 
 // lookAgain decides from a fresh read of the whole object.
@@ -150,7 +159,7 @@ func (s *Scope) byMetadata(object inventory.Object) Decision {
 	kind := object.Kind.GroupKind()
 	applied, wasApplied := stack.AppliedLabels(object, kind.Kind)
 	mark, marked := stack.MarkOf(object)
-	madeByStack := s.Claims.Has(object.GetUID()) && !marked && !wasApplied
+	madeByStack := (s.Claims.Has(object.GetUID()) || s.runs.Has(object.GetUID())) && !marked && !wasApplied
 	switch controller := metav1.GetControllerOf(object); {
 	case s.Deployed.Has(object.GetUID()):
 		d.Keep = "it is part of this deploy"
@@ -180,9 +189,6 @@ func (s *Scope) whyOwnStays(object inventory.Object) string {
 	}
 	if user, needed := s.Needed[Name{object.Kind.GroupKind(), object.GetName()}]; needed {
 		return user.String() + " needs it"
-	}
-	if dependant, owns := s.protected[object.GetUID()]; owns {
-		return fmt.Sprintf("it owns %s, which must stay", dependant)
 	}
 	return ""
 }

@@ -63,6 +63,8 @@ func (k Locker) AcquireFrom(ctx context.Context, id ID, initial *Record, seen *L
 				return nil, err
 			}
 			continue
+		case seen != nil && seen.Holder() != lock.holder && seen.Holder() != "":
+			k.Progress.Note(fmt.Sprintf("taking over the lock from %s, which has stopped renewing it", seen.Holder()))
 		}
 		if err = lock.take(ctx, seen, initial); err == nil {
 			return lock, nil
@@ -71,11 +73,32 @@ func (k Locker) AcquireFrom(ctx context.Context, id ID, initial *Record, seen *L
 			break
 		}
 	}
+	if errors.Is(err, context.DeadlineExceeded) && ctx.Err() == nil {
+		return nil, problem.Problem{
+			Cause:  fmt.Sprintf("cannot lock %s: the server did not accept the write to its Lease within %s", stack.Name(id.Selector), lapseAfter),
+			Remedy: "run the command again when the cluster is well",
+		}
+	}
 	// Quotas and a terminating namespace answer Forbidden too, and are no reason to go unlocked.
 	if apierrors.IsForbidden(err) && strings.Contains(err.Error(), `resource "leases"`) {
 		return lock, ErrNotAllowed
 	}
 	return nil, fmt.Errorf("cannot lock %s: %w", stack.Name(id.Selector), k.Cluster.Explain(err))
+}
+
+// AwaitFree waits until nobody is at work on a stack, without taking its lock.
+// What keeps it from reading the Lease is left for the caller's own read to report.
+func (k Locker) AwaitFree(ctx context.Context, id ID) error {
+	waiting := waiter{Locker: k, id: id, start: time.Now()}
+	for {
+		seen, _ := Read(ctx, k.Cluster, id)
+		if seen == nil || !waiting.stillHeld(seen) {
+			return nil
+		}
+		if err := waiting.pause(ctx, seen); err != nil {
+			return err
+		}
+	}
 }
 
 // waiter follows a lock that someone else holds.
@@ -95,11 +118,7 @@ func (w *waiter) stillHeld(seen *Lease) bool {
 	if seen.object.ResourceVersion != w.version {
 		w.version, w.changed = seen.object.ResourceVersion, time.Now()
 	}
-	if time.Since(w.changed) < lapseAfter {
-		return true
-	}
-	w.Progress.Note(fmt.Sprintf("taking over the lock from %s, which has stopped renewing it", seen.Holder()))
-	return false
+	return time.Since(w.changed) < lapseAfter
 }
 
 func (w *waiter) pause(ctx context.Context, seen *Lease) error {
