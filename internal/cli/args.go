@@ -89,9 +89,10 @@ func lookupFlag(flags *pflag.FlagSet, word string) (flag *pflag.Flag, value stri
 	if flag = flags.Lookup(name); flag != nil {
 		return flag, value, hasValue, false
 	}
+	// --no-selector names a stack, so no other spelling may stand for it.
 	base := strings.TrimPrefix(strings.TrimPrefix(name, "no-"), "skip-")
 	for _, candidate := range []string{base, "no-" + base} {
-		if flag = flags.Lookup(candidate); flag != nil && flag.Value.Type() == "bool" {
+		if flag = flags.Lookup(candidate); flag != nil && flag.Value.Type() == "bool" && flag.Name != "no-selector" {
 			return flag, value, hasValue, (base != name) == (candidate == base)
 		}
 	}

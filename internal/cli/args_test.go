@@ -25,6 +25,7 @@ func TestNormalizeArgs(t *testing.T) {
 		"deploy --labels a=b c=d ns ctx":       "deploy --labels=a=b --labels=c=d ns ctx",
 		"deploy --prune-first a/b c/d ns":      "deploy --prune-first=a/b --prune-first=c/d ns",
 		"deploy -l a=b ns":                     "deploy --selector=a=b ns",
+		"destroy --skip-selector":              "destroy --skip-selector",
 		"deploy --no-selector":                 "deploy --no-selector",
 		"destroy --no-selector -y":             "destroy --no-selector=true --yes=true",
 		"run --arguments -a -f tpl ns":         "run --arguments=-a --template=tpl ns",

@@ -29,7 +29,7 @@ Nothing is written until everything is checked. Other stacks' objects are never 
   kdeploy deploy staging my-cluster -f config/deploy/branch --selector branch=login
 
   # From CI: any branch name, the commit as a binding, gone a week after its last deploy
-  kdeploy deploy staging -f config/deploy/branch --selector "branch=$(kdeploy slug "$BRANCH")" \
+  kdeploy deploy staging -f config/deploy/branch --selector "branch=$(kdeploy slug -- "$BRANCH")" \
     --current-sha "$SHA" --ttl 7d
 
   # Plain manifests that lack the selector's labels
@@ -123,7 +123,7 @@ func (d *deployCommand) runE(cmd *cobra.Command, args []string) (err error) {
 // protectedFlag replaces the default list at its first use. An empty value, or a pair of quotes, adds nothing.
 func protectedFlag(flags *pflag.FlagSet, namespaces *[]string) {
 	*namespaces = slices.Clone(validate.DefaultProtected)
-	usage := "never prune in these `NAMESPACES...`; '' for none (default " + strings.Join(*namespaces, ", ") + ")"
+	usage := "refuse to delete in these `NAMESPACES...`, or '' for none, instead of: " + strings.Join(*namespaces, " ")
 	listFlag(flags, "protected-namespaces", "", "", usage, func(word string) error {
 		if !flags.Changed("protected-namespaces") {
 			*namespaces = nil

@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/signal"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"syscall"
 
@@ -42,6 +43,10 @@ type app struct {
 // Main runs the program and returns its exit code.
 func Main(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	klog.SetLogger(logr.Discard()) // client-go's own messages would bypass the masking
+	// Never touched, so never resident. It keeps the collector from running again and again while
+	// the heap is small, which would take a fifth of a typical deploy's time.
+	ballast := make([]byte, 24<<20)
+	defer runtime.KeepAlive(ballast)
 	cobra.EnableCommandSorting = false
 	a := &app{stdin: stdin, reporter: &report.Reporter{Out: newStream(stdout), Err: newStream(stderr), Redactor: &secrets.Redactor{}}}
 	root := a.rootCommand(programName(args[0]))

@@ -25,8 +25,6 @@ This page is the program's own help; ` + "`make docs`" + ` writes it.
 - A duration is ` + "`90s`, `1h30m`, `7d` or ISO 8601 (`PT1H`)" + `.
 - Progress and errors go to stderr, results to stdout. ` + "`NO_COLOR`" + ` turns colour off.
 - Installed as ` + "`kubectl-kdeploy`, the program also answers to `kubectl kdeploy`" + `.
-- ` + "`kdeploy completion bash`" + ` (or zsh, fish, powershell) prints a script that also completes contexts,
-  namespaces and the selectors of live stacks.
 `
 
 func ownCommands() []*cobra.Command {

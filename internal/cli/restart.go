@@ -29,9 +29,6 @@ The next deploy neither undoes nor repeats the restart.`,
   kdeploy restart staging my-cluster --deployments login-web login-worker`,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			opts.Selector, opts.Verify = c.selector, !noVerify
-			if len(opts.Selector) > 0 && len(opts.Deployments)+len(opts.StatefulSets)+len(opts.DaemonSets) > 0 {
-				return usageError{"workloads are given both by name and by --selector", "keep one"}
-			}
 			return c.run(cmd, args, func(ctx context.Context, env operation.Env, res *result.Result) error {
 				return env.Locked(ctx, opts.Selector, res, func(ctx context.Context) ([]result.Resource, error) {
 					return restart.Run(ctx, env.Watcher(opts.Selector), opts)

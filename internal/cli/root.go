@@ -68,6 +68,12 @@ Exit codes: 0 success, 70 only timeouts, 1 any other failure.`,
 	}
 	root.SetCompletionCommandGroupID(groupOffline)
 	root.SetHelpCommandGroupID(groupOffline)
+	root.InitDefaultCompletionCmd()
+	if completion, _, err := root.Find([]string{"completion"}); err == nil {
+		completion.Short = "Print a shell's completion script"
+		completion.Long = completion.Short + ". It also completes contexts, namespaces and live stacks' selectors."
+		completion.Example = "  source <(kdeploy completion bash)"
+	}
 	return root
 }
 

@@ -37,7 +37,8 @@ It needs no templates, and exits with 0 only if every object is healthy.`,
 		},
 	}
 	which.register(cmd.Flags())
-	cmd.Flags().BoolVar(&wait, "wait", false, "watch until every object has a verdict")
+	cmd.Flags().BoolVar(&wait, "wait", false, "wait for a deploy that is under way, then until every object has a verdict")
+	c.registerLockTimeout(cmd.Flags())
 	c.register(cmd)
 	return cmd
 }

@@ -1,14 +1,19 @@
 package cli
 
 import (
+	"errors"
+
 	"github.com/spf13/cobra"
 
 	"github.com/kdeploy/kdeploy/internal/input"
 	"github.com/kdeploy/kdeploy/internal/result"
+	"github.com/kdeploy/kdeploy/internal/validate"
 )
 
 func (a *app) validateCommand() *cobra.Command {
 	var templates templateFlags
+	var protected []string
+	var noPrune bool
 	cmd := &cobra.Command{
 		Use:   "validate [NAMESPACE] -f PATH...",
 		Short: "Run every check that needs no cluster",
@@ -35,6 +40,12 @@ their kinds' schemas by the cluster: diff does that.`,
 			opts.Keys.Optional = true
 			loaded, err := input.Load(cmd.Context(), opts)
 			a.describeLoaded(loaded, res)
+			if !opts.Global {
+				warning, problems := validate.Namespace(opts.Namespace, protected, !noPrune)
+				if err = errors.Join(problems.Err(), err); warning != "" {
+					a.reporter.Warn(warning)
+				}
+			}
 			res.Refused = err != nil
 			return err
 		},
@@ -44,6 +55,8 @@ their kinds' schemas by the cluster: diff does that.`,
 	templates.registerKeys(flags)
 	flags.StringVarP(&templates.Namespace, "namespace", "n", "", "the `NAMESPACE` to check against, if it is not given as an argument")
 	flags.BoolVar(&templates.Global, "global", false, "check as global-deploy would")
+	flags.BoolVar(&noPrune, "no-prune", false, "check as for a deploy that prunes nothing")
+	protectedFlag(flags, &protected)
 	a.output.register(flags)
 	return cmd
 }

@@ -14,6 +14,13 @@ const schemaVersion = 1
 func (r *Reporter) JSON(res *result.Result) error {
 	document := *res
 	document.Version = schemaVersion
+	if res.Command != "diff" {
+		// A deploy has diffs only for its Markdown summary, which must not change what scripts read.
+		document.Resources = mapped(res.Resources, func(resource result.Resource) result.Resource {
+			resource.Diff = ""
+			return resource
+		})
+	}
 	// Scripts can loop over these without checking for null.
 	if document.Labels == nil {
 		document.Labels = map[string]string{}

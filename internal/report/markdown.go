@@ -15,7 +15,7 @@ const (
 	// No section may crowd the others out.
 	sectionLimit = 20000
 	longestLine  = 1000
-	cutNote      = "\n_Cut to fit; the job's log has the rest._\n"
+	cutNote      = "\n_Cut to fit._\n"
 )
 
 // Markdown is a finished result for a pull-request comment or a job summary.

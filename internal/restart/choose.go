@@ -36,7 +36,7 @@ func choose(ctx context.Context, client *cluster.Client, opts Options) ([]*candi
 	groups := []group{groupOf("Deployment", opts.Deployments), groupOf("StatefulSet", opts.StatefulSets), groupOf("DaemonSet", opts.DaemonSets)}
 	byName := slices.ContainsFunc(groups, func(g group) bool { return len(g.names) > 0 })
 	if byName && len(opts.Selector) > 0 {
-		return nil, problem.Problem{Cause: "workloads are chosen both by name and by selector", Remedy: "give either names or --selector"}
+		return nil, problem.Problem{Cause: "workloads are given both by name and by --selector", Remedy: "give either names or --selector"}
 	}
 	found := make([][]*candidate, len(groups))
 	err := parallel.Each(len(groups), groups, func(i int, g group) (err error) {

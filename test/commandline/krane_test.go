@@ -125,6 +125,7 @@ func TestKraneOfflineLines(t *testing.T) {
 	} {
 		l.run(h)
 	}
+	line{words: "render --stdin --bindings a=1", code: 1, says: "pass the file with -f", lacks: "a: <%"}.run(h.WithStdin("a: <%= a %>\n"))
 	line{words: "render --stdin", says: "a: b"}.run(h.WithStdin("a: b\n"))
 }
 

@@ -43,6 +43,7 @@ func TestMistakesAreRefusedWithTheWayOut(t *testing.T) {
 		{words: "deploy NS -f a.yml", env: "KUBECONFIG=" + h.Kubeconfig + ":missing", says: "the kubeconfig missing cannot be read"},
 		{words: "deploy NS -f a.yml", env: "KUBECONFIG=blank", says: "there is no kubeconfig with a context"},
 		{words: "deploy NS -f a.yml", env: "KUBECONFIG=", says: "there is no kubeconfig with a context"},
+		{words: "validate default -f a.yml", says: "protected"},
 		{words: "run NS --command sh -c true", says: "after --"},
 		{words: "run NS -f t rake", says: "the kubeconfig has no context"},
 		{words: "run NS CTX -f t rake", says: "after --"},

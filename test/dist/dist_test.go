@@ -78,7 +78,7 @@ func TestPackagedBinariesDeployOnTheirOwn(t *testing.T) {
 		t.Errorf("SHA256SUMS is %q, want %q", sums, want)
 	}
 	run(t, unpacked, "tar", "-xzf", archive)
-	for _, file := range []string{"LICENSE", "README.md", "docs/ci.md"} {
+	for _, file := range []string{"LICENSE", "README.md", "docs/ci.md", "examples/README.md"} {
 		_, err := os.Stat(filepath.Join(unpacked, name, file))
 		check(t, err)
 	}
