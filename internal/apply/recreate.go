@@ -15,7 +15,7 @@ import (
 	"github.com/kdeploy/kdeploy/internal/cluster"
 	"github.com/kdeploy/kdeploy/internal/duration"
 	"github.com/kdeploy/kdeploy/internal/result"
-	"github.com/kdeploy/kdeploy/internal/rollout"
+	"github.com/kdeploy/kdeploy/internal/rollout/verdict"
 	"github.com/kdeploy/kdeploy/internal/stack"
 )
 
@@ -38,7 +38,7 @@ func (a *Applier) whyRecreate(c *Change) string {
 	case c.method() == stack.MethodReplaceForce:
 		return "its deploy method is replace-force"
 	}
-	if finished, succeeded := rollout.Finished(c.Live); finished && !succeeded {
+	if finished, succeeded := verdict.Finished(c.Live); finished && !succeeded {
 		return "its last run failed"
 	}
 	return ""
@@ -53,7 +53,7 @@ func (a *Applier) whyChangeRecreates(c *Change, immutable bool) string {
 	if !c.Runs() || c.posted != nil {
 		return ""
 	}
-	finished, _ := rollout.Finished(c.Live)
+	finished, _ := verdict.Finished(c.Live)
 	suspended := mapAt(c.Live.Object, "spec")["suspend"] == true
 	awaited := a.AwaitJobs && !suspended && stack.RequiredRollout.Of(c.Live) != "none"
 	if finished || immutable && awaited {

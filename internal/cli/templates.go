@@ -10,9 +10,6 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/kdeploy/kdeploy/internal/input"
-	"github.com/kdeploy/kdeploy/internal/manifest"
-	"github.com/kdeploy/kdeploy/internal/problem"
-	"github.com/kdeploy/kdeploy/internal/rollout"
 )
 
 // templateFlags say what to read and how to render it.
@@ -76,6 +73,5 @@ func (t *templateFlags) options(a *app) (input.Options, error) {
 	opts.Stdin, opts.Redactor = a.stdin, a.reporter.Redactor
 	opts.CurrentSHA, opts.TaskID = cmp.Or(opts.CurrentSHA, os.Getenv("REVISION")), os.Getenv("TASK_ID")
 	opts.Keys.PrivateKey, opts.Keys.Dir = os.Getenv("EJSON_PRIVATE_KEY"), cmp.Or(opts.Keys.Dir, os.Getenv("EJSON_KEYDIR"))
-	opts.Checks = []func(*manifest.Object) problem.List{rollout.CheckAnnotations}
 	return opts, nil
 }

@@ -5,7 +5,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"github.com/kdeploy/kdeploy/internal/rollout"
+	"github.com/kdeploy/kdeploy/internal/rollout/verdict"
 	"github.com/kdeploy/kdeploy/internal/stack"
 	"github.com/kdeploy/kdeploy/internal/workload"
 )
@@ -87,5 +87,5 @@ func frontsAny(service *step, workloads []*step) bool {
 // judgedInItsWave reports whether later waves wait for the object. A custom resource that has not
 // said what ready means may well be waiting for the workloads itself.
 func (s *step) judgedInItsWave() bool {
-	return !s.Kind.Custom() || rollout.HasConditions(s.definition) || stack.Predeployed.Of(s.Source) == "true"
+	return !s.Kind.Custom() || verdict.HasConditions(s.definition) || stack.Predeployed.Of(s.Source) == "true"
 }

@@ -20,7 +20,7 @@ import (
 	"github.com/kdeploy/kdeploy/internal/parallel"
 	"github.com/kdeploy/kdeploy/internal/prune"
 	"github.com/kdeploy/kdeploy/internal/result"
-	"github.com/kdeploy/kdeploy/internal/rollout"
+	"github.com/kdeploy/kdeploy/internal/rollout/verdict"
 	"github.com/kdeploy/kdeploy/internal/stack"
 	"github.com/kdeploy/kdeploy/internal/stack/lease"
 )
@@ -53,7 +53,7 @@ type step struct {
 
 // plan reads the cluster and works out every write. It makes none.
 func (p *pipeline) plan(ctx context.Context, ready *prepared, record lease.Record) (*plan, error) {
-	p.Progress.Phase(result.Planning, "")
+	p.Progress.Phase(result.Planning)
 	plan := &plan{prepared: ready, doubted: record.Result != "" && record.Result != string(result.Success)}
 	plan.scope = prune.NewScope(prune.Scope{
 		Cluster: p.Cluster, Catalog: ready.catalog, Selector: p.Input.Selector,
@@ -116,7 +116,7 @@ func attachDefinitions(steps []*step, live operation.Definitions) error {
 	for _, s := range steps {
 		if s.definition = live[s.Kind.GroupKind()]; s.definedBy != nil {
 			s.definition = s.definedBy.GetAnnotations()
-		} else if err := rollout.CheckDefinition(s.definition); err != nil {
+		} else if err := verdict.CheckDefinition(s.definition); err != nil {
 			errs = append(errs, s.Source.Problem(fmt.Sprintf("its CustomResourceDefinition is annotated wrongly: %v", err), "correct the definition first", "kind"))
 		}
 	}

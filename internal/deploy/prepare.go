@@ -24,7 +24,7 @@ type prepared struct {
 
 // prepare renders and validates, while the first round of requests is under way.
 func (p *pipeline) prepare(ctx context.Context) (*prepared, error) {
-	p.Progress.Phase(result.Validating, "")
+	p.Progress.Phase(result.Validating)
 	ready := &prepared{}
 	asking, stopAsking := context.WithCancel(ctx)
 	defer stopAsking()

@@ -111,7 +111,7 @@ func (p *pipeline) pruneFirst(ctx context.Context, lock *lease.Lock, plan *plan)
 	if len(plan.first) == 0 {
 		return nil
 	}
-	p.Progress.Phase(result.Pruning, "")
+	p.Progress.Phase(result.Pruning)
 	if err := plan.scope.Delete(ctx, plan.first, lock.Check, p.Progress); err != nil {
 		return err
 	}
@@ -131,7 +131,7 @@ func (p *pipeline) prune(ctx context.Context, lock *lease.Lock, plan *plan) erro
 	if len(slices.Concat(tiers...)) == 0 {
 		return nil
 	}
-	p.Progress.Phase(result.Pruning, "")
+	p.Progress.Phase(result.Pruning)
 	for _, s := range plan.steps {
 		plan.scope.Deployed.Insert(s.Live.GetUID())
 	}

@@ -19,7 +19,7 @@ var errTTLNeedsLease = problem.Problem{
 }
 
 func (p *pipeline) lock(ctx context.Context, ready *prepared) (*lease.Lock, error) {
-	p.Progress.Phase(result.Locking, "")
+	p.Progress.Phase(result.Locking)
 	var initial lease.Record
 	initial.Renew(time.Now(), p.TTL)
 	lock, err := p.Locker().AcquireFrom(ctx, p.id(), &initial, ready.lease, ready.leaseErr)

@@ -16,13 +16,14 @@ import (
 	"github.com/kdeploy/kdeploy/internal/prune"
 	"github.com/kdeploy/kdeploy/internal/result"
 	"github.com/kdeploy/kdeploy/internal/rollout"
+	"github.com/kdeploy/kdeploy/internal/rollout/verdict"
 	"github.com/kdeploy/kdeploy/internal/workload"
 )
 
 // verify judges what no wave has judged. Claims are judged again, now that their pods exist,
 // and so are custom resources, whose controllers have had more time.
 func (p *pipeline) verify(ctx context.Context, plan *plan) error {
-	p.Progress.Phase(result.Verifying, "")
+	p.Progress.Phase(result.Verifying)
 	steps := slices.DeleteFunc(slices.Clone(plan.steps), func(s *step) bool {
 		return s.health.Status == result.Ready && s.Kind.GroupKind() != workload.Claim && !makesPods(s) && !s.Kind.Custom()
 	})
@@ -122,7 +123,7 @@ func (p *pipeline) listAgain(ctx context.Context, steps []*step) map[cluster.Kin
 func (p *pipeline) warnOfNoStatus(steps []*step) {
 	names := map[string][]string{}
 	for _, s := range steps {
-		if status, _ := s.Live.Object["status"].(map[string]any); s.done && s.Kind.Custom() && len(status) == 0 && !rollout.HasConditions(s.definition) {
+		if status, _ := s.Live.Object["status"].(map[string]any); s.done && s.Kind.Custom() && len(status) == 0 && !verdict.HasConditions(s.definition) {
 			names[s.Kind.Kind] = append(names[s.Kind.Kind], s.Ref().String())
 		}
 	}

@@ -12,6 +12,7 @@ import (
 	"github.com/kdeploy/kdeploy/internal/parallel"
 	"github.com/kdeploy/kdeploy/internal/result"
 	"github.com/kdeploy/kdeploy/internal/rollout"
+	"github.com/kdeploy/kdeploy/internal/rollout/verdict"
 	"github.com/kdeploy/kdeploy/internal/stack/lease"
 	"github.com/kdeploy/kdeploy/internal/workload"
 )
@@ -57,9 +58,9 @@ func (p *pipeline) applyWaves(ctx context.Context, lock *lease.Lock, plan *plan)
 		}
 		last := wave(w) == theRest
 		if last {
-			p.Progress.Phase(result.Applying, "")
+			p.Progress.Phase(result.Applying)
 		} else {
-			p.Progress.Phase(result.Predeploying, "")
+			p.Progress.Phase(result.Predeploying)
 		}
 		if err := p.awaitKinds(ctx, steps); err != nil {
 			return err
@@ -137,7 +138,7 @@ func (p *pipeline) howToEnd(s *step) string {
 }
 
 func isRunning(live *unstructured.Unstructured) bool {
-	if finished, _ := rollout.Finished(live); finished || live.GetDeletionTimestamp() != nil {
+	if finished, _ := verdict.Finished(live); finished || live.GetDeletionTimestamp() != nil {
 		return false
 	}
 	// A Pod that no node has taken has done nothing yet, and might never.

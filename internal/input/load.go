@@ -35,8 +35,6 @@ type Options struct {
 
 	Keys     secrets.KeySource
 	Redactor *secrets.Redactor
-	// Checks are further checks of each object.
-	Checks []func(*manifest.Object) problem.List
 }
 
 // Loaded is the input, ready to apply.
@@ -81,7 +79,7 @@ func Load(ctx context.Context, options Options) (Loaded, error) {
 		}
 	}
 	findings := validate.Objects(loaded.Objects, validate.Options{
-		Namespace: options.Namespace, Global: options.Global, Selector: options.Selector, Checks: options.Checks,
+		Namespace: options.Namespace, Global: options.Global, Selector: options.Selector,
 	})
 	run.problems, run.warnings = append(run.problems, findings.Problems...), append(run.warnings, findings.Warnings...)
 	if len(run.problems) == 0 && len(loaded.Objects) == 0 {

@@ -20,7 +20,7 @@ import (
 const goneLimit = 5 * time.Minute
 
 func (t *teardown) plan(ctx context.Context) error {
-	t.Progress.Phase(result.Planning, "")
+	t.Progress.Phase(result.Planning)
 	request := inventory.Request{Selector: t.Selector, Metadata: inventory.Kinds(t.catalog, t.Global)}
 	live, err := t.TakeInventory(ctx, t.catalog, request, t.record.Kinds)
 	if err != nil {
@@ -75,7 +75,7 @@ func (t *teardown) spareClaimsOfOthers(ctx context.Context, claims []prune.Decis
 
 // remove deletes tier by tier, each once the one before has gone with all that depended on it.
 func (t *teardown) remove(lock *lease.Lock) error {
-	t.Progress.Phase(result.Pruning, "")
+	t.Progress.Phase(result.Pruning)
 	ctx, cancel := context.WithTimeout(lock.Context(), goneLimit)
 	defer cancel()
 	for tier := range prune.Tiers(t.decisions) {

@@ -16,7 +16,7 @@ import (
 	"github.com/kdeploy/kdeploy/internal/inventory"
 	"github.com/kdeploy/kdeploy/internal/parallel"
 	"github.com/kdeploy/kdeploy/internal/result"
-	"github.com/kdeploy/kdeploy/internal/rollout"
+	"github.com/kdeploy/kdeploy/internal/rollout/verdict"
 	"github.com/kdeploy/kdeploy/internal/stack"
 	"github.com/kdeploy/kdeploy/internal/workload"
 )
@@ -110,7 +110,7 @@ func (s *Scope) decide(ctx context.Context, object inventory.Object) (d Decision
 		return s.lookAgain(ctx, object)
 	}
 	if kind == workload.Pod || kind == workload.Job {
-		d.Task, _ = rollout.Finished(object.Whole())
+		d.Task, _ = verdict.Finished(object.Whole())
 		if !d.Task && !s.Teardown && runsToAnEnd(object.Whole()) {
 			d.Keep = "it is still running"
 			return d, nil

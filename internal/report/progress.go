@@ -73,7 +73,7 @@ func (r *Reporter) Begin(headline string) {
 }
 
 // Phase implements result.Progress.
-func (r *Reporter) Phase(phase result.Phase, _ string) {
+func (r *Reporter) Phase(phase result.Phase) {
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
 	r.endPhase(phase)

@@ -39,7 +39,7 @@ func Run(ctx context.Context, watcher rollout.Watcher, opts Options) ([]result.R
 		}
 	}
 
-	watcher.Progress.Phase(result.Applying, "")
+	watcher.Progress.Phase(result.Applying)
 	// With nanoseconds, two restarts in one second still differ.
 	stamp := time.Now().UTC().Format(time.RFC3339Nano)
 	err = parallel.Each(concurrency, workloads, func(_ int, w *candidate) error {
@@ -53,7 +53,7 @@ func Run(ctx context.Context, watcher rollout.Watcher, opts Options) ([]result.R
 		return nil
 	})
 	if opts.Verify {
-		watcher.Progress.Phase(result.Verifying, "")
+		watcher.Progress.Phase(result.Verifying)
 	}
 	err = errors.Join(err, await(ctx, watcher, workloads, stamp, opts.Verify))
 	return outcomes(workloads), err

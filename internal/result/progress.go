@@ -4,7 +4,7 @@ package result
 // goroutines. It masks secrets and control characters itself, so callers pass text as it came.
 type Progress interface {
 	// Phase says that a new step of the command has begun.
-	Phase(phase Phase, detail string)
+	Phase(phase Phase)
 	// Note says something that is worth a line but is no cause for concern.
 	Note(message string)
 	// Warn reports something that does not stop the command. Repeats are dropped.

@@ -90,11 +90,3 @@ func Lost(ours, now *unstructured.Unstructured) (health result.Health, lost bool
 	changed, superseded := verdict.Superseded(ours, now)
 	return healthOf(changed), superseded
 }
-
-// Finished reports whether a Pod or a Job is over, and how.
-func Finished(object *unstructured.Unstructured) (finished, succeeded bool) {
-	return verdict.Finished(object)
-}
-
-// HasConditions reports whether a CRD's annotations say how to judge its instances.
-func HasConditions(definition map[string]string) bool { return verdict.HasConditions(definition) }

@@ -15,6 +15,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/kdeploy/kdeploy/internal/manifest"
+	"github.com/kdeploy/kdeploy/internal/rollout/verdict"
 )
 
 func parse(t *testing.T, text string) *unstructured.Unstructured {
@@ -54,11 +55,11 @@ func TestCheckAnnotations(t *testing.T) {
 		for _, key := range []string{"kdeploy/" + c.name, "krane.shopify.io/" + c.name} {
 			object := parse(t, "{"+c.object+"}")
 			object.SetAnnotations(map[string]string{key: c.value})
-			problems := CheckAnnotations(&manifest.Object{Unstructured: object})
+			problems := verdict.CheckAnnotations(&manifest.Object{Unstructured: object})
 			if (len(problems) == 0) != c.valid || (!c.valid && !strings.Contains(problems.Error(), key)) {
 				t.Errorf("%s: %s: got %v", key, c.value, problems)
 			}
-			if err := CheckDefinition(object.GetAnnotations()); (err != nil) != (!c.valid && HasConditions(object.GetAnnotations())) {
+			if err := verdict.CheckDefinition(object.GetAnnotations()); (err != nil) != (!c.valid && verdict.HasConditions(object.GetAnnotations())) {
 				t.Errorf("%s: %s on a live definition: got %v", key, c.value, err)
 			}
 		}

@@ -50,7 +50,7 @@ func Run(ctx context.Context, watcher rollout.Watcher, opts Options) ([]result.R
 
 	pods := coreKind("Pod", "pods")
 	outcome := result.Resource{Ref: pods.Ref(pod.Name), Action: result.Created}
-	progress.Phase(result.Applying, "")
+	progress.Phase(result.Applying)
 	live, err := create(ctx, client, pods, pod)
 	if err != nil {
 		return nil, fmt.Errorf("%s could not be created: %w", outcome.Ref, client.Explain(err))
@@ -60,7 +60,7 @@ func Run(ctx context.Context, watcher rollout.Watcher, opts Options) ([]result.R
 		outcome.Message = "not awaited"
 		return []result.Resource{outcome}, nil
 	}
-	progress.Phase(result.Verifying, "")
+	progress.Phase(result.Verifying)
 	outcome.Health = watcher.Await(ctx, []rollout.Target{{Resource: pods.Resource(), Object: live, Submitted: time.Now(), StreamLogs: true}})[0]
 	if outcome.Status == result.TimedOut || outcome.Status == result.Waiting {
 		outcome.Notes = append(outcome.Notes, "it was left running; `kubectl delete pod "+pod.Name+"` stops it")

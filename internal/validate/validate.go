@@ -11,6 +11,7 @@ import (
 
 	"github.com/kdeploy/kdeploy/internal/manifest"
 	"github.com/kdeploy/kdeploy/internal/problem"
+	"github.com/kdeploy/kdeploy/internal/rollout/verdict"
 	"github.com/kdeploy/kdeploy/internal/stack"
 	"github.com/kdeploy/kdeploy/internal/workload"
 )
@@ -20,8 +21,6 @@ type Options struct {
 	Namespace string // "" if it is not known
 	Global    bool
 	Selector  stack.Selector
-	// Checks are run on each object that has a kind.
-	Checks []func(*manifest.Object) problem.List
 }
 
 // Findings are what the checks found. Only Problems stop a deploy.
@@ -57,9 +56,7 @@ func Objects(objects []*manifest.Object, options Options) Findings {
 		c.selector()
 		c.settings()
 		c.contents()
-		for _, extra := range options.Checks {
-			findings.Problems = append(findings.Problems, extra(object)...)
-		}
+		findings.Problems = append(findings.Problems, verdict.CheckAnnotations(object)...)
 
 		id := identity{c.kind, cmp.Or(object.GetNamespace(), options.Namespace), object.GetName()}
 		if options.Global {

@@ -117,9 +117,10 @@ func TestWarnings(t *testing.T) {
 	})
 }
 
-func TestExtraChecksRun(t *testing.T) {
-	extra := func(object *manifest.Object) problem.List { return problem.List{object.Problem("extra", "")} }
-	expect(t, Options{Checks: []func(*manifest.Object) problem.List{extra}}, false, map[string]string{configMap(""): "ConfigMap/a: extra"})
+func TestRolloutAnnotationsAreChecked(t *testing.T) {
+	expect(t, Options{}, false, map[string]string{
+		"apiVersion: v1\nkind: ConfigMap\nmetadata: {name: a, annotations: {kdeploy/timeout-override: soon}}\n": "kdeploy/timeout-override",
+	})
 }
 
 func TestNamespace(t *testing.T) {

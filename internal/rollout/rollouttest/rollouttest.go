@@ -62,7 +62,7 @@ func (r *Record) Heard(text string) func() bool {
 }
 
 // Phase records "phase PHASE".
-func (r *Record) Phase(phase result.Phase, _ string) { r.add("phase", string(phase)) }
+func (r *Record) Phase(phase result.Phase) { r.add("phase", string(phase)) }
 
 // Note records "note MESSAGE".
 func (r *Record) Note(message string) { r.add("note", message) }

@@ -1,4 +1,4 @@
-package rollout
+package verdict
 
 import (
 	"fmt"
@@ -7,7 +7,6 @@ import (
 
 	"github.com/kdeploy/kdeploy/internal/manifest"
 	"github.com/kdeploy/kdeploy/internal/problem"
-	"github.com/kdeploy/kdeploy/internal/rollout/verdict"
 	"github.com/kdeploy/kdeploy/internal/stack"
 	"github.com/kdeploy/kdeploy/internal/workload"
 )
@@ -32,9 +31,9 @@ func CheckAnnotations(object *manifest.Object) problem.List {
 	}
 	check(stack.TimeoutOverride, timeoutRemedy, checkTimeout)
 	check(stack.InstanceTimeout, timeoutRemedy, checkTimeout)
-	check(stack.InstanceRolloutConditions, conditionsRemedy, verdict.CheckConditions)
+	check(stack.InstanceRolloutConditions, conditionsRemedy, CheckConditions)
 	check(stack.RequiredRollout, "write full or none; a Deployment also takes a percentage such as 50%, or with RollingUpdate maxUnavailable",
-		func(value string) error { return verdict.CheckRequirement(object.Unstructured, value) })
+		func(value string) error { return CheckRequirement(object.Unstructured, value) })
 	check(stack.SkipEndpointValidation, `write "true" or "false"`, func(value string) error {
 		if value != "true" && value != "false" {
 			return fmt.Errorf("%q is neither true nor false", value)
@@ -65,7 +64,7 @@ func checkTask(object *manifest.Object) (problems problem.List) {
 func CheckDefinition(annotations map[string]string) error {
 	for _, key := range stack.InstanceRolloutConditions.Keys() {
 		if value, found := annotations[key]; found {
-			if err := verdict.CheckConditions(value); err != nil {
+			if err := CheckConditions(value); err != nil {
 				return problem.Problem{Cause: invalid(key, err), Remedy: "on the CustomResourceDefinition, " + conditionsRemedy}
 			}
 			break
@@ -75,7 +74,7 @@ func CheckDefinition(annotations map[string]string) error {
 }
 
 func checkTimeout(value string) error {
-	_, err := verdict.ParseTimeout(value)
+	_, err := ParseTimeout(value)
 	return err
 }
 
