@@ -30,13 +30,13 @@ type history struct {
 
 func readHistory(live *unstructured.Unstructured) history {
 	var past history
-	entries := live.GetManagedFields()
+	entries := managed.Writers(live)
 	text, annotated := live.GetAnnotations()[stack.LastAppliedKey]
 	past.serverSide = slices.ContainsFunc(entries, appliedByKdeploy)
 	past.onlyServerSide = past.serverSide && !annotated && !slices.ContainsFunc(entries, wroteClientSide)
 
 	if !annotated || utiljson.Unmarshal([]byte(text), &past.original) != nil || past.original == nil {
-		fields := managed.By(entries, func(entry metav1.ManagedFieldsEntry) bool {
+		fields := managed.By(live.GetManagedFields(), func(entry metav1.ManagedFieldsEntry) bool {
 			return appliedByKdeploy(entry) || superseded(live)(entry)
 		})
 		past.original = runtime.DeepCopyJSON(fields.Extract(live.Object))

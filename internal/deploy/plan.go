@@ -73,11 +73,15 @@ func (p *pipeline) plan(ctx context.Context, ready *prepared, record lease.Recor
 		return nil, err
 	}
 	plan.protectDeployed(live)
+	if p.Prune {
+		plan.scope.Anticipate(ctx, live.Objects)
+	}
 	refusals := []error{p.planChanges(ctx, plan, live)}
+	failures := p.preflight(ctx, plan)
 	if p.Prune {
 		refusals = append(refusals, p.planPrune(ctx, plan, live))
 	}
-	refusals = append(refusals, p.preflight(ctx, plan))
+	refusals = append(refusals, p.judgeDryRuns(plan, failures))
 	if err := errors.Join(refusals...); err != nil {
 		return nil, err
 	}

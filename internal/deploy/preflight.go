@@ -18,7 +18,7 @@ import (
 
 // preflight sends every change as a dry run. Without it, only those dry runs are made that decide
 // between updating an object and recreating it.
-func (p *pipeline) preflight(ctx context.Context, plan *plan) error {
+func (p *pipeline) preflight(ctx context.Context, plan *plan) []error {
 	failures := make([]error, len(plan.steps))
 	_ = parallel.Each(p.Concurrency, plan.steps, func(i int, s *step) error {
 		if !s.failed && !s.unserved && (p.Preflight || s.Undecided()) {
@@ -26,7 +26,11 @@ func (p *pipeline) preflight(ctx context.Context, plan *plan) error {
 		}
 		return nil
 	})
-	// Judged afterwards, when it is settled what the deploy will make.
+	return failures
+}
+
+// judgeDryRuns turns the steps' failures into refusals, once it is settled what the deploy will make and prune.
+func (p *pipeline) judgeDryRuns(plan *plan, failures []error) error {
 	for i, s := range plan.steps {
 		status, fromServer := errors.AsType[*apierrors.StatusError](failures[i])
 		switch {

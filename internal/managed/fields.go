@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	utiljson "k8s.io/apimachinery/pkg/util/json"
 )
 
@@ -24,6 +25,21 @@ func By(entries []metav1.ManagedFieldsEntry, pick func(metav1.ManagedFieldsEntry
 		}
 	}
 	return all
+}
+
+// Writers are the object's entries without their fields, which are what makes reading them slow.
+func Writers(object *unstructured.Unstructured) []metav1.ManagedFieldsEntry {
+	value, _, _ := unstructured.NestedFieldNoCopy(object.Object, "metadata", "managedFields")
+	raw, _ := value.([]any)
+	entries := make([]metav1.ManagedFieldsEntry, len(raw))
+	for i, each := range raw {
+		fields, _ := each.(map[string]any)
+		operation, _ := fields["operation"].(string)
+		entries[i].Operation = metav1.ManagedFieldsOperationType(operation)
+		entries[i].Manager, _ = fields["manager"].(string)
+		entries[i].Subresource, _ = fields["subresource"].(string)
+	}
+	return entries
 }
 
 // ByManager is the union of one manager's entries.

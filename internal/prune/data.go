@@ -3,6 +3,7 @@ package prune
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"sync"
 
@@ -39,8 +40,7 @@ func (s *Scope) dataAtRisk(ctx context.Context, object inventory.Object) (string
 	if !s.DeleteData && (kind == workload.Claim || kind == workload.Definition || kind == schema.GroupKind{Kind: "PersistentVolume"}) {
 		return "it holds data" + deleteDataHint, nil
 	}
-	owners := s.owners
-	owners.once.Do(func() { owners.err = owners.read(ctx, s) })
+	owners := s.owners.load(ctx, s)
 	claim, owned := owners.claims[object.GetUID()]
 	switch {
 	case owners.err != nil:
@@ -80,6 +80,19 @@ func (s *Scope) Forget() { s.owners, s.neighbours = &claimOwners{}, &neighbours{
 func isScratch(claim metav1.Object) bool {
 	pod := metav1.GetControllerOf(claim)
 	return pod != nil && pod.APIVersion == "v1" && pod.Kind == "Pod" && strings.HasPrefix(claim.GetName(), pod.Name+"-") && !stack.IsShared(claim)
+}
+
+// Anticipate starts to read what Decide will need if any of the objects may go, so that the
+// request overlaps other work.
+func (s *Scope) Anticipate(ctx context.Context, objects []inventory.Object) {
+	if slices.ContainsFunc(objects, func(o inventory.Object) bool { return !s.Deployed.Has(o.GetUID()) && s.byMetadata(o).Goes() }) {
+		go s.owners.load(ctx, s)
+	}
+}
+
+func (o *claimOwners) load(ctx context.Context, s *Scope) *claimOwners {
+	o.once.Do(func() { o.err = o.read(ctx, s) })
+	return o
 }
 
 func (o *claimOwners) read(ctx context.Context, s *Scope) error {

@@ -1,8 +1,8 @@
 package prune
 
 import (
+	"cmp"
 	"context"
-	"fmt"
 	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -92,11 +92,12 @@ func (s *Scope) explain(ctx context.Context, object result.Ref, err error) error
 	if err == nil || ctx.Err() != nil {
 		return err
 	}
-	remedy := "run the command again"
+	why := problem.From(s.Cluster.Explain(err))[0]
+	remedy := cmp.Or(why.Remedy, "run the command again")
 	if apierrors.IsForbidden(err) {
 		remedy = "grant this account the right to delete it, or delete it by hand"
 	}
-	return problem.Problem{Object: object.String(), Cause: fmt.Sprintf("cannot delete it: %v", s.Cluster.Explain(err)), Remedy: remedy}
+	return problem.Problem{Object: object.String(), Cause: "cannot delete it: " + why.Cause, Remedy: remedy}
 }
 
 // AwaitGone waits until the objects no longer exist. When ctx's time is up it names each that

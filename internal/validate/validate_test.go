@@ -7,7 +7,6 @@ import (
 	"testing"
 
 	"github.com/kdeploy/kdeploy/internal/manifest"
-	"github.com/kdeploy/kdeploy/internal/problem"
 	"github.com/kdeploy/kdeploy/internal/stack"
 )
 
