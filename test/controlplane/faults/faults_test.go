@@ -154,18 +154,23 @@ func restartInMidWatch(t *testing.T, h *harness.H, cluster *testcluster.Cluster)
 		return process
 	}
 	deploying := watched("deploy", "-f", "app", "-l", ours)
-	waiting := watched("status", "-l", ours, "--wait")
-	h.Eventually("the pod", func() bool { return len(h.Names("Pod", "app=web")) == 1 })
-	pod := h.Names("Pod", "app=web")[0]
+	// Of another stack, since status would wait for the deploy's lock before it watched.
+	h.Write("other.yaml", harness.Deployment("other").Labels("branch=other").Does("unready; hold; ready"))
+	h.Run("deploy", "-f", "other.yaml", "-l", "branch=other", "--no-verify-result").Succeeds()
+	waiting := watched("status", "-l", "branch=other", "--wait")
+	h.Eventually("the pods", func() bool { return len(h.Names("Pod", "app")) == 2 })
+	pods := h.Names("Pod", "app")
 
 	if err := cluster.RestartAPIServer(t.Context()); err != nil {
 		t.Fatal(err)
 	}
 	h.Present("ConfigMap/old")
-	h.Release(pod)
+	for _, pod := range pods {
+		h.Release(pod)
+	}
 
 	waiting.Wait().Succeeds()
-	h.Expect("Deployment/web", ".status.availableReplicas", "1")
+	h.Expect("Deployment/other", ".status.availableReplicas", "1")
 	// Whether the lock survives depends on how long this machine takes over the restart.
 	if out := deploying.Wait(); out.Code != 0 {
 		t.Log("the restart outlasted the lock")
