@@ -56,7 +56,7 @@ func (d *document) section(limit int, write func(*document)) {
 
 func (d *document) headline(res *result.Result) {
 	icon := map[result.Outcome]string{result.Success: "✅", result.Failure: "❌", result.Timeout: "⏱️"}[res.Outcome]
-	fmt.Fprintf(d, "### %s kdeploy %s: %s\n\n", icon, res.Command, strings.ToLower(outcomeWords[res.Outcome]))
+	_, _ = fmt.Fprintf(d, "### %s kdeploy %s: %s\n\n", icon, res.Command, strings.ToLower(outcomeWords[res.Outcome]))
 	var facts []string
 	if res.Selector != "" {
 		facts = append(facts, "Stack "+code(res.Selector))

@@ -71,7 +71,7 @@ type page struct {
 	rows int // lines spent on objects so far
 }
 
-func (p *page) linef(format string, args ...any) { fmt.Fprintf(p, format+"\n", args...) }
+func (p *page) linef(format string, args ...any) { _, _ = fmt.Fprintf(p, format+"\n", args...) }
 
 func (p *page) body(res *result.Result) {
 	switch res.Command {

@@ -79,7 +79,7 @@ func TestRefusals(t *testing.T) {
 	for says, opts := range map[string]Options{
 		"DaemonSet/web: not found":   {Deployments: []string{"web"}, DaemonSets: []string{"web"}},
 		"it is paused":               {Deployments: []string{"web", "paused"}},
-		"by name and by --selector":    {Deployments: []string{"web"}, Selector: stack.Selector{"branch": "a"}},
+		"by name and by --selector":  {Deployments: []string{"web"}, Selector: stack.Selector{"branch": "a"}},
 		"has the restart annotation": {Selector: stack.Selector{"branch": "b"}},
 		"nothing was restarted":      {},
 	} {

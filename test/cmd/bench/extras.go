@@ -75,7 +75,8 @@ func (l *lab) delayOnce(ctx context.Context, t tool, chart string) (time.Duratio
 	if err != nil {
 		return 0, err
 	}
-	pods, err := l.admin.CoreV1().Pods(namespace).Watch(ctx, metav1.ListOptions{})
+	// From the cache as it is: asked for the latest version, a quiet server may refuse the watch.
+	pods, err := l.admin.CoreV1().Pods(namespace).Watch(ctx, metav1.ListOptions{ResourceVersion: "0"})
 	if err != nil {
 		return 0, err
 	}
@@ -98,7 +99,7 @@ func (l *lab) delayOnce(ctx context.Context, t tool, chart string) (time.Duratio
 	case at := <-ready:
 		return time.Since(at), nil
 	default:
-		return 0, errors.New("kdeploy succeeded before its pod was ready")
+		return 0, errors.New("kdeploy succeeded before the watch had seen its pod ready")
 	}
 }
 
