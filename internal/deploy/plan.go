@@ -43,6 +43,7 @@ type step struct {
 	definedBy  *manifest.Object  // its definition, if that is among the templates
 	definition map[string]string // the annotations of its definition
 	read       bool              // whether it exists is known for certain
+	deferred   bool              // its dry run failed for something that the deploy cures first
 	diff       string
 
 	done      bool

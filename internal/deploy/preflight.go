@@ -38,7 +38,7 @@ func (p *pipeline) judgeDryRuns(plan *plan, failures []error) error {
 			p.Progress.Warn("some changes could not be tried in advance: " + status.Error())
 			failures[i] = nil
 		case fromServer && plan.willCure(s, status):
-			failures[i] = nil
+			failures[i], s.deferred = nil, true
 		case fromServer && p.result.DryRun && apierrors.IsForbidden(status) && strings.Contains(status.Error(), ` resource "`):
 			failures[i] = s.Source.Problem("the server refused its dry run: "+status.Error(),
 				"a dry run needs the right to write; with a read-only account pass --no-preflight")

@@ -9,6 +9,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/kdeploy/kdeploy/internal/cluster"
 	"github.com/kdeploy/kdeploy/internal/parallel"
 	"github.com/kdeploy/kdeploy/internal/result"
 	"github.com/kdeploy/kdeploy/internal/rollout"
@@ -20,6 +21,9 @@ import (
 // writeGrace is how long a write that is under way may go on after an interrupt,
 // so that the result can say whether it was made.
 const writeGrace = 2 * time.Second
+
+// cureLag is how long the server may take to act on a quota, an account or a role that was just written.
+const cureLag = 10 * time.Second
 
 // announce shows the plan, and above all its deletions, before anything is written.
 func (p *pipeline) announce(plan *plan) {
@@ -88,7 +92,12 @@ func (p *pipeline) commit(ctx context.Context, lock *lease.Lock, plan *plan, s *
 		return err
 	}
 	s.submitted = time.Now()
-	if err := plan.applier.Commit(ctx, s.Change); err != nil {
+	err := plan.applier.Commit(ctx, s.Change)
+	// Admission goes by caches, which may not show the cure yet.
+	for s.deferred && err != nil && time.Since(s.submitted) < cureLag && cluster.Sleep(ctx, cureLag/20) == nil {
+		err = plan.applier.Commit(ctx, s.Change)
+	}
+	if err != nil {
 		s.failed = true
 		return err
 	}

@@ -1,6 +1,7 @@
 package deploy_test
 
 import (
+	"sync"
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
@@ -146,7 +147,15 @@ func TestQuotaThatTheDeployRaisesIsNoObstacle(t *testing.T) {
 	}
 	deploy(h, objects{quota("0")}).Succeeds()
 	refused(t, deploy(h, objects{quota("0"), harness.Secret("api")}), "Secret/api", "exceeded quota")
-	deploy(h, objects{quota("1"), harness.Secret("api")}).Succeeds()
+	// The server's admission cache may still hold the old quota at the first try.
+	var stale sync.Once
+	lagging, _ := h.WithProxy(func(r proxy.Request) (action proxy.Action) {
+		if r.IsWrite() && r.Resource == "secrets" {
+			stale.Do(func() { action = proxy.Status(403) })
+		}
+		return action
+	})
+	deploy(lagging, objects{quota("1"), harness.Secret("api")}).Succeeds()
 	h.Present("Secret/api")
 }
 
