@@ -49,6 +49,7 @@ func (r *Reporter) Ask(preview *result.Result, question string) {
 	shown := r.scrub().result(preview)
 	shown.DryRun = true
 	page := &page{Stream: r.Err}
+	page.linef("Nothing has been deleted yet. This is the plan:")
 	page.body(shown)
 	r.Err.print(page.String() + name(question))
 }
