@@ -110,3 +110,13 @@ func (c *Catalog) Deletable(namespaced bool) []Kind {
 	}
 	return kinds
 }
+
+// KindsAmong lists the items' kinds, each once, in the order in which they first appear.
+func KindsAmong[T any](items []T, kindOf func(T) Kind) (kinds []Kind) {
+	for _, item := range items {
+		if kind := kindOf(item); !slices.Contains(kinds, kind) {
+			kinds = append(kinds, kind)
+		}
+	}
+	return kinds
+}

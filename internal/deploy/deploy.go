@@ -56,14 +56,14 @@ func Run(ctx context.Context, env operation.Env, opts Options, res *result.Resul
 		return
 	}
 
-	lock, err := p.lock(ctx, prepared)
+	lock, found, err := p.lockAndRead(ctx, prepared)
 	if err != nil {
 		p.fail(ctx, err)
 		return
 	}
 	ctx = lock.Context()
 
-	plan, err := p.plan(ctx, prepared, lock.Record())
+	plan, err := p.plan(ctx, prepared, lock.Record(), found)
 	if err == nil {
 		err = p.recordIntent(lock, plan)
 	}
@@ -115,7 +115,8 @@ func Diff(ctx context.Context, env operation.Env, opts Options, res *result.Resu
 	}
 	var plan *plan
 	if err == nil {
-		plan, err = p.plan(ctx, prepared, record)
+		p.Progress.Phase(result.Planning)
+		plan, err = p.plan(ctx, prepared, record, p.read(ctx, prepared, record))
 	}
 	if err != nil {
 		p.fail(ctx, err)

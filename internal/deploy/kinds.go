@@ -114,13 +114,14 @@ func (p *pipeline) awaitKinds(ctx context.Context, steps []*step) error {
 	return nil
 }
 
-// kindsOf lists the steps' kinds, each once.
 func kindsOf(steps []*step) []cluster.Kind {
-	var kinds []cluster.Kind
-	for _, s := range steps {
-		if !slices.Contains(kinds, s.Kind) {
-			kinds = append(kinds, s.Kind)
-		}
+	return cluster.KindsAmong(steps, func(s *step) cluster.Kind { return s.Kind })
+}
+
+// kindNames gives the steps' kinds as a stack's record has them: Kind.group.
+func kindNames(steps []*step) (names []string) {
+	for _, kind := range kindsOf(steps) {
+		names = append(names, kind.GroupKind().String())
 	}
-	return kinds
+	return names
 }

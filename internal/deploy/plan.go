@@ -3,9 +3,7 @@ package deploy
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
-	"sync"
 	"time"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -16,11 +14,9 @@ import (
 	"github.com/kdeploy/kdeploy/internal/diff"
 	"github.com/kdeploy/kdeploy/internal/inventory"
 	"github.com/kdeploy/kdeploy/internal/manifest"
-	"github.com/kdeploy/kdeploy/internal/operation"
 	"github.com/kdeploy/kdeploy/internal/parallel"
 	"github.com/kdeploy/kdeploy/internal/prune"
 	"github.com/kdeploy/kdeploy/internal/result"
-	"github.com/kdeploy/kdeploy/internal/rollout/verdict"
 	"github.com/kdeploy/kdeploy/internal/stack"
 	"github.com/kdeploy/kdeploy/internal/stack/lease"
 )
@@ -52,9 +48,11 @@ type step struct {
 	health    result.Health
 }
 
-// plan reads the cluster and works out every write. It makes none.
-func (p *pipeline) plan(ctx context.Context, ready *prepared, record lease.Record) (*plan, error) {
-	p.Progress.Phase(result.Planning)
+// plan works out every write. It makes none.
+func (p *pipeline) plan(ctx context.Context, ready *prepared, record lease.Record, found reading) (*plan, error) {
+	if err := errors.Join(found.err, attachDefinitions(ready.steps, found.definitions)); err != nil {
+		return nil, err
+	}
 	plan := &plan{prepared: ready, doubted: record.Result != "" && record.Result != string(result.Success)}
 	plan.scope = prune.NewScope(prune.Scope{
 		Cluster: p.Cluster, Catalog: ready.catalog, Selector: p.Input.Selector,
@@ -63,13 +61,10 @@ func (p *pipeline) plan(ctx context.Context, ready *prepared, record lease.Recor
 	plan.applier = &apply.Applier{
 		Policy:  apply.Policy{Adopt: p.Adopt || p.AdoptAll, ServerSide: p.ServerSide, ForceConflicts: p.ForceConflicts, AwaitJobs: p.Verify},
 		Cluster: p.Cluster, Selector: p.Input.Selector, StackLabels: p.Input.Selector.Labels(p.Input.Labels),
-		Redactor: p.Redactor, GuardDeletion: plan.scope.GuardDeletion,
+		Redactor: p.Redactor, GuardDeletion: plan.scope.GuardDeletion, Autoscaled: found.autoscaled,
 	}
 
-	live, err := p.read(ctx, plan, record)
-	if err != nil {
-		return nil, err
-	}
+	live := found.live
 	if err := p.checkAlone(live); err != nil {
 		return nil, err
 	}
@@ -92,40 +87,6 @@ func (p *pipeline) plan(ctx context.Context, ready *prepared, record lease.Recor
 		}
 	}
 	return plan, p.describeChanges(plan)
-}
-
-// read makes all of the plan's lists at once.
-func (p *pipeline) read(ctx context.Context, plan *plan, record lease.Record) (inventory.Inventory, error) {
-	served := kindsOf(slices.DeleteFunc(slices.Clone(plan.steps), func(s *step) bool { return s.unserved }))
-	request := inventory.Request{Selector: p.Input.Selector, Whole: served}
-	if p.Prune || len(p.Input.Selector) == 0 {
-		request.Metadata = inventory.Kinds(plan.catalog, p.Input.Global)
-	}
-	// Without a prune, an object whose kind cannot be listed is simply read by its name.
-	var used []string
-	if p.Prune {
-		used = slices.Concat(record.Kinds, plan.remainingKinds())
-	}
-	var requests sync.WaitGroup
-	var definitions operation.Definitions
-	var definitionsErr, autoscalersErr error
-	requests.Go(func() { definitions, definitionsErr = p.ReadDefinitions(ctx, served) })
-	requests.Go(func() { plan.applier.Autoscaled, autoscalersErr = p.autoscaled(ctx, plan.steps) })
-	live, err := p.TakeInventory(ctx, plan.catalog, request, used)
-	requests.Wait()
-	return live, errors.Join(err, definitionsErr, autoscalersErr, attachDefinitions(plan.steps, definitions))
-}
-
-func attachDefinitions(steps []*step, live operation.Definitions) error {
-	var errs []error
-	for _, s := range steps {
-		if s.definition = live[s.Kind.GroupKind()]; s.definedBy != nil {
-			s.definition = s.definedBy.GetAnnotations()
-		} else if err := verdict.CheckDefinition(s.definition); err != nil {
-			errs = append(errs, s.Source.Problem(fmt.Sprintf("its CustomResourceDefinition is annotated wrongly: %v", err), "correct the definition first", "kind"))
-		}
-	}
-	return errors.Join(errs...)
 }
 
 // planChanges plans each object from the lists. An object that they lack may still exist, as someone
@@ -169,10 +130,7 @@ func (l *plan) writes() bool {
 
 // remainingKinds are the kinds, as Kind.group, in which the stack has objects once the plan is carried out.
 func (l *plan) remainingKinds() []string {
-	var kinds []string
-	for _, kind := range kindsOf(l.steps) {
-		kinds = append(kinds, kind.GroupKind().String())
-	}
+	kinds := kindNames(l.steps)
 	for _, decision := range l.decisions {
 		if decision.Ours && !decision.Goes() {
 			kinds = append(kinds, decision.Kind.GroupKind().String())

@@ -138,10 +138,7 @@ func (p *pipeline) prune(ctx context.Context, lock *lease.Lock, plan *plan) erro
 	plan.scope.Forget()
 	for i, tier := range tiers {
 		if err := plan.scope.Delete(ctx, tier, lock.Check, p.Progress); err != nil {
-			// A workload that could not be deleted still needs its configuration.
-			for _, decision := range slices.Concat(tiers[i+1:]...) {
-				decision.Keep = "what has to go before it has not gone"
-			}
+			prune.HoldBack(tiers[i+1:])
 			return err
 		}
 	}

@@ -119,11 +119,5 @@ func Members(ctx context.Context, env operation.Env, catalog *cluster.Catalog, t
 }
 
 func kindsOf(objects []inventory.Object) []cluster.Kind {
-	var kinds []cluster.Kind
-	for _, object := range objects {
-		if !slices.Contains(kinds, object.Kind) {
-			kinds = append(kinds, object.Kind)
-		}
-	}
-	return kinds
+	return cluster.KindsAmong(objects, func(o inventory.Object) cluster.Kind { return o.Kind })
 }

@@ -84,9 +84,7 @@ func (t *teardown) remove(lock *lease.Lock) error {
 			err = t.planClaims(ctx) // a StatefulSet may have made another in its last moment
 		}
 		if err != nil {
-			for _, decision := range slices.Concat(prune.Tiers(t.decisions)[tier+1:]...) {
-				decision.Keep = "what has to go before it has not gone"
-			}
+			prune.HoldBack(prune.Tiers(t.decisions)[tier+1:])
 			return err
 		}
 	}

@@ -3,6 +3,7 @@ package prune
 import (
 	"cmp"
 	"context"
+	"slices"
 	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -38,6 +39,14 @@ func Tiers(decisions []Decision) [][]*Decision {
 		}
 	}
 	return tiers[:]
+}
+
+// HoldBack keeps the tiers that follow one which has failed: a workload that could not be deleted
+// still needs its configuration.
+func HoldBack(later [][]*Decision) {
+	for _, decision := range slices.Concat(later...) {
+		decision.Keep = "what has to go before it has not gone"
+	}
 }
 
 func tierOf(kind cluster.Kind) int {

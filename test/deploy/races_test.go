@@ -69,6 +69,30 @@ func TestRivalThatGetsInFirstKeepsTheObject(t *testing.T) {
 	}
 }
 
+func TestListsFromBeforeAnotherHoldersTurnAreNotUsed(t *testing.T) {
+	h := harness.New(t)
+	original := objects{harness.ConfigMap("settings", "level=1")}
+	deploy(h, original).Succeeds()
+	release := make(chan struct{})
+	slow, p := h.WithProxy(func(r proxy.Request) proxy.Action {
+		if r.IsWrite() && r.Resource == "leases" {
+			return proxy.Block(release)
+		}
+		return nil
+	})
+	h.Write("late.yaml", original.labelled(ours)...)
+	late := slow.Start("deploy", "-f", "late.yaml", "-l", ours, "-o", "json")
+	h.Eventually("the list made while the lock is being taken", func() bool {
+		return len(p.Requests(func(r proxy.Request) bool { return r.Resource == "configmaps" && r.Status != 0 })) > 0
+	})
+	deploy(h, objects{harness.ConfigMap("settings", "level=2"), harness.ConfigMap("extra", "a=b")}).Succeeds()
+	close(release)
+
+	late.Wait().Succeeds().Did(result.Configured, "ConfigMap/settings").Did(result.Pruned, "ConfigMap/extra")
+	h.Expect("ConfigMap/settings", ".data.level", "1")
+	h.Absent("ConfigMap/extra")
+}
+
 func TestUnmarkedObjectThatIsRelabelledIsNoLongerOurs(t *testing.T) {
 	h := harness.New(t)
 	kubectlApply(h, objects{harness.ConfigMap("settings", "owner=old").Labels(ours)})

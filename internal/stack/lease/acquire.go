@@ -52,6 +52,7 @@ func (k Locker) AcquireFrom(ctx context.Context, id ID, initial *Record, seen *L
 	lock := &Lock{client: k.Cluster, id: id, holder: fmt.Sprintf("%s #%s", k.Holder, strings.ToLower(rand.Text()[:8]))}
 	lock.ctx, lock.lose = context.WithCancelCause(ctx)
 	waiting := waiter{Locker: k, id: id, start: time.Now()}
+	first := seen
 	for ; err == nil; seen, err = Read(ctx, k.Cluster, id) {
 		switch {
 		case seen == nil && initial == nil:
@@ -66,6 +67,7 @@ func (k Locker) AcquireFrom(ctx context.Context, id ID, initial *Record, seen *L
 		case seen != nil && seen.Holder() != lock.holder && seen.Holder() != "":
 			k.Progress.Note(fmt.Sprintf("taking over the lock from %s, which has stopped renewing it", seen.Holder()))
 		}
+		lock.uncontested = seen == first && seen.Free()
 		if err = lock.take(ctx, seen, initial); err == nil {
 			return lock, nil
 		}

@@ -33,6 +33,8 @@ type Lock struct {
 	ctx    context.Context
 	lose   context.CancelCauseFunc
 
+	uncontested bool
+
 	renewed atomic.Pointer[time.Time] // when the last successful write was sent
 	gone    atomic.Bool
 	mutex   sync.Mutex
@@ -52,6 +54,10 @@ func (l *Lock) guard() error {
 
 // Real reports whether a Lease stands behind the lock.
 func (l *Lock) Real() bool { return l.renewed.Load() != nil }
+
+// Uncontested reports whether the lock was taken from the very version of a free Lease that was first
+// read. Nobody can have held it since that read.
+func (l *Lock) Uncontested() bool { return l.Real() && l.uncontested }
 
 // Check returns nil when it is safe to write. While renewals fail it waits for one that succeeds, which
 // proves that nobody took over. It reads the clock itself, in case the whole process was paused.

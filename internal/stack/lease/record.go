@@ -100,6 +100,9 @@ func (l *Lease) Holder() string {
 	return *l.object.Spec.HolderIdentity
 }
 
+// Free reports whether there is a Lease, which can be read and which nobody holds.
+func (l *Lease) Free() bool { return l != nil && l.Unreadable == nil && l.Holder() == "" }
+
 func parse(object *unstructured.Unstructured) (*Lease, error) {
 	l := &Lease{}
 	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, &l.object); err != nil {
