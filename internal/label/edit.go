@@ -64,7 +64,7 @@ func (l *labeller) readSide(object inventory.Object, path []string, given map[st
 	s.live, _, _ = unstructured.NestedStringMap(object.Whole().Object, path...)
 	entries := object.GetManagedFields()
 	ownedBy := func(manager string) map[string]string {
-		return managed.By(entries, func(entry metav1.ManagedFieldsEntry) bool { return entry.Manager == manager }).At(path...).Keep(s.live)
+		return managed.ByManager(entries, manager).At(path...).Keep(s.live)
 	}
 	if s.ours = ownedBy(l.Manager); given == nil {
 		s.wanted = s.ours

@@ -8,7 +8,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	networkingv1 "k8s.io/api/networking/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/kdeploy/kdeploy/internal/workload"
@@ -24,15 +23,18 @@ func Addresses(object *unstructured.Unstructured) []string {
 	}
 	switch workload.KindOf(object) {
 	case workload.Service:
-		service, err := decode[corev1.Service](object)
-		if err != nil || service.Spec.Type != corev1.ServiceTypeLoadBalancer {
+		if kind, _, _ := unstructured.NestedString(object.Object, "spec", "type"); kind != string(corev1.ServiceTypeLoadBalancer) {
+			return nil
+		}
+		service, err := workload.Typed[corev1.Service](object)
+		if err != nil {
 			return nil
 		}
 		for _, balancer := range service.Status.LoadBalancer.Ingress {
 			add(cmp.Or(balancer.Hostname, balancer.IP))
 		}
 	case schema.GroupKind{Group: networkingv1.GroupName, Kind: "Ingress"}:
-		ingress, err := decode[networkingv1.Ingress](object)
+		ingress, err := workload.Typed[networkingv1.Ingress](object)
 		if err != nil {
 			return nil
 		}
@@ -56,9 +58,4 @@ func scheme(ingress *networkingv1.Ingress, host string) string {
 		}
 	}
 	return "http"
-}
-
-func decode[T any](object *unstructured.Unstructured) (*T, error) {
-	var typed T
-	return &typed, runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, &typed)
 }

@@ -111,8 +111,7 @@ func fileAs[T any, P interface {
 	metav1.Object
 }](keys func(P) []string) filer {
 	return func(object *unstructured.Unstructured) (mirror.Entry, error) {
-		object.SetManagedFields(nil)
-		typed, err := decode[T](object)
+		typed, err := workload.Typed[T](object)
 		return mirror.Entry{Object: P(typed), Keys: keys(typed)}, err
 	}
 }

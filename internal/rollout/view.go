@@ -97,7 +97,7 @@ func (v view) ownPods() []*corev1.Pod {
 	if workload.KindOf(v.target.current) != workload.Pod {
 		return v.Pods(v.target.Object.GetUID())
 	}
-	if pod, err := decode[corev1.Pod](v.target.current); err == nil {
+	if pod, err := workload.Typed[corev1.Pod](v.target.current); err == nil {
 		return []*corev1.Pod{pod}
 	}
 	return nil

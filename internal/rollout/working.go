@@ -16,10 +16,10 @@ import (
 // Working reports whether a Pod, or any pod of a Job, has a running container.
 func (w Watcher) Working(ctx context.Context, run *unstructured.Unstructured) (bool, error) {
 	if workload.KindOf(run) == workload.Pod {
-		pod, err := decode[corev1.Pod](run)
+		pod, err := workload.Typed[corev1.Pod](run)
 		return err == nil && hasRunningContainer(pod), err
 	}
-	job, err := decode[batchv1.Job](run)
+	job, err := workload.Typed[batchv1.Job](run)
 	if err != nil {
 		return false, err
 	}

@@ -5,12 +5,10 @@ package verdict
 
 import (
 	"fmt"
-	"maps"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 
@@ -132,18 +130,11 @@ func ruleFor(kind schema.GroupKind, definition map[string]string) (rule, time.Du
 // typed adapts a rule that is written for a Go type.
 func typed[T any](judge func(*T, Subject, View) Verdict) rule {
 	return func(subject Subject, view View) Verdict {
-		// Managed fields are no rule's business, and cost more to convert than all the rest.
-		fields := maps.Clone(subject.Object.Object)
-		if metadata, ok := fields["metadata"].(map[string]any); ok {
-			metadata = maps.Clone(metadata)
-			delete(metadata, "managedFields")
-			fields["metadata"] = metadata
-		}
-		var object T
-		if err := runtime.DefaultUnstructuredConverter.FromUnstructured(fields, &object); err != nil {
+		object, err := workload.Typed[T](subject.Object)
+		if err != nil {
 			return failed("cannot be understood: %v", err)
 		}
-		return judge(&object, subject, view)
+		return judge(object, subject, view)
 	}
 }
 
