@@ -14,17 +14,13 @@ import (
 	"strings"
 )
 
-const (
-	etcdRelease = "v3.6.5"
-	helmRelease = "v4.2.0"
-)
+const helmRelease = "v4.2.0"
 
 // sites are where each project publishes its releases.
-type sites struct{ kubernetes, etcd, helm string }
+type sites struct{ kubernetes, helm string }
 
 var officialSites = sites{
 	kubernetes: "https://dl.k8s.io/release",
-	etcd:       "https://github.com/etcd-io/etcd/releases/download",
 	helm:       "https://get.helm.sh",
 }
 
@@ -35,17 +31,12 @@ type release struct {
 }
 
 func (i installer) release(program Program) release {
-	switch program {
-	case Etcd:
-		folder, name := i.sites.etcd+"/"+etcdRelease, "etcd-"+etcdRelease+"-linux-"+i.arch
-		return release{url: folder + "/" + name + ".tar.gz", checksums: folder + "/SHA256SUMS", member: name + "/etcd"}
-	case Helm:
+	if program == Helm {
 		url := fmt.Sprintf("%s/helm-%s-linux-%s.tar.gz", i.sites.helm, helmRelease, i.arch)
 		return release{url: url, checksums: url + ".sha256sum", member: "linux-" + i.arch + "/helm"}
-	default:
-		url := fmt.Sprintf("%s/v%s/bin/linux/%s/%s", i.sites.kubernetes, kubernetesVersion, i.arch, program)
-		return release{url: url, checksums: url + ".sha256"}
 	}
+	url := fmt.Sprintf("%s/v%s/bin/linux/%s/%s", i.sites.kubernetes, kubernetesVersion, i.arch, program)
+	return release{url: url, checksums: url + ".sha256"}
 }
 
 // download writes the program to target, whole and verified or not at all.

@@ -33,8 +33,6 @@ const cacheVariable = "KDEPLOY_TEST_CACHE"
 
 func (p Program) condaPackage() string {
 	switch p {
-	case Etcd:
-		return "etcd"
 	case Helm:
 		return "kubernetes-helm"
 	case Kubectl:
@@ -44,8 +42,8 @@ func (p Program) condaPackage() string {
 	}
 }
 
-// Find returns the path of program: from PATH, else from the cache, into which it is first
-// installed from conda-forge or, failing that on Linux, from its project's releases.
+// Find returns the path of program: from PATH, else from the cache. Etcd is first built there from
+// its Go module. The others come from conda-forge or, failing that on Linux, from their projects' releases.
 func Find(ctx context.Context, program Program) (string, error) {
 	cache := os.Getenv(cacheVariable)
 	if cache == "" {
@@ -84,8 +82,14 @@ func (i installer) find(ctx context.Context, program Program) (string, error) {
 	defer unlock()
 
 	path := filepath.Join(i.cache, "bin", string(program))
+	if program == Etcd {
+		path = filepath.Join(i.cache, "etcd-"+etcdRelease, "etcd")
+	}
 	if _, err := os.Stat(path); err == nil {
 		return path, nil
+	}
+	if program == Etcd {
+		return path, i.buildEtcd(ctx, path)
 	}
 	if err := i.install(ctx, program, path); err != nil {
 		return "", fmt.Errorf("cannot provide %s: %w\nPut it on PATH, for example with:\n"+

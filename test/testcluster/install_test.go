@@ -29,7 +29,7 @@ func isolated(t *testing.T, files map[string]string) (i installer, pathDir strin
 	t.Cleanup(server.Close)
 	pathDir = t.TempDir()
 	t.Setenv("PATH", pathDir)
-	local := sites{kubernetes: server.URL, etcd: server.URL, helm: server.URL}
+	local := sites{kubernetes: server.URL, helm: server.URL}
 	return installer{cache: t.TempDir(), os: "linux", arch: "arm64", sites: local, progress: io.Discard}, pathDir
 }
 
@@ -112,16 +112,20 @@ func TestEveryFailedRouteIsReported(t *testing.T) {
 }
 
 func TestArchivesAreUnpacked(t *testing.T) {
-	etcdName, helmName := "etcd-"+etcdRelease+"-linux-arm64", "helm-"+helmRelease+"-linux-arm64.tar.gz"
-	etcd, helm := archive(t, etcdName+"/etcd", "etcd itself"), archive(t, "linux-arm64/helm", "helm itself")
+	name, helm := "helm-"+helmRelease+"-linux-arm64.tar.gz", archive(t, "linux-arm64/helm", "helm itself")
 	i, _ := isolated(t, map[string]string{
-		"/" + etcdRelease + "/" + etcdName + ".tar.gz": etcd,
-		"/" + etcdRelease + "/SHA256SUMS":              sum("other") + "  other.zip\n" + sum(etcd) + "  " + etcdName + ".tar.gz\n",
-		"/" + helmName:                                 helm,
-		"/" + helmName + ".sha256sum":                  sum(helm) + "  " + helmName + "\n",
+		"/" + name:                helm,
+		"/" + name + ".sha256sum": sum("other") + "  other.zip\n" + sum(helm) + "  " + name + "\n",
 	})
-	expectProgram(t, i, Etcd, "etcd itself")
 	expectProgram(t, i, Helm, "helm itself")
+}
+
+func TestEtcdIsBuiltFromItsPinnedModule(t *testing.T) {
+	i, pathDir := isolated(t, nil)
+	writeProgram(t, filepath.Join(pathDir, "go"), "#!/bin/sh\necho no such module; exit 1")
+	expectRefusal(t, i, Etcd, "no such module", "etcd 3.5.13 or later")
+	writeProgram(t, filepath.Join(pathDir, "go"), "#!/bin/sh\ncase $1 in get) echo $2 >got;; build) /bin/cp got etcd;; esac")
+	expectProgram(t, i, Etcd, etcdModule+"@"+etcdRelease+"\n")
 }
 
 func TestBadChecksumInstallsNothing(t *testing.T) {

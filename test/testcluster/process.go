@@ -90,3 +90,15 @@ func endOf(logPath string) string {
 	}
 	return string(log[max(0, len(log)-3000):])
 }
+
+// ProcessIDs are those of the servers that are running.
+func (c *Cluster) ProcessIDs() (ids []int) {
+	for _, p := range c.group.members {
+		select {
+		case <-p.exited:
+		default:
+			ids = append(ids, p.cmd.Process.Pid)
+		}
+	}
+	return ids
+}
