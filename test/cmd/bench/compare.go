@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"fmt"
-	"os/exec"
 	"path/filepath"
 	"strings"
 	"time"
@@ -25,10 +24,6 @@ func peers(ctx context.Context) ([]tool, error) {
 	if err != nil {
 		return nil, err
 	}
-	kubectlVersion, _ := exec.CommandContext(ctx, kubectl, "version", "--client").Output()
-	helmVersion, _ := exec.CommandContext(ctx, helm, "version", "--short").Output()
-	first, _, _ := strings.Cut(string(kubectlVersion), "\n")
-	fmt.Printf("kubectl %s; helm %s\n", first, helmVersion)
 	return []tool{
 		{"kubectl apply --prune", kubectl, func(chart, branch string) []string {
 			return []string{"apply", "-f", filepath.Join(chart, "templates"), "--prune", "-l", "branch=" + branch}
@@ -108,5 +103,10 @@ func (l *lab) printTable(size int, tools []tool, samples [][len(scenarios)][]sam
 		}
 		fmt.Println()
 	}
-	fmt.Println()
+	fmt.Print("| CPU time: kdeploy's + the control plane's |")
+	for scenario := range scenarios {
+		m := median(samples[0][scenario])
+		fmt.Printf(" %.2f + %.2f s |", m.cpu.Seconds(), m.serversCPU.Seconds())
+	}
+	fmt.Print("\n\n")
 }

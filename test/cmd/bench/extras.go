@@ -106,6 +106,7 @@ func (l *lab) delayOnce(ctx context.Context, t tool, chart string) (time.Duratio
 // crowding compares a stack that is alone in its namespace with one among many, taking turns.
 func (l *lab) crowding(ctx context.Context, s settings) error {
 	t := kdeployTool(s.kdeploy)
+	destroy := tool{program: s.kdeploy, args: func(_, branch string) []string { return []string{"destroy", "--yes", "-l", "branch=" + branch} }}
 	crowded, err := l.newNamespace(ctx)
 	chart := filepath.Join(l.Dir, "other")
 	for i := 0; i < otherStacks && err == nil; i++ {
@@ -115,14 +116,20 @@ func (l *lab) crowding(ctx context.Context, s settings) error {
 		}
 	}
 	var samples [2][len(scenarios)][]sample
-	for run := 0; run < s.runs && err == nil; run++ {
-		var alone string
-		alone, err = l.newNamespace(ctx)
+	alone, namespaceErr := l.newNamespace(ctx)
+	err = errors.Join(err, namespaceErr)
+	// The difference sought is a few milliseconds, so it takes more runs than a table does.
+	for run := 0; run < 3*s.runs && err == nil; run++ {
+		namespaces := []string{alone, crowded}
 		for scenario := range scenarios {
-			for i, namespace := range []string{alone, crowded} {
-				m, failure := l.measure(ctx, t, namespace, stack{branch: fmt.Sprintf("run-%d", run), size: crowdedSize, edited: scenario == 2})
+			for i, namespace := range namespaces {
+				m, failure := l.measure(ctx, t, namespace, stack{branch: "login", size: crowdedSize, edited: scenario == 2})
 				samples[i][scenario], err = append(samples[i][scenario], m), errors.Join(err, failure)
 			}
+		}
+		for _, namespace := range namespaces {
+			_, failure := timed(l.command(ctx, destroy, namespace, chart, "login"))
+			err = errors.Join(err, failure)
 		}
 	}
 	if err != nil {

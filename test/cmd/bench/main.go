@@ -6,13 +6,18 @@ import (
 	"context"
 	"flag"
 	"fmt"
+	"maps"
 	"os"
+	"os/exec"
 	"os/signal"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
 	"time"
+
+	"github.com/kdeploy/kdeploy/test/testcluster"
 )
 
 type settings struct {
@@ -52,6 +57,9 @@ func run(ctx context.Context) (err error) {
 	if s.roundTrips, err = parseList(*roundTrips, time.ParseDuration); err != nil {
 		return err
 	}
+	if err := printVersions(ctx, s); err != nil {
+		return err
+	}
 
 	for _, size := range s.sizes {
 		for _, roundTrip := range s.roundTrips {
@@ -64,6 +72,28 @@ func run(ctx context.Context) (err error) {
 		return nil
 	}
 	return onNewCluster(ctx, 0, func(l *lab) error { return l.extras(ctx, s) })
+}
+
+// printVersions says what the figures were taken with, since a program on PATH comes before a pinned one.
+func printVersions(ctx context.Context, s settings) error {
+	questions := map[testcluster.Program][]string{testcluster.APIServer: {"--version"}, testcluster.Etcd: {"--version"}}
+	if s.peers {
+		questions[testcluster.Kubectl], questions[testcluster.Helm] = []string{"version", "--client"}, []string{"version", "--short"}
+	}
+	for _, program := range slices.Sorted(maps.Keys(questions)) {
+		path, err := testcluster.Find(ctx, program)
+		if err != nil {
+			return err
+		}
+		answer, err := exec.CommandContext(ctx, path, questions[program]...).Output()
+		if err != nil {
+			return fmt.Errorf("asking %s for its version: %w", path, err)
+		}
+		version, _, _ := strings.Cut(string(answer), "\n")
+		fmt.Printf("%s: %s\n", program, version)
+	}
+	fmt.Println()
+	return nil
 }
 
 func parseList[T any](text string, parse func(string) (T, error)) (values []T, err error) {

@@ -9,6 +9,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 )
@@ -18,6 +19,8 @@ type sample struct {
 	took     time.Duration
 	requests int
 	peakKiB  int
+
+	cpu, serversCPU time.Duration // the program's, and the control plane's while it ran
 }
 
 // tool is one way to deploy a chart's manifests as a branch's stack.
@@ -53,9 +56,11 @@ func (l *lab) measure(ctx context.Context, t tool, namespace string, s stack) (m
 	if err != nil {
 		return m, err
 	}
+	serversBefore := l.serversCPU()
 	if m, err = timed(l.command(ctx, t, namespace, chart, s.branch)); err != nil {
 		return m, err
 	}
+	m.serversCPU = l.serversCPU() - serversBefore
 	after, err := l.requests(ctx)
 	m.requests = after - before
 	return m, cmp.Or(err, l.check(ctx, namespace, s))
@@ -76,6 +81,7 @@ func timed(cmd *exec.Cmd) (m sample, err error) {
 			if m.took = time.Since(start); err != nil {
 				return m, fmt.Errorf("%s: %w\n%s", cmd, err, output.Bytes()[max(output.Len()-2000, 0):])
 			}
+			m.cpu = cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()
 			return m, nil
 		case <-time.After(10 * time.Millisecond):
 			m.peakKiB = max(m.peakKiB, peakKiB(cmd.Process.Pid))
@@ -92,12 +98,29 @@ func peakKiB(pid int) (kib int) {
 	return kib
 }
 
+// serversCPU is the processor time that the control plane has used so far, by Linux's count.
+func (l *lab) serversCPU() (total time.Duration) {
+	const tick, userTime, systemTime = 10 * time.Millisecond, 11, 12 // fields after the program's name
+	for _, pid := range l.ProcessIDs() {
+		stat, _ := os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid))
+		if fields := strings.Fields(string(stat[bytes.LastIndexByte(stat, ')')+1:])); len(fields) > systemTime {
+			user, _ := strconv.Atoi(fields[userTime])
+			system, _ := strconv.Atoi(fields[systemTime])
+			total += time.Duration(user+system) * tick
+		}
+	}
+	return total
+}
+
 // median is that of each figure by itself.
 func median(samples []sample) sample {
 	return sample{
 		took:     medianOf(samples, func(s sample) time.Duration { return s.took }),
 		requests: medianOf(samples, func(s sample) int { return s.requests }),
 		peakKiB:  medianOf(samples, func(s sample) int { return s.peakKiB }),
+
+		cpu:        medianOf(samples, func(s sample) time.Duration { return s.cpu }),
+		serversCPU: medianOf(samples, func(s sample) time.Duration { return s.serversCPU }),
 	}
 }
 
