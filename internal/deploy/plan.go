@@ -72,8 +72,8 @@ func (p *pipeline) plan(ctx context.Context, ready *prepared, record lease.Recor
 	if p.Prune {
 		plan.scope.Anticipate(ctx, live.Objects)
 	}
-	refusals := []error{p.planChanges(ctx, plan, live)}
-	failures := p.preflight(ctx, plan)
+	failures, err := p.planChanges(ctx, plan, live)
+	refusals := []error{err}
 	if p.Prune {
 		refusals = append(refusals, p.planPrune(ctx, plan, live))
 	}
@@ -91,7 +91,8 @@ func (p *pipeline) plan(ctx context.Context, ready *prepared, record lease.Recor
 
 // planChanges plans each object from the lists. An object that they lack may still exist, as someone
 // else's. Its dry run will show that at no extra cost, and where there is none it is read by name.
-func (p *pipeline) planChanges(ctx context.Context, plan *plan, live inventory.Inventory) error {
+// Each dry run goes out at once, to travel while the other objects are planned.
+func (p *pipeline) planChanges(ctx context.Context, plan *plan, live inventory.Inventory) (dryRunFailures []error, err error) {
 	type key struct {
 		kind cluster.Kind
 		name string
@@ -100,7 +101,8 @@ func (p *pipeline) planChanges(ctx context.Context, plan *plan, live inventory.I
 	for _, object := range live.Objects {
 		listed[key{object.Kind, object.GetName()}] = object.Whole()
 	}
-	return parallel.Each(p.Concurrency, plan.steps, func(_ int, s *step) (err error) {
+	dryRunFailures = make([]error, len(plan.steps))
+	return dryRunFailures, parallel.Each(p.Concurrency, plan.steps, func(i int, s *step) (err error) {
 		object := listed[key{s.Kind, s.Name}]
 		s.read = object != nil || s.unserved || s.Generated()
 		if !s.read && (!p.Preflight || stack.IsShared(s.Source) || live.Failed[s.Kind] != nil) {
@@ -109,7 +111,9 @@ func (p *pipeline) planChanges(ctx context.Context, plan *plan, live inventory.I
 		} else {
 			err = plan.applier.Plan(ctx, s.Change, object)
 		}
-		s.failed = err != nil
+		if s.failed = err != nil; !s.failed {
+			dryRunFailures[i] = p.preflight(ctx, plan, s)
+		}
 		return plan.applier.Explain(s.Change, err)
 	})
 }

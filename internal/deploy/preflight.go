@@ -11,22 +11,17 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/kdeploy/kdeploy/internal/apply"
-	"github.com/kdeploy/kdeploy/internal/parallel"
 	"github.com/kdeploy/kdeploy/internal/prune"
 	"github.com/kdeploy/kdeploy/internal/result"
 )
 
-// preflight sends every change as a dry run. Without it, only those dry runs are made that decide
+// preflight sends a change as a dry run. With --no-preflight, only those dry runs are made that decide
 // between updating an object and recreating it.
-func (p *pipeline) preflight(ctx context.Context, plan *plan) []error {
-	failures := make([]error, len(plan.steps))
-	_ = parallel.Each(p.Concurrency, plan.steps, func(i int, s *step) error {
-		if !s.failed && !s.unserved && (p.Preflight || s.Undecided()) {
-			failures[i] = rehearse(ctx, plan, s)
-		}
+func (p *pipeline) preflight(ctx context.Context, plan *plan, s *step) error {
+	if s.unserved || !p.Preflight && !s.Undecided() {
 		return nil
-	})
-	return failures
+	}
+	return rehearse(ctx, plan, s)
 }
 
 // judgeDryRuns turns the steps' failures into refusals, once it is settled what the deploy will make and prune.
