@@ -89,9 +89,8 @@ func (p *pipeline) plan(ctx context.Context, ready *prepared, record lease.Recor
 	return plan, p.describeChanges(plan)
 }
 
-// planChanges plans each object from the lists. An object that they lack may still exist, as someone
-// else's. Its dry run will show that at no extra cost, and where there is none it is read by name.
-// Each dry run goes out at once, to travel while the other objects are planned.
+// planChanges sends each dry run as soon as its change is planned, to travel while the others are.
+// Secrets are planned before any, since the answer to a dry run may quote their live values.
 func (p *pipeline) planChanges(ctx context.Context, plan *plan, live inventory.Inventory) (dryRunFailures []error, err error) {
 	type key struct {
 		kind cluster.Kind
@@ -99,23 +98,44 @@ func (p *pipeline) planChanges(ctx context.Context, plan *plan, live inventory.I
 	}
 	listed := make(map[key]*unstructured.Unstructured, len(plan.steps))
 	for _, object := range live.Objects {
-		listed[key{object.Kind, object.GetName()}] = object.Whole()
-	}
-	dryRunFailures = make([]error, len(plan.steps))
-	return dryRunFailures, parallel.Each(p.Concurrency, plan.steps, func(i int, s *step) (err error) {
-		object := listed[key{s.Kind, s.Name}]
-		s.read = object != nil || s.unserved || s.Generated()
-		if !s.read && (!p.Preflight || stack.IsShared(s.Source) || live.Failed[s.Kind] != nil) {
-			s.read = true
-			err = plan.applier.Refresh(ctx, s.Change)
-		} else {
-			err = plan.applier.Plan(ctx, s.Change, object)
+		if listed[key{object.Kind, object.GetName()}] = object.Whole(); object.Kind == cluster.Secrets {
+			p.Redactor.AddSecret(object.Whole())
 		}
-		if s.failed = err != nil; !s.failed {
+	}
+	refusals, dryRunFailures := make([]error, len(plan.steps)), make([]error, len(plan.steps))
+	planChange := func(s *step) error {
+		return p.planChange(ctx, plan, s, listed[key{s.Kind, s.Name}], live.Failed[s.Kind] == nil)
+	}
+	_ = parallel.Each(p.Concurrency, plan.steps, func(i int, s *step) error {
+		if s.Kind == cluster.Secrets {
+			refusals[i] = planChange(s)
+		}
+		return nil
+	})
+	_ = parallel.Each(p.Concurrency, plan.steps, func(i int, s *step) error {
+		if s.Kind != cluster.Secrets {
+			refusals[i] = planChange(s)
+		}
+		if !s.failed {
 			dryRunFailures[i] = p.preflight(ctx, plan, s)
 		}
-		return plan.applier.Explain(s.Change, err)
+		return nil
 	})
+	return dryRunFailures, errors.Join(refusals...)
+}
+
+// planChange plans from what the list had. An object that it lacks may still exist, as someone else's.
+// Its dry run will show that at no extra cost, and where there is none it is read by name.
+func (p *pipeline) planChange(ctx context.Context, plan *plan, s *step, listed *unstructured.Unstructured, kindListed bool) (err error) {
+	s.read = listed != nil || s.unserved || s.Generated()
+	if !s.read && (!p.Preflight || stack.IsShared(s.Source) || !kindListed) {
+		s.read = true
+		err = plan.applier.Refresh(ctx, s.Change)
+	} else {
+		err = plan.applier.Plan(ctx, s.Change, listed)
+	}
+	s.failed = err != nil
+	return plan.applier.Explain(s.Change, err)
 }
 
 func (p *pipeline) describeChanges(plan *plan) error {

@@ -103,14 +103,14 @@ func TestCanaryInTheServersRefusals(t *testing.T) {
 // echoSecrets installs a policy that objects to every write of our Secrets, quoting the old and new values.
 func echoSecrets(c *cage, action string) {
 	quote := func(object string) string {
-		return fmt.Sprintf("(%[1]s != null && 'token' in %[1]s.data ? %[1]s.data.token + ' ' + %[1]s.data.pin : '')", object)
+		return fmt.Sprintf("(%[1]s != null && has(%[1]s.data) && 'token' in %[1]s.data ? %[1]s.data.token + ' ' + %[1]s.data.pin : '')", object)
 	}
 	const version = "admissionregistration.k8s.io/v1"
 	c.Create(harness.Object(version, "ValidatingAdmissionPolicy", c.Namespace).Merge(fmt.Sprintf(`
 spec:
   matchConstraints:
     namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: %s}}
-    resourceRules: [{apiGroups: [""], apiVersions: [v1], operations: [CREATE, UPDATE, DELETE], resources: [secrets]}]
+    resourceRules: [{apiGroups: [""], apiVersions: [v1], operations: [CREATE, UPDATE, DELETE], resources: [secrets, configmaps]}]
   validations: [{expression: "false", messageExpression: "'I saw ' + %s + ' ' + %s"}]`, c.Namespace, quote("object"), quote("oldObject"))),
 		harness.Object(version, "ValidatingAdmissionPolicyBinding", c.Namespace).Merge(
 			fmt.Sprintf("spec: {policyName: %s, validationActions: [%s]}", c.Namespace, action)))
@@ -118,6 +118,17 @@ spec:
 		answer := c.Client.CoreV1().RESTClient().Post().Namespace(c.Namespace).Resource("secrets").Param("dryRun", metav1.DryRunAll).
 			Body(&corev1.Secret{ObjectMeta: metav1.ObjectMeta{Name: "probe"}, StringData: map[string]string{"k": "v"}}).Do(c.t.Context())
 		return strings.Contains(fmt.Sprint(answer.Error(), answer.Warnings()), "I saw")
+	})
+}
+
+func TestCanaryThatAnEarlierObjectAlsoHeld(t *testing.T) {
+	inEachMode(t, false, func(c *cage) {
+		c.Write("app/all.yaml", harness.ConfigMap("copy", "token="+plainCanary, "pin=none").Labels(ours), canaries("api").Labels(ours))
+		c.run(0, "deploy", deployArgs()...)
+		echoSecrets(c, "Warn")
+
+		c.Write("app/all.yaml", harness.ConfigMap("copy", "token=gone", "pin=none").Labels(ours), harness.Secret("api", "token=rotated", "pin=rotated").Labels(ours))
+		c.run(0, "deploy", append(deployArgs(), "--concurrency", "1")...).Has("I saw gone none [redacted]")
 	})
 }
 
@@ -133,7 +144,7 @@ func TestCanaryInAnAdmissionPolicysWords(t *testing.T) {
 				echoSecrets(c, action)
 
 				c.Write("app/api.yaml", harness.Secret("api", "token=changed", "pin=changed").Labels(ours))
-				c.Write("app/more.yaml", canaries("new").Labels(ours))
+				c.Write("app/more.yaml", harness.Secret("new", "token=brand-new", "pin=brand-new").Labels(ours))
 				c.run(code, "diff", deployArgs()...).Has("I saw")
 				c.run(code, "label", "Secret/other", "--labels", "team=shop").Has("I saw")
 				c.Write("app/api.yaml", harness.ConfigMap("instead").Labels(ours))
