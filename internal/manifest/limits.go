@@ -19,6 +19,8 @@ const (
 
 	// maxMarks bounds a document's nodes before any is made, since each needs a punctuation mark.
 	maxMarks = 1_000_000
+	// maxFields limits the fields and list items of one run, which take far more memory than their text.
+	maxFields = 2_000_000
 	// nodeWeight is roughly the memory that a value takes beyond its text.
 	nodeWeight = 128
 )
@@ -26,6 +28,10 @@ const (
 // TooManyObjects says that MaxObjects was passed in file.
 func TooManyObjects(file string) problem.Problem {
 	return Place{File: file}.Problem("the input holds more than the limit of 20,000 objects", "split it into several stacks")
+}
+
+func tooManyFieldsInAll(reached Place) problem.Problem {
+	return reached.Problem("with this document the input passes the limit of 2,000,000 fields and list items", "split it into several stacks")
 }
 
 func tooDeep(line int) fault {
@@ -50,7 +56,30 @@ func tooManyFields(text []byte) bool {
 // budget is what the documents of one run have used between them.
 type budget struct {
 	objects atomic.Int64
+	fields  atomic.Int64
 	aliased atomic.Int64
+	full    atomic.Pointer[Place] // the document that took fields past its limit
+}
+
+func (b *budget) spent() bool { return b.objects.Load() > MaxObjects || b.full.Load() != nil }
+
+// allowFields charges a document before it is converted. What its aliases repeat is charged to them.
+func (b *budget) allowFields(root *yaml.Node, place Place) bool {
+	if b.fields.Add(countFields(root)) > maxFields {
+		b.full.CompareAndSwap(nil, &place)
+	}
+	return b.full.Load() == nil
+}
+
+func countFields(node *yaml.Node) int64 {
+	count := int64(len(node.Content))
+	if node.Kind == yaml.MappingNode {
+		count /= 2
+	}
+	for _, child := range node.Content {
+		count += countFields(child)
+	}
+	return count
 }
 
 func (b *budget) allowAlias(weight int) bool {

@@ -34,8 +34,10 @@ func Parse(file string, text []byte) ([]*Object, problem.List) {
 	return parsed[0].Objects, parsed[0].Problems
 }
 
-// ParseAll parses UTF-8 sources on all cores. Its error says that they hold too many objects.
-func ParseAll(sources []Source) ([]Parsed, error) {
+// ParseAll parses UTF-8 sources on all cores. Its error says that they hold too many objects or fields.
+func ParseAll(sources []Source) ([]Parsed, error) { return parseWithin(new(budget), sources) }
+
+func parseWithin(used *budget, sources []Source) ([]Parsed, error) {
 	type job struct {
 		source  int
 		section *section
@@ -50,20 +52,22 @@ func ParseAll(sources []Source) ([]Parsed, error) {
 		}
 	}
 	var (
-		used    budget
 		next    atomic.Int64
 		workers sync.WaitGroup
 	)
 	for range min(runtime.GOMAXPROCS(0), len(jobs)) {
 		workers.Go(func() {
-			for i := next.Add(1) - 1; i < int64(len(jobs)) && used.objects.Load() <= MaxObjects; i = next.Add(1) - 1 {
-				jobs[i].Parsed = jobs[i].section.read(&used)
+			for i := next.Add(1) - 1; i < int64(len(jobs)) && !used.spent(); i = next.Add(1) - 1 {
+				jobs[i].Parsed = jobs[i].section.read(used)
 			}
 		})
 	}
 	workers.Wait()
 	if used.objects.Load() > MaxObjects {
 		return nil, TooManyObjects("")
+	}
+	if reached := used.full.Load(); reached != nil {
+		return nil, tooManyFieldsInAll(*reached)
 	}
 	parsed := make([]Parsed, len(sources))
 	for _, done := range jobs {
@@ -80,6 +84,9 @@ func (s *section) read(used *budget) Parsed {
 	}
 	var parsed Parsed
 	for index, root := range roots {
+		if !used.allowFields(root, s.place(root.Line)) {
+			break
+		}
 		reader := converter{budget: used}
 		value := reader.value(root, 0)
 		if len(reader.faults) > 0 {

@@ -143,6 +143,19 @@ func TestLimits(t *testing.T) {
 	}
 }
 
+func TestFieldsOfAllDocumentsCountTogether(t *testing.T) {
+	const fields = 5
+	sources := []Source{{File: "a.yaml", Text: []byte("a: [1, 2]\n---\nb: {c: d}\n")}}
+	for left, fits := range map[int64]bool{fields: true, fields - 1: false} {
+		var used budget
+		used.fields.Store(maxFields - left)
+		_, err := parseWithin(&used, sources)
+		if refused := err != nil && strings.HasPrefix(err.Error(), "a.yaml:") && strings.Contains(err.Error(), "limit of 2,000,000 fields"); refused == fits {
+			t.Errorf("with room for %d of %d fields: %v", left, fields, err)
+		}
+	}
+}
+
 func TestReaderCountsAllInputTogether(t *testing.T) {
 	reader := Reader{used: MaxBytes - 5}
 	if _, err := reader.Stream("a", strings.NewReader("abc")); err != nil {

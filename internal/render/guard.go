@@ -77,8 +77,13 @@ func (r *Renderer) checkArguments(name string, args []reflect.Value) (multiLine 
 	if forecast(name, args) > maxValue {
 		return false, tooLargeValue()
 	}
-	switch name { // these would print "<nil>", or nothing where a string was asked for
+	switch name {
+	case "uniq", "mustUniq": // these compare each item with every other, and cannot be interrupted
+		if list := args[0].Elem(); list.Kind() == reflect.Slice {
+			return multiLine, r.countRounds(list.Len() * list.Len() / comparisonsPerRound)
+		}
 	case "print", "printf", "println", "quote", "squote", "toString", "slug", "html", "js", "urlquery":
+		// These would print "<nil>", or nothing where a string was asked for.
 		last := args[len(args)-1].Interface()
 		if values, _ := last.([]any); last == nil || slices.Contains(values, nil) {
 			return false, errNull

@@ -20,6 +20,8 @@ const (
 	partialRounds = 5  // what one partial counts as
 	itemWeight    = 16 // what an item of a list or map counts as, in bytes
 
+	comparisonsPerRound = 100
+
 	runawayRemedy = "look for a loop or a value that grows without end"
 )
 

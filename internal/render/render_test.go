@@ -148,6 +148,7 @@ func TestRunawayTemplates(t *testing.T) {
 		`{{ $s := "x" }}{{ range 99 }}{{ $s = print $s $s }}{{ end }}`:   tooLarge,
 		`{{ $l := list 1 }}{{ range 99 }}{{ $l = list $l $l }}{{ end }}`: "or contains itself",
 		`{{ $d := dict }}{{ $_ := set $d "d" $d }}`:                      "or contains itself",
+		"{{ until 200000 | uniq }}":                                      "limit of 1,000,000 times",
 		`{{ range 99 }}{{ $_ := repeat 9999999 "x" }}{{ end }}`:          "limit of 256 MiB",
 		`{{ until 99999999999 }}`:                                        tooLarge,
 		`{{ untilStep 0 9223372036854775807 4611686018427387905 }}`:      tooLarge,
