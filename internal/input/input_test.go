@@ -7,11 +7,13 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
 	"github.com/Shopify/ejson"
 	"github.com/google/go-cmp/cmp"
+	"golang.org/x/text/encoding/unicode"
 
 	"github.com/kdeploy/kdeploy/internal/manifest"
 	"github.com/kdeploy/kdeploy/internal/problem"
@@ -134,6 +136,21 @@ func TestTemplatedEJSON(t *testing.T) {
 	}
 	options.Global = true
 	wantRefusal(t, options, "holds Secrets, which are namespaced")
+}
+
+func TestEJSONAndBindingsAsPowerShellSavesThem(t *testing.T) {
+	saved := func(text string) string {
+		utf16, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(strings.ReplaceAll(text, "\n", "\r\n"))
+		return utf16
+	}
+	sealed, keys := encrypted(t, `"{{ .name }}": {"_type": "Opaque", "_labels": {"branch": "a"}, "data": {"a": "é"}}`)
+	options := inDirectory(t, map[string]string{"SECRETS.EJSON.TMPL": saved(sealed)})
+	bindings := filepath.Join(t.TempDir(), "mes données.YAML")
+	if err := os.WriteFile(bindings, []byte(saved("# é\nname: api\n")), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	options.Keys, options.Bindings = keys, []string{"@" + bindings}
+	wantObjects(t, mustLoad(t, options).Objects, document("Secret", "api", "a", "    name: api\ntype: Opaque\ndata: {a: w6k=}\n"))
 }
 
 func TestSecretsAreFoldedAndRedacted(t *testing.T) {
