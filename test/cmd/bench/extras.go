@@ -122,8 +122,8 @@ func (l *lab) crowding(ctx context.Context, s settings) error {
 	for run := 0; run < 3*s.runs && err == nil; run++ {
 		namespaces := []string{alone, crowded}
 		for scenario := range scenarios {
-			for i, namespace := range namespaces {
-				m, failure := l.measure(ctx, t, namespace, stack{branch: "login", size: crowdedSize, edited: scenario == 2})
+			for _, i := range []int{run % 2, 1 - run%2} {
+				m, failure := l.measure(ctx, t, namespaces[i], stack{branch: "login", size: crowdedSize, edited: scenario == 2})
 				samples[i][scenario], err = append(samples[i][scenario], m), errors.Join(err, failure)
 			}
 		}
@@ -138,7 +138,7 @@ func (l *lab) crowding(ctx context.Context, s settings) error {
 	fmt.Printf("| %d objects, direct | alone | beside %d stacks of %d objects | added |\n|---|---|---|---|\n", crowdedSize, otherStacks, otherStackSize)
 	for scenario, name := range scenarios {
 		alone, among := median(samples[0][scenario]).took.Seconds(), median(samples[1][scenario]).took.Seconds()
-		fmt.Printf("| %s | %.2f s | %.2f s | %.0f%% |\n", name, alone, among, 100*(among/alone-1))
+		fmt.Printf("| %s | %.0f ms | %.0f ms | %.0f%% |\n", name, 1000*alone, 1000*among, 100*(among/alone-1))
 	}
 	return nil
 }

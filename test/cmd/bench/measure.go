@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -62,7 +63,9 @@ func (l *lab) measure(ctx context.Context, t tool, namespace string, s stack) (m
 	}
 	m.serversCPU = l.serversCPU() - serversBefore
 	after, err := l.requests(ctx)
-	m.requests = after - before
+	if m.requests = after - before; err == nil && m.requests <= 0 {
+		err = errors.New("the server's metrics do not count the programs' requests")
+	}
 	return m, cmp.Or(err, l.check(ctx, namespace, s))
 }
 
