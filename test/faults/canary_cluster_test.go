@@ -3,6 +3,7 @@ package faults_test
 import (
 	"fmt"
 	"strconv"
+	"slices"
 	"strings"
 	"testing"
 
@@ -128,7 +129,7 @@ func TestCanaryThatAnEarlierObjectAlsoHeld(t *testing.T) {
 		echoSecrets(c, "Warn")
 
 		c.Write("app/all.yaml", harness.ConfigMap("copy", "token=gone", "pin=none").Labels(ours), harness.Secret("api", "token=rotated", "pin=rotated").Labels(ours))
-		c.run(0, "deploy", append(deployArgs(), "--concurrency", "1")...).Has("I saw gone none [redacted]")
+		c.wantEcho(c.run(0, "deploy", append(deployArgs(), "--concurrency", "1")...), "I saw gone none [redacted]")
 	})
 }
 
@@ -145,12 +146,12 @@ func TestCanaryInAnAdmissionPolicysWords(t *testing.T) {
 
 				c.Write("app/api.yaml", harness.Secret("api", "token=changed", "pin=changed").Labels(ours))
 				c.Write("app/more.yaml", harness.Secret("new", "token=brand-new", "pin=brand-new").Labels(ours))
-				c.run(code, "diff", deployArgs()...).Has("I saw")
-				c.run(code, "label", "Secret/other", "--labels", "team=shop").Has("I saw")
+				c.wantEcho(c.run(code, "diff", deployArgs()...), "I saw")
+				c.wantEcho(c.run(code, "label", "Secret/other", "--labels", "team=shop"), "I saw")
 				c.Write("app/api.yaml", harness.ConfigMap("instead").Labels(ours))
 				c.Remove("app/more.yaml")
-				c.run(code, "deploy", deployArgs()...).Has("I saw")
-				c.run(code, "destroy", "-l", theirs, "--yes").Has("I saw")
+				c.wantEcho(c.run(code, "deploy", deployArgs()...), "I saw")
+				c.wantEcho(c.run(code, "destroy", "-l", theirs, "--yes"), "I saw")
 			})
 		})
 	}
@@ -181,5 +182,13 @@ func TestCanaryInLogsAndEvents(t *testing.T) {
 				c.run(1, "restart", "--deployments", "web").Has("token ", "overheard")
 			})
 		})
+	}
+}
+
+// wantEcho proves that the policy's words came, unless they were a warning in the mode that hides those.
+func (c *cage) wantEcho(out *harness.Output, words string) {
+	c.t.Helper()
+	if out.Code != 0 || !slices.Contains(c.mode.env, "LEVEL=error") {
+		out.Has(words)
 	}
 }
