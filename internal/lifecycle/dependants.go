@@ -74,5 +74,5 @@ func describeRemaining(objects []inventory.Object) string {
 	if len(objects) == 1 {
 		return objects[0].Ref().String()
 	}
-	return fmt.Sprintf("%d objects and their dependants", len(objects))
+	return fmt.Sprintf("%d objects, counting dependants,", len(objects))
 }
