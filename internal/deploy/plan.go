@@ -98,8 +98,9 @@ func (p *pipeline) planChanges(ctx context.Context, plan *plan, live inventory.I
 	}
 	listed := make(map[key]*unstructured.Unstructured, len(plan.steps))
 	for _, object := range live.Objects {
-		if listed[key{object.Kind, object.GetName()}] = object.Whole(); object.Kind == cluster.Secrets {
-			p.Redactor.AddSecret(object.Whole())
+		listed[key{object.Kind, object.GetName()}] = object.Whole()
+		if object.Kind == cluster.Secrets {
+			p.Redactor.AddSecret(object.Whole()) // those that have left the templates too
 		}
 	}
 	refusals, dryRunFailures := make([]error, len(plan.steps)), make([]error, len(plan.steps))

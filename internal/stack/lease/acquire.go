@@ -67,8 +67,8 @@ func (k Locker) AcquireFrom(ctx context.Context, id ID, initial *Record, seen *L
 		case seen != nil && seen.Holder() != lock.holder && seen.Holder() != "":
 			k.Progress.Note(fmt.Sprintf("taking over the lock from %s, which has stopped renewing it", seen.Holder()))
 		}
-		lock.uncontested = seen == first && seen.Free()
 		if err = lock.take(ctx, seen, initial); err == nil {
+			lock.uncontested = seen == first && seen.Free()
 			return lock, nil
 		}
 		if lostRace := apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) || seen != nil && apierrors.IsNotFound(err); !lostRace {

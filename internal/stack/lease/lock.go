@@ -57,7 +57,7 @@ func (l *Lock) Real() bool { return l.renewed.Load() != nil }
 
 // Uncontested reports whether the lock was taken from the very version of a free Lease that was first
 // read. Nobody can have held it since that read.
-func (l *Lock) Uncontested() bool { return l.Real() && l.uncontested }
+func (l *Lock) Uncontested() bool { return l.uncontested }
 
 // Check returns nil when it is safe to write. While renewals fail it waits for one that succeeds, which
 // proves that nobody took over. It reads the clock itself, in case the whole process was paused.
