@@ -42,21 +42,26 @@ func (p Program) condaPackage() string {
 	}
 }
 
+// CacheDir is the folder that programs are installed into.
+func CacheDir() (string, error) {
+	if cache := os.Getenv(cacheVariable); cache != "" {
+		return filepath.Abs(cache)
+	}
+	userCache, err := os.UserCacheDir()
+	if err != nil {
+		return "", fmt.Errorf("%w; set %s", err, cacheVariable)
+	}
+	return filepath.Join(userCache, "kdeploy-test"), nil
+}
+
 // Find returns the path of program: from PATH, else from the cache. Etcd is first built there from
 // its Go module. The others come from conda-forge or, failing that on Linux, from their projects' releases.
 func Find(ctx context.Context, program Program) (string, error) {
-	cache := os.Getenv(cacheVariable)
-	if cache == "" {
-		userCache, err := os.UserCacheDir()
-		if err != nil {
-			return "", fmt.Errorf("%w; set %s", err, cacheVariable)
-		}
-		cache = filepath.Join(userCache, "kdeploy-test")
-	}
-	cache, err := filepath.Abs(filepath.Join(cache, "kubernetes-"+kubernetesVersion))
+	cache, err := CacheDir()
 	if err != nil {
 		return "", err
 	}
+	cache = filepath.Join(cache, "kubernetes-"+kubernetesVersion)
 	return installer{cache: cache, os: runtime.GOOS, arch: runtime.GOARCH, sites: officialSites, progress: os.Stderr}.find(ctx, program)
 }
 

@@ -1,0 +1,21 @@
+// Package compatibility_test holds this kdeploy to the last release: scripts written for that keep
+// working, and each of the two can take over a stack that the other deployed.
+package compatibility_test
+
+import (
+	"testing"
+
+	"github.com/kdeploy/kdeploy/test/harness"
+	"github.com/kdeploy/kdeploy/test/release"
+)
+
+func TestMain(m *testing.M) { harness.Main(m) }
+
+func lastRelease(t *testing.T) release.Build {
+	t.Helper()
+	build, err := release.Last(t.Context())
+	if err != nil {
+		t.Fatal(err)
+	}
+	return build
+}
