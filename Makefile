@@ -17,7 +17,7 @@ GO_TEST = KDEPLOY_TEST_BINARY='$(CURDIR)/bin/race/kdeploy' GORACE='atexit_sleep_
 	$(1) go test -race $(SCENARIO_FLAGS)
 
 # These packages start a cluster of their own, or need the simulated node.
-E2E_PACKAGES ?= $(shell go list ./test/... | grep -Ev '/test/(cmd|controlplane|simnode|testcluster)(/|$$)')
+E2E_PACKAGES ?= $(shell go list ./test/... | grep -Ev '/test/(controlplane|support)(/|$$)')
 
 FUZZTIME ?= 30s
 
@@ -59,11 +59,11 @@ dist:
 	cd dist && $(if $(shell command -v sha256sum),sha256sum,shasum -a 256) kdeploy_* > SHA256SUMS
 
 demo: build
-	$(call STATIC,build) -o bin/ ./test/cmd/demo
+	$(call STATIC,build) -o bin/ ./test/support/cmd/demo
 	bin/demo -kdeploy bin/kdeploy
 
 test: race-binary
-	go build -race -o bin/race/ ./test/cmd/with-cluster
+	go build -race -o bin/race/ ./test/support/cmd/with-cluster
 	$(call GO_TEST,bin/race/with-cluster) $(PACKAGES)
 
 # A real node starts pods slowly, so packages take turns on it.
@@ -72,7 +72,7 @@ e2e: e2e-cluster race-binary
 	KDEPLOY_TEST_KUBECONFIG="$$(realpath '$(KUBECONFIG)')" KDEPLOY_TEST_CONTEXT='$(CONTEXT)' $(call GO_TEST) $(E2E_PACKAGES)
 
 soak: build
-	$(call STATIC,build) -o bin/ ./test/cmd/with-cluster
+	$(call STATIC,build) -o bin/ ./test/support/cmd/with-cluster
 	KDEPLOY_TEST_SOAK=1 KDEPLOY_TEST_BINARY='$(CURDIR)/bin/kdeploy' bin/with-cluster env $(call STATIC,test) $(SCENARIO_FLAGS) ./test/faults
 
 # Go fuzzes one test at a time.
@@ -83,7 +83,7 @@ fuzz:
 	done
 
 bench: build
-	$(call STATIC,run) ./test/cmd/bench -kdeploy bin/kdeploy $(BENCHFLAGS)
+	$(call STATIC,run) ./test/support/cmd/bench -kdeploy bin/kdeploy $(BENCHFLAGS)
 
 docs:
 	$(call STATIC,test) ./internal/cli -run TestCommandReference -update

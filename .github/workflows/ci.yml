@@ -23,5 +23,5 @@ jobs:
       - uses: actions/cache@v4
         with:
           path: ~/.cache/kdeploy-test
-          key: tools-${{ runner.os }}-${{ hashFiles('Makefile', 'test/testcluster/*.go') }}
+          key: tools-${{ runner.os }}-${{ hashFiles('Makefile', 'test/support/testcluster/*.go') }}
       - run: make lint test

@@ -12,8 +12,8 @@ import (
 	"github.com/kdeploy/kdeploy/internal/result"
 	"github.com/kdeploy/kdeploy/internal/rollout/rollouttest"
 	"github.com/kdeploy/kdeploy/internal/stack"
-	"github.com/kdeploy/kdeploy/test/harness"
-	"github.com/kdeploy/kdeploy/test/proxy"
+	"github.com/kdeploy/kdeploy/test/support/harness"
+	"github.com/kdeploy/kdeploy/test/support/proxy"
 )
 
 func TestMain(m *testing.M) { harness.Main(m) }

@@ -4,7 +4,7 @@ package commandline
 import (
 	"testing"
 
-	"github.com/kdeploy/kdeploy/test/harness"
+	"github.com/kdeploy/kdeploy/test/support/harness"
 )
 
 func TestMain(m *testing.M) { harness.Main(m) }

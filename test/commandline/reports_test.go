@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/kdeploy/kdeploy/internal/result"
-	"github.com/kdeploy/kdeploy/test/harness"
+	"github.com/kdeploy/kdeploy/test/support/harness"
 )
 
 func TestEveryCommandPrintsOneJSONDocumentOnFailureToo(t *testing.T) {

@@ -13,7 +13,7 @@ import (
 
 	"github.com/Masterminds/sprig/v3"
 
-	"github.com/kdeploy/kdeploy/test/harness"
+	"github.com/kdeploy/kdeploy/test/support/harness"
 )
 
 // expectAll fails for each released name that is missing now. A known name shows that the released ones were found at all.

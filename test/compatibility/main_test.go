@@ -5,8 +5,8 @@ package compatibility_test
 import (
 	"testing"
 
-	"github.com/kdeploy/kdeploy/test/harness"
-	"github.com/kdeploy/kdeploy/test/release"
+	"github.com/kdeploy/kdeploy/test/support/harness"
+	"github.com/kdeploy/kdeploy/test/support/release"
 )
 
 func TestMain(m *testing.M) { harness.Main(m) }

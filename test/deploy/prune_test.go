@@ -6,8 +6,8 @@ import (
 	"testing"
 
 	"github.com/kdeploy/kdeploy/internal/result"
-	"github.com/kdeploy/kdeploy/test/harness"
-	"github.com/kdeploy/kdeploy/test/proxy"
+	"github.com/kdeploy/kdeploy/test/support/harness"
+	"github.com/kdeploy/kdeploy/test/support/proxy"
 )
 
 const scalesWeb = "spec: {maxReplicas: 10, scaleTargetRef: {apiVersion: apps/v1, kind: Deployment, name: web}}"

@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"github.com/kdeploy/kdeploy/internal/result"
-	"github.com/kdeploy/kdeploy/test/harness"
+	"github.com/kdeploy/kdeploy/test/support/harness"
 )
 
 const password = "correct-horse-battery"

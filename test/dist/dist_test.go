@@ -16,7 +16,7 @@ import (
 	"testing"
 
 	"github.com/kdeploy/kdeploy/test/example"
-	"github.com/kdeploy/kdeploy/test/harness"
+	"github.com/kdeploy/kdeploy/test/support/harness"
 )
 
 const version = "v9.8.7"

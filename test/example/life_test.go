@@ -11,7 +11,7 @@ import (
 
 	"github.com/kdeploy/kdeploy/internal/result"
 	"github.com/kdeploy/kdeploy/test/example"
-	"github.com/kdeploy/kdeploy/test/proxy"
+	"github.com/kdeploy/kdeploy/test/support/proxy"
 )
 
 func TestWholeLifeUnderTheRole(t *testing.T) {

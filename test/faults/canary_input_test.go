@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/kdeploy/kdeploy/test/harness"
+	"github.com/kdeploy/kdeploy/test/support/harness"
 )
 
 const secretHead = "apiVersion: v1\nkind: Secret\nmetadata: {name: NAME, labels: {branch: a}}\n"

@@ -14,7 +14,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/kdeploy/kdeploy/test/harness"
+	"github.com/kdeploy/kdeploy/test/support/harness"
 )
 
 // The canaries. Escaping changes the middle of the first, so its ends are looked for too.

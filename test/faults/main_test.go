@@ -6,7 +6,7 @@ import (
 	"strconv"
 	"testing"
 
-	"github.com/kdeploy/kdeploy/test/harness"
+	"github.com/kdeploy/kdeploy/test/support/harness"
 )
 
 const (

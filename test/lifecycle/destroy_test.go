@@ -7,8 +7,8 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/kdeploy/kdeploy/internal/result"
-	"github.com/kdeploy/kdeploy/test/harness"
-	"github.com/kdeploy/kdeploy/test/proxy"
+	"github.com/kdeploy/kdeploy/test/support/harness"
+	"github.com/kdeploy/kdeploy/test/support/proxy"
 )
 
 func TestDestroyLeavesNothingAndTouchesNoOtherStack(t *testing.T) {

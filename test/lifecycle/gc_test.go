@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/kdeploy/kdeploy/internal/result"
-	"github.com/kdeploy/kdeploy/test/harness"
+	"github.com/kdeploy/kdeploy/test/support/harness"
 )
 
 func gc(h *harness.H, flags ...string) *harness.Output {

@@ -3,8 +3,8 @@ package lifecycle_test
 import (
 	"testing"
 
-	"github.com/kdeploy/kdeploy/test/harness"
-	"github.com/kdeploy/kdeploy/test/proxy"
+	"github.com/kdeploy/kdeploy/test/support/harness"
+	"github.com/kdeploy/kdeploy/test/support/proxy"
 )
 
 func TestAnotherManagersLabelIsAConflict(t *testing.T) {

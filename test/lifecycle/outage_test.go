@@ -6,8 +6,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/kdeploy/kdeploy/test/harness"
-	"github.com/kdeploy/kdeploy/test/proxy"
+	"github.com/kdeploy/kdeploy/test/support/harness"
+	"github.com/kdeploy/kdeploy/test/support/proxy"
 )
 
 func TestHolderPausesWhileItCannotRenew(t *testing.T) {

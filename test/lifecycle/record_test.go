@@ -14,7 +14,7 @@ import (
 
 	"github.com/kdeploy/kdeploy/internal/result"
 	"github.com/kdeploy/kdeploy/internal/stack/lease"
-	"github.com/kdeploy/kdeploy/test/harness"
+	"github.com/kdeploy/kdeploy/test/support/harness"
 )
 
 func TestLeaseRecordsTheDeploy(t *testing.T) {

@@ -6,7 +6,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
 
-	"github.com/kdeploy/kdeploy/test/harness"
+	"github.com/kdeploy/kdeploy/test/support/harness"
 )
 
 func TestUnscriptedPodRunsUntilDeleted(t *testing.T) {

@@ -5,7 +5,7 @@ import (
 	"testing"
 
 	"github.com/kdeploy/kdeploy/internal/result"
-	"github.com/kdeploy/kdeploy/test/harness"
+	"github.com/kdeploy/kdeploy/test/support/harness"
 )
 
 const phaseConditions = `{"success_conditions": [{"path": "$.status.phase", "value": "Running"}, {"path": "$.status.members", "value": 3}],

@@ -5,7 +5,7 @@ import (
 	"testing"
 
 	"github.com/kdeploy/kdeploy/internal/result"
-	"github.com/kdeploy/kdeploy/test/harness"
+	"github.com/kdeploy/kdeploy/test/support/harness"
 )
 
 const probation = "making sure that it stays up"

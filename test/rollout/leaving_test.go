@@ -4,7 +4,7 @@ import (
 	"testing"
 
 	"github.com/kdeploy/kdeploy/internal/result"
-	"github.com/kdeploy/kdeploy/test/harness"
+	"github.com/kdeploy/kdeploy/test/support/harness"
 )
 
 func TestServiceIsNotVerifiedByWhatWillBePruned(t *testing.T) {

@@ -7,8 +7,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/kdeploy/kdeploy/internal/result"
-	"github.com/kdeploy/kdeploy/test/harness"
-	"github.com/kdeploy/kdeploy/test/proxy"
+	"github.com/kdeploy/kdeploy/test/support/harness"
+	"github.com/kdeploy/kdeploy/test/support/proxy"
 )
 
 // withOldCrashes lists pods as backing off, since a scripted container cannot crash on a Secret's value.

@@ -16,9 +16,9 @@ import (
 	"k8s.io/client-go/discovery"
 
 	"github.com/kdeploy/kdeploy/internal/result"
-	"github.com/kdeploy/kdeploy/test/harness"
-	"github.com/kdeploy/kdeploy/test/proxy"
-	"github.com/kdeploy/kdeploy/test/testcluster"
+	"github.com/kdeploy/kdeploy/test/support/harness"
+	"github.com/kdeploy/kdeploy/test/support/proxy"
+	"github.com/kdeploy/kdeploy/test/support/testcluster"
 )
 
 const ours = "branch=a"

@@ -17,7 +17,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/kdeploy/kdeploy/test/testcluster"
+	"github.com/kdeploy/kdeploy/test/support/testcluster"
 )
 
 type settings struct {

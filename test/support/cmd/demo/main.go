@@ -18,8 +18,8 @@ import (
 	"k8s.io/client-go/kubernetes"
 
 	"github.com/kdeploy/kdeploy/test/example"
-	"github.com/kdeploy/kdeploy/test/simnode"
-	"github.com/kdeploy/kdeploy/test/testcluster"
+	"github.com/kdeploy/kdeploy/test/support/simnode"
+	"github.com/kdeploy/kdeploy/test/support/testcluster"
 )
 
 const namespace = "staging"

@@ -11,8 +11,8 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/kdeploy/kdeploy/test/simnode"
-	"github.com/kdeploy/kdeploy/test/testcluster"
+	"github.com/kdeploy/kdeploy/test/support/simnode"
+	"github.com/kdeploy/kdeploy/test/support/testcluster"
 )
 
 // binaryVariable names a kdeploy that is built already.

@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	"github.com/kdeploy/kdeploy/test/example"
-	"github.com/kdeploy/kdeploy/test/harness"
+	"github.com/kdeploy/kdeploy/test/support/harness"
 )
 
 // asDemo makes the test binary the demo itself, which saves linking another.

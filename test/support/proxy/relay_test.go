@@ -7,8 +7,8 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/kdeploy/kdeploy/test/harness"
-	"github.com/kdeploy/kdeploy/test/proxy"
+	"github.com/kdeploy/kdeploy/test/support/harness"
+	"github.com/kdeploy/kdeploy/test/support/proxy"
 )
 
 func TestRelayAddsARoundTrip(t *testing.T) {

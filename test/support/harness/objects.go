@@ -17,7 +17,7 @@ import (
 	"k8s.io/client-go/util/jsonpath"
 	"sigs.k8s.io/yaml"
 
-	"github.com/kdeploy/kdeploy/test/simnode/script"
+	"github.com/kdeploy/kdeploy/test/support/simnode/script"
 )
 
 // resource finds a kind, written "Kind" or "Kind.group", in the test's namespace if it has one.

@@ -17,8 +17,8 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 
-	"github.com/kdeploy/kdeploy/test/proxy"
-	"github.com/kdeploy/kdeploy/test/testcluster"
+	"github.com/kdeploy/kdeploy/test/support/proxy"
+	"github.com/kdeploy/kdeploy/test/support/testcluster"
 )
 
 // lab is a cluster of its own for one table, so that no table inherits another's objects.

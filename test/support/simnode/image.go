@@ -9,7 +9,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/kdeploy/kdeploy/test/simnode/script"
+	"github.com/kdeploy/kdeploy/test/support/simnode/script"
 )
 
 const imageID = "sha256:0000000000000000000000000000000000000000000000000000000000000000"

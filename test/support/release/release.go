@@ -11,7 +11,7 @@ import (
 
 	"github.com/rogpeppe/go-internal/lockedfile"
 
-	"github.com/kdeploy/kdeploy/test/testcluster"
+	"github.com/kdeploy/kdeploy/test/support/testcluster"
 )
 
 // Commit is the last release. Nothing else in the repository names it.

@@ -3,7 +3,7 @@ package testcluster_test
 import (
 	"testing"
 
-	"github.com/kdeploy/kdeploy/test/harness"
+	"github.com/kdeploy/kdeploy/test/support/harness"
 )
 
 func TestClusterWorksAfterItsAPIServerRestarts(t *testing.T) {

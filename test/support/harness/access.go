@@ -13,7 +13,7 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 
-	"github.com/kdeploy/kdeploy/test/proxy"
+	"github.com/kdeploy/kdeploy/test/support/proxy"
 )
 
 func (h *H) ownKubeconfig() *clientcmdapi.Config {

@@ -18,8 +18,8 @@ import (
 	"strings"
 	"syscall"
 
-	"github.com/kdeploy/kdeploy/test/simnode"
-	"github.com/kdeploy/kdeploy/test/testcluster"
+	"github.com/kdeploy/kdeploy/test/support/simnode"
+	"github.com/kdeploy/kdeploy/test/support/testcluster"
 )
 
 func main() {

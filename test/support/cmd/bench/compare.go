@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/kdeploy/kdeploy/test/testcluster"
+	"github.com/kdeploy/kdeploy/test/support/testcluster"
 )
 
 // slowSize is the size from which a peer runs only once.

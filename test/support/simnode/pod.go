@@ -8,7 +8,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/kdeploy/kdeploy/test/simnode/script"
+	"github.com/kdeploy/kdeploy/test/support/simnode/script"
 )
 
 // retryPeriod is how often the node looks again for something that is missing.

@@ -9,7 +9,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/kdeploy/kdeploy/test/simnode/script"
+	"github.com/kdeploy/kdeploy/test/support/simnode/script"
 )
 
 // Back-off is reported in a kubelet's figures, but passes speedUp times as fast.

@@ -11,7 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/kdeploy/kdeploy/test/simnode/script"
+	"github.com/kdeploy/kdeploy/test/support/simnode/script"
 )
 
 // MissingImage is one that no cluster can pull.
