@@ -1,6 +1,6 @@
 // Package apply is kubectl's apply for one object, in three steps: Plan works out the write with no
-// request, Rehearse tries it as a dry run, and Commit makes it. Every write is a POST or is
-// conditional on the version that was read, and every fresh read is checked for its owner again.
+// request, DryRun tries it, and Apply makes it. Every write is a POST or is conditional on the
+// version that was read, and after every new read the object's owner is checked again.
 package apply
 
 import (
@@ -8,46 +8,40 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/rand"
 	"k8s.io/apimachinery/pkg/util/sets"
 
+	"github.com/kdeploy/kdeploy/internal/annotation"
 	"github.com/kdeploy/kdeploy/internal/cluster"
+	"github.com/kdeploy/kdeploy/internal/kube"
 	"github.com/kdeploy/kdeploy/internal/manifest"
+	"github.com/kdeploy/kdeploy/internal/prune"
 	"github.com/kdeploy/kdeploy/internal/result"
-	"github.com/kdeploy/kdeploy/internal/secrets"
 	"github.com/kdeploy/kdeploy/internal/stack"
-	"github.com/kdeploy/kdeploy/internal/workload"
 )
 
-// Policy is what the user allowed.
-type Policy struct {
+// Planner works out the writes for one stack's objects. It makes no request.
+type Planner struct {
+	Namespace   string
+	Selector    stack.Selector
+	StackLabels map[string]string
+	Autoscaled  sets.Set[kube.Name]
+
 	Adopt          bool
 	ServerSide     bool
 	ForceConflicts bool
 	AwaitJobs      bool // Jobs are waited for, so a running one can be left to finish and then replaced
 }
 
-// Applier applies objects for one stack.
+// Applier sends the writes, and plans again when an object turns out to have changed.
 type Applier struct {
-	Policy
-	Cluster     *cluster.Client
-	Selector    stack.Selector
-	StackLabels map[string]string
-	Autoscaled  sets.Set[Scalable]
-	Redactor    *secrets.Redactor
-	// GuardDeletion is asked before a live object is deleted in order to be created again.
-	GuardDeletion DeletionGuard
+	Planner
+	Cluster *cluster.Client
+	Pruner  *prune.Pruner // deletes an object that is to be replaced
 }
 
-// Scalable names an object that an autoscaler can point at.
-type Scalable struct {
-	Kind schema.GroupKind
-	Name string
-}
-
-// Change is what has to be done about one object of the templates.
+// Change is what has to be done about one object of the templates. Each step returns a new Change.
 type Change struct {
 	Source *manifest.Object
 	Kind   cluster.Kind
@@ -58,49 +52,53 @@ type Change struct {
 	// Preview is the object as the server would store it, if a dry run has shown that.
 	Preview *unstructured.Unstructured
 
-	desired   *unstructured.Unstructured
-	write     cluster.Write
-	handOver  bool      // after the write, its fields pass to server-side apply
-	condemned types.UID // the live object that has to go first
-	posted    []byte    // the body of a POST that was sent, whether or not its answer came
-	idle      bool      // the server took the write and had nothing to change
+	desired     *unstructured.Unstructured
+	write       cluster.Write
+	upgrade     bool      // after the write, its fields pass to server-side apply
+	deleteFirst types.UID // the live object that has to go first
+	posted      []byte    // the body of a POST that was sent, whether or not its answer came
+	needsSchema bool      // its patch can only be built from the server's OpenAPI schema
+	noOp        bool      // the server took the write and had nothing to change
 }
 
 // NewChange starts work on one object. It picks a generated name itself, as the server would,
 // so that a POST can be repeated without running a task twice.
-func NewChange(source *manifest.Object, kind cluster.Kind) *Change {
+func NewChange(source *manifest.Object, kind cluster.Kind) Change {
 	name := source.GetName()
 	if name == "" {
 		const suffix, longest = 5, 63
 		prefix := source.GetGenerateName()
 		name = prefix[:min(len(prefix), longest-suffix)] + rand.String(suffix)
 	}
-	return &Change{Source: source, Kind: kind, Name: name}
+	return Change{Source: source, Kind: kind, Name: name}
 }
+
+// ID identifies the object, whatever its API version.
+func (c *Change) ID() kube.Name { return kube.Name{Kind: c.Kind.GroupKind(), Name: c.Name} }
 
 // Ref names the object.
 func (c *Change) Ref() result.Ref { return c.Kind.Ref(c.Name) }
 
-// Generated reports whether each deploy makes a new object with a name of its own.
-func (c *Change) Generated() bool { return c.Source.GetName() == "" }
+// HasGeneratedName reports whether each deploy makes a new object with a name of its own.
+func (c *Change) HasGeneratedName() bool { return c.Source.GetName() == "" }
 
-// Runs reports whether the object is a Pod or a Job, which runs once and leaves a result.
-func (c *Change) Runs() bool {
-	return c.Kind.GroupKind() == workload.Pod || c.Kind.GroupKind() == workload.Job
+// IsPodOrJob reports whether the object is a Pod or a Job, which runs once and leaves a result.
+func (c *Change) IsPodOrJob() bool {
+	return kube.IsPodOrJob(c.Kind.GroupKind())
 }
 
-// Task reports whether the object runs anew in every deploy.
-func (c *Change) Task() bool {
-	return c.Kind.GroupKind() == workload.Pod || c.Runs() && stack.Predeployed.Of(c.Source) == "true"
+// IsTask reports whether the object is a Pod or Job that runs anew in every deploy.
+func (c *Change) IsTask() bool {
+	return c.Kind.GroupKind() == kube.Pod || c.IsPodOrJob() && annotation.Predeployed.Of(c.Source) == "true"
 }
 
-// Undecided reports whether only a dry run can tell between updating the object and recreating it.
-func (c *Change) Undecided() bool {
-	return c.Action == result.Configured && c.Preview == nil && (c.Runs() || c.method() == stack.MethodReplaceForce)
+// MayNeedReplacing reports whether only a dry run can tell between updating the object and recreating it.
+func (c *Change) MayNeedReplacing() bool {
+	return c.Action == result.Configured && c.Preview == nil && (c.IsPodOrJob() || c.method() == annotation.MethodReplaceForce)
 }
 
-// foundOwnCreation reports whether the live object comes from a POST of this very deploy.
-func (c *Change) foundOwnCreation() bool {
+// createdByThisDeploy reports whether the live object comes from a POST of this very deploy.
+func (c *Change) createdByThisDeploy() bool {
 	var sent metav1.PartialObjectMetadata
 	if c.Live == nil || json.Unmarshal(c.posted, &sent) != nil {
 		return false
@@ -109,7 +107,7 @@ func (c *Change) foundOwnCreation() bool {
 	return marked && c.Live.GetAnnotations()[stack.LastAppliedKey] == sent.Annotations[stack.LastAppliedKey]
 }
 
-func (c *Change) method() string { return stack.DeployMethodOverride.Of(c.Source) }
+func (c *Change) method() string { return annotation.DeployMethodOverride.Of(c.Source) }
 
 // States returns the object before and after the change. Without a dry run's preview to go by,
 // they are the configuration that was last applied and the one that will be.
@@ -120,7 +118,7 @@ func (c *Change) States() (before, after *unstructured.Unstructured) {
 	case c.Live == nil:
 		return nil, c.desired
 	}
-	before = &unstructured.Unstructured{Object: readHistory(c.Live).original}
+	before = &unstructured.Unstructured{Object: readLastApply(c.Live).original}
 	before.SetGroupVersionKind(c.Kind.GroupVersionKind)
 	before.SetName(c.Name)
 	before.SetNamespace(c.Live.GetNamespace())

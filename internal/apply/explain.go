@@ -14,8 +14,8 @@ import (
 	utiljson "k8s.io/apimachinery/pkg/util/json"
 	"k8s.io/kubectl/pkg/scheme"
 
+	"github.com/kdeploy/kdeploy/internal/kube"
 	"github.com/kdeploy/kdeploy/internal/problem"
-	"github.com/kdeploy/kdeploy/internal/workload"
 )
 
 // longestValue is the most of a rejected value that is worth showing. The server may quote a whole object.
@@ -34,13 +34,11 @@ func isImmutable(err error) bool {
 }
 
 // Explain turns the server's refusal of a change into problems at the template's lines.
-func (a *Applier) Explain(c *Change, err error) error {
+func Explain(change Change, err error) error {
+	c := &change
 	status, fromServer := errors.AsType[*apierrors.StatusError](err)
 	if _, worded := errors.AsType[problem.Problem](err); worded || err == nil {
 		return err
-	}
-	if explained, worded := errors.AsType[problem.Problem](a.Cluster.Explain(err)); worded {
-		return explained
 	}
 	if !fromServer {
 		return fmt.Errorf("%s: %w", c.Ref(), err)
@@ -122,7 +120,7 @@ func plainType(name string) string {
 
 func explainCause(c *Change, cause metav1.StatusCause) problem.Problem {
 	field := withIndexes(c.Source.Object, strings.TrimPrefix(cause.Field, "."))
-	text := withoutValue(cause.Message, c.Kind.GroupKind() == workload.Secret)
+	text := withoutValue(cause.Message, c.Kind.GroupKind() == kube.Secret)
 	remedy := "correct the template"
 	switch {
 	case cause.Type == metav1.CauseTypeFieldManagerConflict:

@@ -9,6 +9,8 @@ import (
 	"strings"
 
 	"k8s.io/apimachinery/pkg/api/resource"
+
+	"github.com/kdeploy/kdeploy/internal/kube"
 )
 
 // The server often names only a part of the way to a faulty field. These find the rest.
@@ -131,15 +133,15 @@ func findBadQuantity(value any, field string) (string, bool) {
 // findChanged narrows an immutable field to a part of it that differs between two configurations.
 // It passes over the parts that the server's message, as a StatefulSet's does, quotes as mutable.
 func findChanged(before, after map[string]any, field, message string) string {
-	frozen := func(object map[string]any) map[string]any {
-		parts := maps.Clone(mapAt(object, fieldPath(field)...))
+	immutable := func(object map[string]any) map[string]any {
+		parts := maps.Clone(kube.MapAt(object, fieldPath(field)...))
 		maps.DeleteFunc(parts, func(key string, _ any) bool { return strings.Contains(message, "'"+key+"'") })
 		return parts
 	}
-	if set, found := findDifferent(frozen(after), frozen(before), field); found {
+	if set, found := findDifferent(immutable(after), immutable(before), field); found {
 		return set
 	}
-	if removed, found := findDifferent(frozen(before), frozen(after), field); found {
+	if removed, found := findDifferent(immutable(before), immutable(after), field); found {
 		return removed
 	}
 	return field

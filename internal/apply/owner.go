@@ -7,27 +7,28 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
 
+	"github.com/kdeploy/kdeploy/internal/annotation"
+	"github.com/kdeploy/kdeploy/internal/kube"
 	"github.com/kdeploy/kdeploy/internal/stack"
-	"github.com/kdeploy/kdeploy/internal/workload"
 )
 
-// checkOwner refuses a live object that is someone else's. A guest is a stack that applies
-// another's object because both call it shared.
-func (a *Applier) checkOwner(c *Change) (guest bool, err error) {
+// checkOwner refuses a live object that is someone else's. shared is set where it is another stack's,
+// and both the template and the live object are annotated as shared.
+func (p *Planner) checkOwner(c *Change) (shared bool, err error) {
 	switch {
-	case a.Selector.Owns(c.Live):
+	case p.Selector.Owns(c.Live):
 		return false, nil
-	case stack.IsShared(c.Live) && stack.IsShared(c.Source):
+	case annotation.IsShared(c.Live) && annotation.IsShared(c.Source):
 		return true, nil
-	case a.Adopt:
+	case p.Adopt:
 		return false, nil
 	}
-	cause := fmt.Sprintf("it exists and is not this stack's: selector %s does not match its live labels %s", a.Selector, describeLabels(c.Live.GetLabels()))
+	cause := fmt.Sprintf("it exists and is not this stack's: selector %s does not match its live labels %s", p.Selector, describeLabels(c.Live.GetLabels()))
 	if mark, marked := stack.MarkOf(c.Live); marked {
 		cause = "it belongs to " + stack.Name(mark)
 	}
 	remedy := "give it a name of its own, such as one with the branch in it, or take it over with --adopt"
-	if stack.IsShared(c.Live) {
+	if annotation.IsShared(c.Live) {
 		remedy = "it is shared; to apply it from this stack too, annotate the template kdeploy/lifecycle: shared"
 	}
 	return false, c.Source.Problem(cause, remedy, "metadata", "name")
@@ -40,33 +41,33 @@ func describeLabels(set map[string]string) string {
 	return labels.Set(set).String()
 }
 
-// keepOwnersLabels makes a guest's object carry the owner's stack labels instead of its own.
-// Which labels the owner added with --labels is not recorded, so a guest removes none.
-func keepOwnersLabels(desired, live *unstructured.Unstructured, original map[string]any, guestLabels map[string]string) {
+// keepOwnersLabels makes another stack's shared object keep that stack's labels.
+// Which labels the owner added with --labels is not recorded, so none is removed.
+func keepOwnersLabels(desired, live *unstructured.Unstructured, original map[string]any, ownLabels map[string]string) {
 	mark, _ := stack.MarkOf(live)
 	stackKeys, _ := stack.ParseLabels(mark)
 	if stackKeys == nil {
 		stackKeys = map[string]string{}
 	}
-	maps.Copy(stackKeys, guestLabels)
-	for _, template := range append(workload.TemplatePaths(workload.KindOf(desired)), nil) {
-		path := workload.LabelsPath(template)
+	maps.Copy(stackKeys, ownLabels)
+	for _, template := range append(kube.TemplatePaths(kube.KindOf(desired)), nil) {
+		path := kube.LabelsPath(template)
 		wanted := map[string]any{}
-		maps.Copy(wanted, mapAt(original, path...))
-		maps.Copy(wanted, mapAt(desired.Object, path...))
+		maps.Copy(wanted, kube.MapAt(original, path...))
+		maps.Copy(wanted, kube.MapAt(desired.Object, path...))
 		for key := range stackKeys {
-			if value, present := mapAt(live.Object, path...)[key]; !present {
+			if value, present := kube.MapAt(live.Object, path...)[key]; !present {
 				delete(wanted, key)
 			} else if _, applied := wanted[key]; applied {
 				wanted[key] = value
 			}
 		}
 		if len(wanted) > 0 {
-			setAt(desired.Object, wanted, path...)
+			kube.SetAt(desired.Object, wanted, path...)
 			continue
 		}
 		unstructured.RemoveNestedField(desired.Object, path...)
-		if metadata := path[:len(path)-1]; mapAt(original, metadata...) == nil && len(mapAt(desired.Object, metadata...)) == 0 {
+		if metadata := path[:len(path)-1]; kube.MapAt(original, metadata...) == nil && len(kube.MapAt(desired.Object, metadata...)) == 0 {
 			unstructured.RemoveNestedField(desired.Object, metadata...)
 		}
 	}

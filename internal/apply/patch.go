@@ -16,7 +16,8 @@ import (
 	"k8s.io/kubectl/pkg/scheme"
 
 	"github.com/kdeploy/kdeploy/internal/cluster"
-	"github.com/kdeploy/kdeploy/internal/managed"
+	"github.com/kdeploy/kdeploy/internal/kube"
+	"github.com/kdeploy/kdeploy/internal/kube/managed"
 	"github.com/kdeploy/kdeploy/internal/stack"
 )
 
@@ -26,21 +27,27 @@ func patchWrite(name string, patchType types.PatchType, body []byte) cluster.Wri
 	return cluster.Write{Verb: "PATCH", Name: name, PatchType: patchType, Body: body, Manager: stack.FieldManager}
 }
 
+// schemaPatcher builds a patch from the server's OpenAPI schema.
+type schemaPatcher func(c *Change, modified, current *unstructured.Unstructured) ([]byte, error)
+
 // threeWayPatch is kubectl's patch from original, through the live object, to the desired one. It
 // also sets the last-applied annotation to last, or removes it for "". With nothing to change it has no body.
-func (a *Applier) threeWayPatch(c *Change, original map[string]any, last string) (cluster.Write, error) {
-	current, modified := withoutBookkeeping(c.Live), c.desired
+func threeWayPatch(c *Change, original map[string]any, last string, bySchema schemaPatcher) (cluster.Write, error) {
+	current, modified := withoutServerFields(c.Live), c.desired
 	patchType := mergePatch
 	var body []byte
 	var err error
-	if hasAmbiguousList(c.Kind.GroupKind(), original, modified.Object, current.Object) {
-		body, err = a.patchAmbiguous(c, original, modified.DeepCopy(), current.DeepCopy())
+	if hasDuplicateKeys(c.Kind.GroupKind(), original, modified.Object, current.Object) {
+		body, err = patchWithDuplicateKeys(c, original, modified.DeepCopy(), current.DeepCopy())
 	} else {
 		if scheme.Scheme.Recognizes(c.Kind.GroupVersionKind) {
 			patchType = types.StrategicMergePatchType
 		}
-		if body, _, err = a.kubectlPatch(c, original, modified, current); err != nil {
-			body, err = a.patchByOpenAPI(c, modified, current)
+		if body, _, err = kubectlPatch(c, original, modified, current); err != nil {
+			if c.needsSchema = bySchema == nil; c.needsSchema {
+				return cluster.Write{}, nil
+			}
+			body, err = bySchema(c, modified, current)
 		}
 	}
 	var patch map[string]any
@@ -55,9 +62,9 @@ func (a *Applier) threeWayPatch(c *Change, original map[string]any, last string)
 
 	switch was, annotated := c.Live.GetAnnotations()[stack.LastAppliedKey]; {
 	case last == "" && annotated:
-		setAt(patch, nil, "metadata", "annotations", stack.LastAppliedKey)
+		kube.SetAt(patch, nil, "metadata", "annotations", stack.LastAppliedKey)
 	case last != was:
-		setAt(patch, last, "metadata", "annotations", stack.LastAppliedKey)
+		kube.SetAt(patch, last, "metadata", "annotations", stack.LastAppliedKey)
 	}
 	if len(patch) == 0 {
 		return cluster.Write{}, nil
@@ -70,7 +77,7 @@ func (a *Applier) threeWayPatch(c *Change, original map[string]any, last string)
 
 // conditionalPatch applies only to the version that was read.
 func conditionalPatch(c *Change, patchType types.PatchType, patch map[string]any) (cluster.Write, error) {
-	setAt(patch, c.Live.GetResourceVersion(), "metadata", "resourceVersion")
+	kube.SetAt(patch, c.Live.GetResourceVersion(), "metadata", "resourceVersion")
 	startTracking(c, patch)
 	body, err := json.Marshal(patch)
 	return patchWrite(c.Name, patchType, body), err
@@ -81,14 +88,14 @@ func conditionalPatch(c *Change, patchType types.PatchType, patch map[string]any
 func startTracking(c *Change, update map[string]any) {
 	if len(c.Live.GetManagedFields()) == 0 {
 		entry := managed.Updated(stack.FieldManager, c.Live.GetAPIVersion(), "metadata", "annotations", stack.MarkKey)
-		setAt(update, []metav1.ManagedFieldsEntry{entry}, "metadata", "managedFields")
+		kube.SetAt(update, []metav1.ManagedFieldsEntry{entry}, "metadata", "managedFields")
 	}
 }
 
-// withoutBookkeeping drops the bulk that no patch concerns. It shares all below metadata with live.
-func withoutBookkeeping(live *unstructured.Unstructured) *unstructured.Unstructured {
+// withoutServerFields drops status and managedFields, which are large and which no patch concerns. It shares all below metadata with live.
+func withoutServerFields(live *unstructured.Unstructured) *unstructured.Unstructured {
 	lean := &unstructured.Unstructured{Object: maps.Clone(live.Object)}
-	lean.Object["metadata"] = maps.Clone(mapAt(live.Object, "metadata"))
+	lean.Object["metadata"] = maps.Clone(kube.MapAt(live.Object, "metadata"))
 	lean.SetAnnotations(live.GetAnnotations())
 	lean.SetManagedFields(nil)
 	delete(lean.Object, "status")
@@ -106,7 +113,7 @@ func patcherFor(c *Change) *kubectl.Patcher {
 
 // kubectlPatch runs kubectl's patcher with no request. The patcher reads the original from
 // current's annotation, so that is where it is put.
-func (a *Applier) kubectlPatch(c *Change, original map[string]any, modified, current *unstructured.Unstructured) ([]byte, *unstructured.Unstructured, error) {
+func kubectlPatch(c *Change, original map[string]any, modified, current *unstructured.Unstructured) ([]byte, *unstructured.Unstructured, error) {
 	originalText, err := json.Marshal(original)
 	if err != nil {
 		return nil, nil, err
@@ -122,7 +129,7 @@ func (a *Applier) kubectlPatch(c *Change, original map[string]any, modified, cur
 }
 
 // patchByOpenAPI is for fields that are newer than this program. kubectl builds such a patch only
-// in order to send it, so it is sent as a dry run; the answer is left for Rehearse to judge.
+// in order to send it, so it is sent as a dry run; the answer is left for DryRun to judge.
 func (a *Applier) patchByOpenAPI(c *Change, modified, current *unstructured.Unstructured) ([]byte, error) {
 	client, err := a.Cluster.RESTFor(c.Kind)
 	if err != nil {
@@ -143,12 +150,12 @@ func (a *Applier) patchByOpenAPI(c *Change, modified, current *unstructured.Unst
 	return nil, err
 }
 
-// patchAmbiguous merges here what the server would merge wrongly, and sends the outcome as a
+// patchWithDuplicateKeys merges here what the server would merge wrongly, and sends the outcome as a
 // patch that replaces lists whole. That is exact, since the write is conditional.
-func (a *Applier) patchAmbiguous(c *Change, original map[string]any, modified, current *unstructured.Unstructured) ([]byte, error) {
+func patchWithDuplicateKeys(c *Change, original map[string]any, modified, current *unstructured.Unstructured) ([]byte, error) {
 	kind := c.Kind.GroupKind()
 	keys := makeKeysUnique(kind, original, modified.Object, current.Object)
-	_, merged, err := a.kubectlPatch(c, original, modified, current)
+	_, merged, err := kubectlPatch(c, original, modified, current)
 	if err != nil {
 		return nil, err
 	}

@@ -5,26 +5,53 @@ import (
 	"errors"
 	"reflect"
 	"strings"
-	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/util/wait"
 
 	"github.com/kdeploy/kdeploy/internal/cluster"
+	"github.com/kdeploy/kdeploy/internal/kube"
 	"github.com/kdeploy/kdeploy/internal/result"
 	"github.com/kdeploy/kdeploy/internal/stack"
-	"github.com/kdeploy/kdeploy/internal/workload"
 )
 
-// mostTries bounds how often an object is read again because it keeps changing under us.
-const mostTries = 12
+// Complete does the part of planning that needs requests: it builds a patch that needs the server's
+// schema, and checks that an object which is to be replaced may be deleted.
+func (a *Applier) Complete(ctx context.Context, c Change) (Change, error) {
+	if c.needsSchema {
+		err := a.replan(ctx, &c, c.Live)
+		return c, err
+	}
+	return c, a.checkReplacement(ctx, &c)
+}
 
-// Rehearse sends the change as a dry run, and corrects the plan by what that shows.
+// Refresh reads the object again and plans from what it finds.
+func (a *Applier) Refresh(ctx context.Context, c Change) (Change, error) {
+	err := a.refresh(ctx, &c)
+	return c, err
+}
+
+func (a *Applier) refresh(ctx context.Context, c *Change) error {
+	live, err := a.Cluster.Find(ctx, c.Kind, c.Name)
+	if err != nil {
+		return err
+	}
+	return a.replan(ctx, c, live)
+}
+
+func (a *Applier) replan(ctx context.Context, c *Change, live *unstructured.Unstructured) error {
+	if err := a.plan(c, live, a.patchByOpenAPI); err != nil {
+		return err
+	}
+	return a.checkReplacement(ctx, c)
+}
+
+// DryRun tries the change on the server, and returns it corrected by what that shows.
 // An error from the server is returned as it came; Explain words it.
-func (a *Applier) Rehearse(ctx context.Context, c *Change) error {
-	return a.untilFresh(ctx, c, func() error { return a.dryRun(ctx, c) })
+func (a *Applier) DryRun(ctx context.Context, c Change) (Change, error) {
+	err := a.retry(ctx, &c, func() error { return a.dryRun(ctx, &c) })
+	return c, err
 }
 
 func (a *Applier) dryRun(ctx context.Context, c *Change) error {
@@ -33,7 +60,7 @@ func (a *Applier) dryRun(ctx context.Context, c *Change) error {
 	}
 	write := c.write
 	write.DryRun = true
-	if c.Action == result.Replaced && c.Kind.GroupKind() == workload.Service {
+	if c.Action == result.Replaced && c.Kind.GroupKind() == kube.Service {
 		write.Body = withoutOwnAllocations(write.Body, c.Live)
 	}
 	preview, err := a.Cluster.Send(ctx, c.Kind, write)
@@ -41,8 +68,11 @@ func (a *Applier) dryRun(ctx context.Context, c *Change) error {
 		return nil // the name is checked last, so the new object is valid
 	}
 	if c.Action == result.Configured && showsChange(c, preview, err) {
-		if reason := a.whyChangeRecreates(c, isImmutable(err)); reason != "" {
-			if err := a.planRecreation(ctx, c, reason); err != nil {
+		if reason := a.whyChangeReplaces(c, isImmutable(err)); reason != "" {
+			if err := a.planReplacement(c, reason); err != nil {
+				return err
+			}
+			if err := a.checkReplacement(ctx, c); err != nil {
 				return err
 			}
 			return a.dryRun(ctx, c)
@@ -81,13 +111,13 @@ func RefusesDryRuns(err error) bool {
 	return strings.Contains(message, "not support dry run") || strings.Contains(message, "dry run is not supported")
 }
 
-// differs compares two states of an object, apart from bookkeeping and the named annotations.
+// differs compares two states of an object, apart from what the server maintains and the named annotations.
 func differs(before, after *unstructured.Unstructured, ignoredAnnotations ...string) bool {
 	content := func(object *unstructured.Unstructured) map[string]any {
-		lean := withoutBookkeeping(object)
+		lean := withoutServerFields(object)
 		lean.SetResourceVersion("")
 		lean.SetGeneration(0)
-		annotations := mapAt(lean.Object, "metadata", "annotations")
+		annotations := kube.MapAt(lean.Object, "metadata", "annotations")
 		for _, key := range ignoredAnnotations {
 			delete(annotations, key)
 		}
@@ -99,17 +129,22 @@ func differs(before, after *unstructured.Unstructured, ignoredAnnotations ...str
 	return !reflect.DeepEqual(content(before), content(after))
 }
 
-// Commit carries the change out. Afterwards Live is the stored object and Action is what was done.
-func (a *Applier) Commit(ctx context.Context, c *Change) error {
+// Apply makes the change. In what it returns, Live is the stored object and Action is what was done.
+func (a *Applier) Apply(ctx context.Context, c Change) (Change, error) {
+	err := a.apply(ctx, &c)
+	return c, Explain(c, a.Cluster.Explain(err))
+}
+
+func (a *Applier) apply(ctx context.Context, c *Change) error {
 	planned, reason := c.Action, c.Reason
 	earlier := wroteClientSide
 	if c.Live != nil {
-		earlier = superseded(c.Live)
+		earlier = earlierApplies(c.Live)
 	}
-	handOver, created := false, false
-	err := a.untilFresh(ctx, c, func() error {
-		created = created || c.foundOwnCreation()
-		if c.Undecided() {
+	upgrade, created := false, false
+	err := a.retry(ctx, c, func() error {
+		created = created || c.createdByThisDeploy()
+		if c.MayNeedReplacing() {
 			if err := a.dryRun(ctx, c); err != nil && !RefusesDryRuns(err) {
 				return err
 			}
@@ -117,17 +152,17 @@ func (a *Applier) Commit(ctx context.Context, c *Change) error {
 		if !c.Action.Changes() {
 			return nil
 		}
-		handOver = handOver || c.handOver
+		upgrade = upgrade || c.upgrade
 		return a.write(ctx, c)
 	})
-	if err == nil && handOver {
-		err = a.handOverFields(ctx, c, earlier)
+	if err == nil && upgrade {
+		err = a.upgradeToServerSide(ctx, c, earlier)
 	}
 	if err != nil {
-		return a.Explain(c, err)
+		return err
 	}
 	// A write that arrived although its answer was lost looks unchanged on the next read.
-	if c.Action == result.Unchanged && !c.idle || planned == result.Replaced || planned == result.Created && created {
+	if c.Action == result.Unchanged && !c.noOp || planned == result.Replaced || planned == result.Created && created {
 		c.Action, c.Reason = planned, reason
 	}
 	return nil
@@ -135,7 +170,7 @@ func (a *Applier) Commit(ctx context.Context, c *Change) error {
 
 func (a *Applier) write(ctx context.Context, c *Change) error {
 	if c.Action == result.Replaced {
-		if err := a.removeCondemned(ctx, c); err != nil {
+		if err := a.deleteOld(ctx, c); err != nil {
 			return err
 		}
 	}
@@ -147,37 +182,26 @@ func (a *Applier) write(ctx context.Context, c *Change) error {
 		return err
 	}
 	if c.Action == result.Configured && stored.GetResourceVersion() == c.Live.GetResourceVersion() {
-		c.Action, c.idle = result.Unchanged, true
+		c.Action, c.noOp = result.Unchanged, true
 	}
 	c.Live = stored
 	return nil
 }
 
-// untilFresh runs step, and reads and plans again whenever the object is not what was read.
-func (a *Applier) untilFresh(ctx context.Context, c *Change, step func() error) error {
-	for try := 1; ; try++ {
-		err := step()
-		if !isStale(c, err, try) || try == mostTries {
-			return err
-		}
-		if err := backOff(ctx, try); err != nil {
-			return err
-		}
-		if err := a.Refresh(ctx, c); err != nil {
-			return err
-		}
-	}
+// retry runs step, and reads and plans again whenever the object is not what was read.
+func (a *Applier) retry(ctx context.Context, c *Change, step func() error) error {
+	reread := false
+	return cluster.RetryOnConflict(func(err error) bool { return isStale(c, err, reread) }, step, func() error {
+		reread = true
+		return a.refresh(ctx, c)
+	})
 }
 
-func backOff(ctx context.Context, try int) error {
-	return cluster.Sleep(ctx, wait.Jitter(time.Duration(try-1)*10*time.Millisecond, 1))
-}
-
-func isStale(c *Change, err error, try int) bool {
+func isStale(c *Change, err error, reread bool) bool {
 	switch {
 	case apierrors.IsConflict(err):
 		// The server compares field managers before versions, so their conflict may hide a new owner.
-		return try == 1 || !apierrors.HasStatusCause(err, metav1.CauseTypeFieldManagerConflict)
+		return !reread || !apierrors.HasStatusCause(err, metav1.CauseTypeFieldManagerConflict)
 	case apierrors.IsNotFound(err):
 		status, _ := errors.AsType[*apierrors.StatusError](err)
 		return c.write.Verb != "POST" && status != nil && status.Status().Details != nil && status.Status().Details.Kind == c.Kind.Plural

@@ -12,7 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/kdeploy/kdeploy/internal/cluster"
-	"github.com/kdeploy/kdeploy/internal/managed"
+	"github.com/kdeploy/kdeploy/internal/kube/managed"
 	"github.com/kdeploy/kdeploy/internal/stack"
 )
 
@@ -20,7 +20,7 @@ import (
 const annotationHeadroom = 4 << 10
 
 // wantsServerSide reports whether the user asked for it, or last would not fit among the annotations.
-func (a *Applier) wantsServerSide(c *Change, last string) bool {
+func (p *Planner) wantsServerSide(c *Change, last string) bool {
 	size := len(stack.LastAppliedKey) + len(last) + annotationHeadroom
 	annotations := c.desired.GetAnnotations()
 	for key, value := range annotations {
@@ -34,10 +34,10 @@ func (a *Applier) wantsServerSide(c *Change, last string) bool {
 		}
 	}
 	// What is made anew by every deploy has no later apply to prepare for, and a Pod may refuse one.
-	return a.ServerSide && !c.Task() && !c.Generated() || size > apivalidation.TotalAnnotationSizeLimitB
+	return p.ServerSide && !c.IsTask() && !c.HasGeneratedName() || size > apivalidation.TotalAnnotationSizeLimitB
 }
 
-// checkServerSide refuses what a POST or a patch would accept, and the hand-over after it would not.
+// checkServerSide refuses what a POST or a patch would accept, and the upgrade after it would not.
 func checkServerSide(c *Change) error {
 	if item := repeatedItem(c.Kind.GroupKind(), c.desired.Object); item != "" {
 		return c.Source.Problem("it lists "+item+" twice, which server-side apply does not allow", "keep one")
@@ -56,22 +56,25 @@ func serverSideApply(desired, live *unstructured.Unstructured, force bool) (clus
 	return write, err
 }
 
-// handOverFields follows the POST or client-side patch that gave an object its content. It changes
+// upgradeToServerSide follows the POST or client-side patch that gave an object its content. It changes
 // only who manages the fields: server-side apply takes them, and the earlier appliers let go, so
 // that a field is removed when it later leaves the template.
-func (a *Applier) handOverFields(ctx context.Context, c *Change, earlier func(metav1.ManagedFieldsEntry) bool) error {
-	for try := 1; ; try++ {
-		err := a.tryHandOver(ctx, c, earlier)
-		if !apierrors.IsConflict(err) && !apierrors.IsNotFound(err) || try == mostTries {
-			return err
+func (a *Applier) upgradeToServerSide(ctx context.Context, c *Change, earlier func(metav1.ManagedFieldsEntry) bool) error {
+	removed := false
+	isStale := func(err error) bool { return apierrors.IsConflict(err) || apierrors.IsNotFound(err) }
+	return cluster.RetryOnConflict(isStale, func() error {
+		if removed {
+			return nil
 		}
-		if err := backOff(ctx, try); err != nil {
-			return err
-		}
+		return a.tryUpgrade(ctx, c, earlier)
+	}, func() error {
 		live, err := a.Cluster.Find(ctx, c.Kind, c.Name)
 		switch {
-		case err != nil || live == nil && c.Runs():
-			return err // planning again could run a Job twice, if its TTL has removed it
+		case err != nil:
+			return err
+		case live == nil && c.IsPodOrJob():
+			removed = true // planning again could run a Job twice, if its TTL has removed it
+			return nil
 		case live == nil:
 			return c.Source.Problem("someone deleted it just after it was written", "find out who, and deploy again")
 		}
@@ -83,10 +86,11 @@ func (a *Applier) handOverFields(ctx context.Context, c *Change, earlier func(me
 		if live.GetUID() != written.GetUID() || live.GetAnnotations()[stack.MarkKey] != written.GetAnnotations()[stack.MarkKey] {
 			return c.Source.Problem("someone replaced it or took it over just after it was written", "find out who, and deploy again")
 		}
-	}
+		return nil
+	})
 }
 
-func (a *Applier) tryHandOver(ctx context.Context, c *Change, earlier func(metav1.ManagedFieldsEntry) bool) error {
+func (a *Applier) tryUpgrade(ctx context.Context, c *Change, earlier func(metav1.ManagedFieldsEntry) bool) error {
 	write, err := serverSideApply(c.desired, c.Live, true)
 	if err != nil {
 		return err

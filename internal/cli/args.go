@@ -52,7 +52,7 @@ func rewriteFlag(flags *pflag.FlagSet, word string, rest []string) (rewritten, r
 		}
 		return []string{"--" + flag.Name + "=" + value}, rest
 	}
-	needle, isList := flag.Annotations[listAnnotation]
+	mustContain, isList := flag.Annotations[listAnnotation]
 	if !hasValue && len(rest) > 0 && (!isList || !isFlag(rest[0])) {
 		value, hasValue, rest = rest[0], true, rest[1:]
 	}
@@ -60,7 +60,7 @@ func rewriteFlag(flags *pflag.FlagSet, word string, rest []string) (rewritten, r
 		return []string{word}, rest
 	}
 	rewritten = []string{"--" + flag.Name + "=" + value}
-	for ; isList && len(rest) > 0 && !isFlag(rest[0]) && strings.Contains(rest[0], needle[0]); rest = rest[1:] {
+	for ; isList && len(rest) > 0 && !isFlag(rest[0]) && strings.Contains(rest[0], mustContain[0]); rest = rest[1:] {
 		rewritten = append(rewritten, "--"+flag.Name+"="+rest[0])
 	}
 	return rewritten, rest

@@ -12,8 +12,8 @@ import (
 	"github.com/kdeploy/kdeploy/internal/stack/lease"
 )
 
-// completionPatience is all that a shell's user will wait for a cluster.
-const completionPatience = 3 * time.Second
+// completionTimeout is all that a shell's user will wait for a cluster.
+const completionTimeout = 3 * time.Second
 
 func (c *clusterCommand) registerCompletion(cmd *cobra.Command) {
 	completers := map[string]cobra.CompletionFunc{
@@ -50,7 +50,7 @@ func (c *clusterCommand) completeFromCluster(list func(context.Context, *cluster
 		if err != nil {
 			return nil, cobra.ShellCompDirectiveNoFileComp
 		}
-		ctx, cancel := context.WithTimeout(cmd.Context(), completionPatience)
+		ctx, cancel := context.WithTimeout(cmd.Context(), completionTimeout)
 		defer cancel()
 		return slices.Sorted(slices.Values(list(ctx, client))), cobra.ShellCompDirectiveNoFileComp
 	}

@@ -14,11 +14,13 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/kdeploy/kdeploy/internal/cluster"
+	"github.com/kdeploy/kdeploy/internal/command"
 	"github.com/kdeploy/kdeploy/internal/duration"
-	"github.com/kdeploy/kdeploy/internal/operation"
 	"github.com/kdeploy/kdeploy/internal/problem"
 	"github.com/kdeploy/kdeploy/internal/result"
+	"github.com/kdeploy/kdeploy/internal/rollout"
 	"github.com/kdeploy/kdeploy/internal/stack"
+	"github.com/kdeploy/kdeploy/internal/stack/lease"
 )
 
 const (
@@ -44,7 +46,7 @@ type clusterCommand struct {
 }
 
 // work is a command's own part, once there is a connection.
-type work func(ctx context.Context, env operation.Env, res *result.Result) error
+type work func(ctx context.Context, env command.Env, res *result.Result) error
 
 func (a *app) newClusterCommand() *clusterCommand {
 	return &clusterCommand{app: a, positional: []string{"namespace", "context"}, concurrency: defaultConcurrency}
@@ -123,28 +125,33 @@ func (c *clusterCommand) run(cmd *cobra.Command, args []string, do work) error {
 	return nil
 }
 
-func (c *clusterCommand) connect() (operation.Env, error) {
-	env := operation.Env{
-		Progress: c.reporter, Redactor: c.reporter.Redactor, Concurrency: c.concurrency,
-		Holder: holder(c.result.Command), LockTimeout: *cmp.Or(c.lockTimeout, new(defaultLockTimeout)),
-		NoLogs: os.Getenv("DISABLE_FETCHING_LOG_INFO") != "", NoEvents: os.Getenv("DISABLE_FETCHING_EVENT_INFO") != "",
-	}
+func (c *clusterCommand) connect() (command.Env, error) {
 	opts, err := c.options()
 	if err != nil {
-		return env, err
+		return command.Env{}, err
+	}
+	watcher := rollout.Watcher{
+		Selector: c.selector, Progress: c.reporter,
+		NoLogs: os.Getenv("DISABLE_FETCHING_LOG_INFO") != "", NoEvents: os.Getenv("DISABLE_FETCHING_EVENT_INFO") != "",
 	}
 	if text := os.Getenv("KRANE_LOG_LINE_LIMIT"); text != "" {
-		if env.LogLines, err = parseCount(text, 100000); err != nil {
-			return env, problem.Problem{Cause: "$KRANE_LOG_LINE_LIMIT: " + err.Error(), Remedy: "correct it, or unset it"}
+		if watcher.LogLines, err = parseCount(text, 100000); err != nil {
+			return command.Env{}, problem.Problem{Cause: "$KRANE_LOG_LINE_LIMIT: " + err.Error(), Remedy: "correct it, or unset it"}
 		}
 	}
 	if c.allNamespaces {
 		opts.Namespace = ""
 	}
-	opts.Warn, opts.Learn = c.reporter.Warn, c.reporter.Redactor.AddSecret
+	opts.Concurrency, opts.Warn, opts.Redactor = c.concurrency, c.reporter.Warn, c.reporter.Redactor
 	opts.Trace = func(e cluster.Exchange) { c.reporter.Request(e.Method, e.URL, e.Answer, e.Took) }
-	env.Cluster, err = cluster.Connect(opts)
-	return env, err
+	if watcher.Cluster, err = cluster.Connect(opts); err != nil {
+		return command.Env{}, err
+	}
+	locker := lease.Locker{
+		Cluster: watcher.Cluster, Progress: c.reporter,
+		Holder: holder(c.result.Command), Timeout: *cmp.Or(c.lockTimeout, new(defaultLockTimeout)),
+	}
+	return command.Env{Cluster: watcher.Cluster, Progress: c.reporter, Locker: locker, Watcher: watcher}, nil
 }
 
 func (c *clusterCommand) announce(res *result.Result) {
@@ -169,16 +176,16 @@ func (c *clusterCommand) announce(res *result.Result) {
 func (c *clusterCommand) stackName() string { return stack.Name(c.selector.String()) }
 
 // holder describes this process to whoever waits for its lock.
-func holder(command string) string {
+func holder(verb string) string {
 	if run := os.Getenv("GITHUB_RUN_ID"); run != "" {
-		return fmt.Sprintf("%s in %s/%s/actions/runs/%s", command, os.Getenv("GITHUB_SERVER_URL"), os.Getenv("GITHUB_REPOSITORY"), run)
+		return fmt.Sprintf("%s in %s/%s/actions/runs/%s", verb, os.Getenv("GITHUB_SERVER_URL"), os.Getenv("GITHUB_REPOSITORY"), run)
 	}
 	if job := os.Getenv("CI_JOB_URL"); job != "" {
-		return command + " in " + job
+		return verb + " in " + job
 	}
 	host, _ := os.Hostname()
 	if user := cmp.Or(os.Getenv("USER"), os.Getenv("USERNAME")); user != "" {
 		host = user + "@" + host
 	}
-	return fmt.Sprintf("%s by %s, pid %d", command, host, os.Getpid())
+	return fmt.Sprintf("%s by %s, pid %d", verb, host, os.Getpid())
 }

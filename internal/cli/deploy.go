@@ -8,8 +8,8 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/kdeploy/kdeploy/internal/deploy"
-	"github.com/kdeploy/kdeploy/internal/operation"
+	"github.com/kdeploy/kdeploy/internal/command"
+	"github.com/kdeploy/kdeploy/internal/command/deploy"
 	"github.com/kdeploy/kdeploy/internal/prune"
 	"github.com/kdeploy/kdeploy/internal/result"
 	"github.com/kdeploy/kdeploy/internal/validate"
@@ -40,14 +40,14 @@ Nothing is written until everything is checked. Other stacks' objects are never 
 // deployCommand is what deploy, diff and global-deploy have in common.
 type deployCommand struct {
 	*clusterCommand
-	pipeline                       func(context.Context, operation.Env, deploy.Options, *result.Result)
+	do                             func(context.Context, command.Env, deploy.Options, *result.Result) error
 	templates                      templateFlags
 	opts                           deploy.Options
 	noPrune, noPreflight, noVerify bool
 }
 
-func (a *app) newDeployCommand(pipeline func(context.Context, operation.Env, deploy.Options, *result.Result), global bool) *deployCommand {
-	d := &deployCommand{clusterCommand: a.newClusterCommand(), pipeline: pipeline}
+func (a *app) newDeployCommand(do func(context.Context, command.Env, deploy.Options, *result.Result) error, global bool) *deployCommand {
+	d := &deployCommand{clusterCommand: a.newClusterCommand(), do: do}
 	d.templates.Global = global
 	return d
 }
@@ -57,15 +57,15 @@ func (d *deployCommand) register(cmd *cobra.Command) *cobra.Command {
 	d.templates.register(flags)
 	flags.BoolVar(&d.noPrune, "no-prune", false, "delete nothing that has left the templates")
 	flags.Var(parsed{set: func(text string) (err error) {
-		d.opts.MaxPrune, err = prune.ParseLimit(text)
+		d.opts.Plan.MaxPrune, err = prune.ParseLimit(text)
 		return err
 	}}, "max-prune", "prune up to `N|N%` objects and no more (default: refuse to prune most of a stack)")
-	listFlag(flags, "prune-first", "", "/", "prune `KIND/NAME...` before applying, to free a host or a port", appendNames(&d.opts.PruneFirst))
-	flags.BoolVar(&d.opts.DeleteData, "delete-data", false, "also prune claims and whatever else holds data")
-	flags.BoolVar(&d.opts.Adopt, "adopt", false, "take over objects that the templates name and someone else owns")
-	flags.BoolVar(&d.opts.AdoptAll, "adopt-all", false, "as --adopt, and prune other stacks' objects that the selector matches")
-	flags.BoolVar(&d.opts.ServerSide, "server-side", false, "use server-side apply")
-	flags.BoolVar(&d.opts.ForceConflicts, "force-conflicts", false, "with --server-side, take fields over from other managers")
+	listFlag(flags, "prune-first", "", "/", "prune `KIND/NAME...` before applying, to free a host or a port", appendNames(&d.opts.Plan.PruneFirst))
+	flags.BoolVar(&d.opts.Plan.DeleteData, "delete-data", false, "also prune claims and whatever else holds data")
+	flags.BoolVar(&d.opts.Plan.Adopt, "adopt", false, "take over objects that the templates name and someone else owns")
+	flags.BoolVar(&d.opts.Plan.AdoptAll, "adopt-all", false, "as --adopt, and prune other stacks' objects that the selector matches")
+	flags.BoolVar(&d.opts.Plan.ServerSide, "server-side", false, "use server-side apply")
+	flags.BoolVar(&d.opts.Plan.ForceConflicts, "force-conflicts", false, "with --server-side, take fields over from other managers")
 	flags.BoolVar(&d.noPreflight, "no-preflight", false, "do not try each change as a dry run first")
 	verifyFlags(flags, &d.noVerify, "do not wait for the rollout; tasks and what they need are still awaited")
 	durationFlag(flags, &d.opts.TTL, "ttl", "let gc remove the stack `DURATION` after its last deploy; 0 pins it")
@@ -101,22 +101,21 @@ func (d *deployCommand) runE(cmd *cobra.Command, args []string) (err error) {
 	if opts.Input, err = d.templates.options(d.app); err != nil {
 		return err
 	}
-	opts.Prune, opts.Preflight, opts.Verify, opts.Diffs = !d.noPrune, !d.noPreflight, !d.noVerify, d.output.summary != ""
+	opts.Plan.Prune, opts.Plan.DryRuns, opts.Plan.Verify, opts.Plan.Diffs = !d.noPrune, !d.noPreflight, !d.noVerify, d.output.summary != ""
 	switch {
 	case opts.Input.Global && len(opts.Input.Selector) == 0:
 		return usageError{"a cluster-scoped stack needs a selector, or it would be the whole cluster", "pass --selector"}
-	case len(opts.PruneFirst) > 0 && !opts.Prune:
+	case len(opts.Plan.PruneFirst) > 0 && !opts.Plan.Prune:
 		return usageError{"--prune-first and --no-prune contradict each other", "keep one"}
-	case opts.ForceConflicts && !opts.ServerSide:
+	case opts.Plan.ForceConflicts && !opts.Plan.ServerSide:
 		return usageError{"--force-conflicts only applies to server-side apply", "pass --server-side too"}
 	}
 	d.selector, d.labels = opts.Input.Selector, opts.Input.Labels
-	return d.run(cmd, args, func(ctx context.Context, env operation.Env, res *result.Result) error {
+	return d.run(cmd, args, func(ctx context.Context, env command.Env, res *result.Result) error {
 		if !opts.Input.Global {
 			opts.Input.Namespace = env.Cluster.Namespace
 		}
-		d.pipeline(ctx, env, opts, res)
-		return nil
+		return d.do(ctx, env, opts, res)
 	})
 }
 

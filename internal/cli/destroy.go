@@ -8,8 +8,8 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/kdeploy/kdeploy/internal/lifecycle"
-	"github.com/kdeploy/kdeploy/internal/operation"
+	"github.com/kdeploy/kdeploy/internal/command"
+	"github.com/kdeploy/kdeploy/internal/command/destroy"
 	"github.com/kdeploy/kdeploy/internal/problem"
 	"github.com/kdeploy/kdeploy/internal/report"
 	"github.com/kdeploy/kdeploy/internal/result"
@@ -40,8 +40,8 @@ Destroying a stack that does not exist is a success.`,
 				return err
 			}
 			c.selector = which.Selector
-			return c.run(cmd, args, func(ctx context.Context, env operation.Env, res *result.Result) error {
-				return lifecycle.Destroy(ctx, env, which.Target, removal, res)
+			return c.run(cmd, args, func(ctx context.Context, env command.Env, res *result.Result) error {
+				return destroy.Run(ctx, env, which.id(), removal, res)
 			})
 		},
 	}
@@ -53,7 +53,7 @@ Destroying a stack that does not exist is a success.`,
 
 // removalFlags are those of destroy and gc.
 type removalFlags struct {
-	lifecycle.Removal
+	destroy.Options
 	yes bool
 }
 
@@ -73,8 +73,8 @@ func (r *removalFlags) verb(forReal, forDryRun string) string {
 	return forReal
 }
 
-func (r *removalFlags) removal(a *app) (lifecycle.Removal, error) {
-	removal := r.Removal
+func (r *removalFlags) removal(a *app) (destroy.Options, error) {
+	removal := r.Options
 	switch {
 	case r.yes || r.DryRun:
 	case !report.IsTerminal(a.stdin):

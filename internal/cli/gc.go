@@ -5,9 +5,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/kdeploy/kdeploy/internal/lifecycle"
+	"github.com/kdeploy/kdeploy/internal/command"
+	"github.com/kdeploy/kdeploy/internal/command/destroy"
 	"github.com/kdeploy/kdeploy/internal/manifest"
-	"github.com/kdeploy/kdeploy/internal/operation"
 	"github.com/kdeploy/kdeploy/internal/problem"
 	"github.com/kdeploy/kdeploy/internal/result"
 )
@@ -15,7 +15,7 @@ import (
 func (a *app) gcCommand() *cobra.Command {
 	c := a.newClusterCommand()
 	c.headline = func(where string) string { return "Looking for stacks that are due to go in " + where }
-	var collection lifecycle.Collection
+	var collection destroy.GCOptions
 	var keepFrom string
 	var how removalFlags
 	cmd := &cobra.Command{
@@ -40,13 +40,13 @@ origin/. Pinned stacks, and stacks without the key, are safe.`,
 				return err
 			}
 			collection.Narrow = c.selector
-			return c.run(cmd, args, func(ctx context.Context, env operation.Env, res *result.Result) error {
+			return c.run(cmd, args, func(ctx context.Context, env command.Env, res *result.Result) error {
 				if keepFrom != "" {
 					if collection.Keep, err = a.readKeepList(keepFrom); err != nil {
 						return err
 					}
 				}
-				return lifecycle.Collect(ctx, env, collection, removal, res)
+				return destroy.GC(ctx, env, collection, removal, res)
 			})
 		},
 	}
@@ -59,7 +59,7 @@ origin/. Pinned stacks, and stacks without the key, are safe.`,
 	return cmd
 }
 
-func (a *app) readKeepList(path string) (lifecycle.KeepList, error) {
+func (a *app) readKeepList(path string) (destroy.KeepList, error) {
 	var reader manifest.Reader
 	read := reader.File
 	if path == "-" {
@@ -69,7 +69,7 @@ func (a *app) readKeepList(path string) (lifecycle.KeepList, error) {
 	if err != nil {
 		return nil, err
 	}
-	keep, err := lifecycle.ParseKeepList(string(text))
+	keep, err := destroy.ParseKeepList(string(text))
 	if err != nil {
 		return nil, problem.Problem{File: path, Cause: err.Error(), Remedy: "give --keep-from the live branches, one on each line"}
 	}

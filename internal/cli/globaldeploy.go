@@ -3,7 +3,7 @@ package cli
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/kdeploy/kdeploy/internal/deploy"
+	"github.com/kdeploy/kdeploy/internal/command/deploy"
 )
 
 func (a *app) globalDeployCommand() *cobra.Command {

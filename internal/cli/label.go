@@ -7,8 +7,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/kdeploy/kdeploy/internal/label"
-	"github.com/kdeploy/kdeploy/internal/operation"
+	"github.com/kdeploy/kdeploy/internal/command"
+	"github.com/kdeploy/kdeploy/internal/command/label"
 	"github.com/kdeploy/kdeploy/internal/result"
 )
 
@@ -32,7 +32,7 @@ side as it is. With neither flag, it shows what it manages. Deploys keep these l
 			if opts.Selector = c.selector; (len(opts.Objects) > 0) == (len(opts.Selector) > 0) {
 				return usageError{"objects must be given either by name or by --selector", "write KIND/NAME, such as deployment/web, or pass --selector"}
 			}
-			return c.run(cmd, args, func(ctx context.Context, env operation.Env, res *result.Result) error {
+			return c.run(cmd, args, func(ctx context.Context, env command.Env, res *result.Result) error {
 				return label.Run(ctx, env, opts, res)
 			})
 		},

@@ -5,8 +5,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/kdeploy/kdeploy/internal/lifecycle"
-	"github.com/kdeploy/kdeploy/internal/operation"
+	"github.com/kdeploy/kdeploy/internal/command"
+	"github.com/kdeploy/kdeploy/internal/command/status"
 	"github.com/kdeploy/kdeploy/internal/result"
 )
 
@@ -21,9 +21,9 @@ func (a *app) listCommand() *cobra.Command {
   # One application's stacks, everywhere
   kdeploy list -A --selector app=shop`,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			return c.run(cmd, args, func(ctx context.Context, env operation.Env, res *result.Result) error {
+			return c.run(cmd, args, func(ctx context.Context, env command.Env, res *result.Result) error {
 				res.Refused = false
-				return lifecycle.List(ctx, env, c.selector, res)
+				return status.List(ctx, env, c.selector, res)
 			})
 		},
 	}

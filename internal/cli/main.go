@@ -9,6 +9,7 @@ import (
 	"os/signal"
 	"path/filepath"
 	"runtime"
+	"runtime/debug"
 	"strings"
 	"syscall"
 
@@ -17,10 +18,10 @@ import (
 	"k8s.io/klog/v2"
 
 	"github.com/kdeploy/kdeploy/internal/problem"
+	"github.com/kdeploy/kdeploy/internal/redact"
 	"github.com/kdeploy/kdeploy/internal/report"
 	"github.com/kdeploy/kdeploy/internal/result"
-	"github.com/kdeploy/kdeploy/internal/secrets"
-	_ "github.com/kdeploy/kdeploy/internal/untranslated" // starts faster
+	_ "github.com/kdeploy/kdeploy/internal/untranslated"
 )
 
 const (
@@ -43,12 +44,9 @@ type app struct {
 // Main runs the program and returns its exit code.
 func Main(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	klog.SetLogger(logr.Discard()) // client-go's own messages would bypass the masking
-	// Never touched, so never resident. It keeps the collector from running again and again while
-	// the heap is small, which would take a fifth of a typical deploy's time.
-	ballast := make([]byte, 24<<20)
-	defer runtime.KeepAlive(ballast)
+	tuneGarbageCollector()
 	cobra.EnableCommandSorting = false
-	a := &app{stdin: stdin, reporter: &report.Reporter{Out: newStream(stdout), Err: newStream(stderr), Redactor: &secrets.Redactor{}}}
+	a := &app{stdin: stdin, reporter: &report.Reporter{Out: newStream(stdout), Err: newStream(stderr), Redactor: &redact.Redactor{}}}
 	root := a.rootCommand(programName(args[0]))
 	root.SetOut(stdout)
 	root.SetErr(stderr)
@@ -103,7 +101,7 @@ func (a *app) failEarly(ctx context.Context, cmd *cobra.Command, words []string,
 	a.reporter.Errors(res)
 	a.annotate(res)
 	// Parsing may have stopped short of the flags that say how to report.
-	a.output.salvage(cmd, words)
+	a.output.parseLeniently(cmd, words)
 	a.writeReports(res)
 	return exitFailure
 }
@@ -127,4 +125,12 @@ func (a *app) conclude() int {
 		return exitChanges
 	}
 	return exitSuccess
+}
+
+// tuneGarbageCollector puts off the first collection until the heap is 32 MiB, since collecting a small heap
+// again and again would take a fifth of a typical deploy's time. After that the runtime's default holds.
+func tuneGarbageCollector() {
+	if os.Getenv("GOGC") == "" {
+		runtime.AddCleanup(new([64]byte), func(percent int) { debug.SetGCPercent(percent) }, debug.SetGCPercent(800))
+	}
 }

@@ -38,8 +38,8 @@ func (o *outputFlags) register(flags *pflag.FlagSet) {
 	flags.BoolVarP(&o.verbose, "verbose", "v", false, "show requests and timings, never their bodies")
 }
 
-// salvage finds the output flags in a command line that could not be parsed.
-func (o *outputFlags) salvage(cmd *cobra.Command, words []string) {
+// parseLeniently finds the output flags in a command line that could not be parsed.
+func (o *outputFlags) parseLeniently(cmd *cobra.Command, words []string) {
 	for _, word := range words {
 		if word == "--" || cmd.Flags().Lookup("output") == nil {
 			return

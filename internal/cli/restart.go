@@ -5,8 +5,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/kdeploy/kdeploy/internal/operation"
-	"github.com/kdeploy/kdeploy/internal/restart"
+	"github.com/kdeploy/kdeploy/internal/command"
+	"github.com/kdeploy/kdeploy/internal/command/restart"
 	"github.com/kdeploy/kdeploy/internal/result"
 )
 
@@ -29,10 +29,8 @@ The next deploy neither undoes nor repeats the restart.`,
   kdeploy restart staging my-cluster --deployments login-web login-worker`,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			opts.Selector, opts.Verify = c.selector, !noVerify
-			return c.run(cmd, args, func(ctx context.Context, env operation.Env, res *result.Result) error {
-				return env.Locked(ctx, opts.Selector, res, func(ctx context.Context) ([]result.Resource, error) {
-					return restart.Run(ctx, env.Watcher(opts.Selector), opts)
-				})
+			return c.run(cmd, args, func(ctx context.Context, env command.Env, res *result.Result) error {
+				return restart.Run(ctx, env, opts, res)
 			})
 		},
 	}

@@ -8,14 +8,14 @@ import (
 	"github.com/spf13/cobra"
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/kdeploy/kdeploy/internal/operation"
+	"github.com/kdeploy/kdeploy/internal/command"
+	"github.com/kdeploy/kdeploy/internal/command/run"
 	"github.com/kdeploy/kdeploy/internal/result"
-	"github.com/kdeploy/kdeploy/internal/task"
 )
 
 func (a *app) runCommand() *cobra.Command {
 	c := a.newClusterCommand()
-	var opts task.Options
+	var opts run.Options
 	c.headline = func(where string) string { return "Running PodTemplate/" + opts.Template + " in " + where }
 	var noVerify bool
 	cmd := &cobra.Command{
@@ -43,10 +43,8 @@ The command, arguments and variables go to the container named task-runner, or t
 				return usageError{"no PodTemplate is named", "pass --template NAME"}
 			}
 			opts.Verify = !noVerify
-			return c.run(cmd, args, func(ctx context.Context, env operation.Env, res *result.Result) error {
-				return env.Locked(ctx, nil, res, func(ctx context.Context) ([]result.Resource, error) {
-					return task.Run(ctx, env.Watcher(nil), opts)
-				})
+			return c.run(cmd, args, func(ctx context.Context, env command.Env, res *result.Result) error {
+				return run.Run(ctx, env, opts, res)
 			})
 		},
 	}

@@ -6,9 +6,11 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/kdeploy/kdeploy/internal/lifecycle"
-	"github.com/kdeploy/kdeploy/internal/operation"
+	"github.com/kdeploy/kdeploy/internal/command"
+	"github.com/kdeploy/kdeploy/internal/command/status"
 	"github.com/kdeploy/kdeploy/internal/result"
+	"github.com/kdeploy/kdeploy/internal/stack"
+	"github.com/kdeploy/kdeploy/internal/stack/lease"
 )
 
 func (a *app) statusCommand() *cobra.Command {
@@ -30,9 +32,9 @@ It needs no templates, and exits with 0 only if every object is healthy.`,
 				return err
 			}
 			c.selector = which.Selector
-			return c.run(cmd, args, func(ctx context.Context, env operation.Env, res *result.Result) error {
+			return c.run(cmd, args, func(ctx context.Context, env command.Env, res *result.Result) error {
 				res.Refused = false
-				return lifecycle.Status(ctx, env, which.Target, wait, res)
+				return status.Run(ctx, env, which.id(), wait, res)
 			})
 		},
 	}
@@ -45,7 +47,8 @@ It needs no templates, and exits with 0 only if every object is healthy.`,
 
 // stackFlags name one stack. The whole namespace has to be asked for: a forgotten flag must not mean it.
 type stackFlags struct {
-	lifecycle.Target
+	Selector       stack.Selector
+	Global         bool
 	wholeNamespace bool
 }
 
@@ -54,6 +57,8 @@ func (s *stackFlags) register(flags *pflag.FlagSet) {
 	flags.BoolVar(&s.wholeNamespace, "no-selector", false, "the stack that was deployed with no selector")
 	flags.BoolVar(&s.Global, "global", false, "the stack was deployed with global-deploy")
 }
+
+func (s *stackFlags) id() lease.ID { return lease.ID{Selector: s.Selector.String(), Global: s.Global} }
 
 func (s *stackFlags) check() error {
 	switch selected := len(s.Selector) > 0; {

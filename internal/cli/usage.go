@@ -9,7 +9,6 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/kdeploy/kdeploy/internal/problem"
-	"github.com/kdeploy/kdeploy/internal/suggest"
 )
 
 // usageError is a command line that makes no sense.
@@ -25,7 +24,7 @@ func (e usageError) problem(cmd *cobra.Command) problem.Problem {
 }
 
 func didYouMean(word string, candidates []string, format string) string {
-	if nearest := suggest.Nearest(word, candidates); nearest != "" {
+	if nearest := problem.Nearest(word, candidates); nearest != "" {
 		return "did you mean " + fmt.Sprintf(format, nearest) + "?"
 	}
 	return ""

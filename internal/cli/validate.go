@@ -38,8 +38,8 @@ their kinds' schemas by the cluster: diff does that.`,
 			}
 			a.declarePublic(res)
 			opts.Keys.Optional = true
-			loaded, err := input.Load(cmd.Context(), opts)
-			a.describeLoaded(loaded, res)
+			bundle, err := input.Load(cmd.Context(), opts)
+			a.describeBundle(bundle, res)
 			if !opts.Global {
 				warning, problems := validate.Namespace(opts.Namespace, protected, !noPrune)
 				if err = errors.Join(problems.Err(), err); warning != "" {
@@ -61,14 +61,14 @@ their kinds' schemas by the cluster: diff does that.`,
 	return cmd
 }
 
-func (a *app) describeLoaded(loaded input.Loaded, res *result.Result) {
-	for _, warning := range append(loaded.Warnings, loaded.Unchecked...) {
+func (a *app) describeBundle(bundle input.Bundle, res *result.Result) {
+	for _, warning := range append(bundle.Warnings, bundle.Unchecked...) {
 		a.reporter.Warn(warning)
 	}
-	for _, object := range loaded.Objects {
+	for _, object := range bundle.Objects {
 		res.Resources = append(res.Resources, result.Resource{Ref: object.Ref()})
 	}
-	for _, object := range loaded.Skipped {
+	for _, object := range bundle.Skipped {
 		res.Resources = append(res.Resources, result.FilteredOut(object.Ref()))
 	}
 }

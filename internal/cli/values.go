@@ -23,9 +23,9 @@ func (p parsed) Set(text string) error { return p.set(text) }
 func (p parsed) String() string        { return p.initial }
 func (parsed) Type() string            { return "value" }
 
-// listFlag may be repeated, and takes the following words that contain needle.
-func listFlag(flags *pflag.FlagSet, name, short, needle, usage string, add func(word string) error) {
-	flags.VarPF(parsed{set: add}, name, short, usage).Annotations = map[string][]string{listAnnotation: {needle}}
+// listFlag may be repeated, and takes the following words that contain mustContain.
+func listFlag(flags *pflag.FlagSet, name, short, mustContain, usage string, add func(word string) error) {
+	flags.VarPF(parsed{set: add}, name, short, usage).Annotations = map[string][]string{listAnnotation: {mustContain}}
 }
 
 // appendTo adds each word to a list as it is.

@@ -8,10 +8,10 @@ import (
 	"testing"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/kdeploy/kdeploy/internal/problem"
+	"github.com/kdeploy/kdeploy/internal/redact"
 )
 
 var widgets = Kind{schema.GroupVersionKind{Group: "example.test", Version: "v1", Kind: "Widget"}, "widgets", true}
@@ -27,11 +27,10 @@ func TestGatewaysAnswerIsNeverAbsence(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			s, ctx, live := serve(t, handler), t.Context(), &metav1.ObjectMeta{Name: "a", Namespace: "ns"}
-			errs := map[string]error{"Delete": s.Delete(ctx, Secrets, live)}
+			errs := map[string]error{"Delete": s.Delete(ctx, Pods, live)}
 			_, errs["Find"] = s.Find(ctx, Secrets, "a")
 			_, errs["List"] = s.List(ctx, Secrets.Resource(), "ns", metav1.ListOptions{})
 			_, errs["ListMetadata"] = s.ListMetadata(ctx, Secrets, "")
-			_, errs["AwaitGone"] = s.AwaitGone(ctx, Secrets, metav1.ListOptions{}, []metav1.Object{live})
 			_, errs["Discover"] = s.Discover(ctx)
 			for call, err := range errs {
 				if err == nil || strings.Contains(err.Error(), "hidden") {
@@ -80,16 +79,9 @@ func TestServersOwnNotFoundIsAbsence(t *testing.T) {
 	}
 }
 
-func TestObjectsGoWithTheirDefinition(t *testing.T) {
-	s := serve(t, answer(404, "404 page not found", "Content-Type: text/plain"))
-	if left, err := s.AwaitGone(t.Context(), widgets, metav1.ListOptions{}, []metav1.Object{&metav1.ObjectMeta{UID: "1"}}); len(left) > 0 || err != nil {
-		t.Fatalf("%v remain, with error %v", left, err)
-	}
-}
-
 func TestRedirectedDeletionFails(t *testing.T) {
 	s := serve(t, answer(302, "", "Location: /elsewhere"), answer(200, aSecret))
-	if err := s.Delete(t.Context(), Secrets, &metav1.ObjectMeta{Name: "a", Namespace: "ns"}); err == nil {
+	if err := s.Delete(t.Context(), Pods, &metav1.ObjectMeta{Name: "a", Namespace: "ns"}); err == nil {
 		t.Fatal("it passed for a deletion")
 	}
 }
@@ -142,35 +134,30 @@ func TestServersTroubleEndsWithARemedy(t *testing.T) {
 	}
 }
 
-func TestSecretIsLearnedBeforeItIsDeleted(t *testing.T) {
-	s := serve(t, answer(200, aSecret))
-	var requestsWhenLearned []int
-	s.learn = func(*unstructured.Unstructured) { requestsWhenLearned = append(requestsWhenLearned, len(s.requests())) }
-	whole := &unstructured.Unstructured{}
-	whole.SetName("a")
-	for _, live := range []metav1.Object{whole, &metav1.ObjectMeta{Name: "a", Namespace: "ns"}} {
-		if err := s.Delete(t.Context(), Secrets, live); err != nil {
-			t.Fatal(err)
-		}
-	}
-	if got := fmt.Sprint(requestsWhenLearned, len(s.requests())); got != "[0 2] 3" {
-		t.Fatalf("learned after so many requests, of so many: %s; want a read only where metadata is all there is", got)
-	}
-}
-
-func TestOnlyAHalfDeletedPodIsDeletedAgain(t *testing.T) {
-	list := func(items string) http.HandlerFunc {
-		return answer(200, `{"apiVersion": "meta.k8s.io/v1", "kind": "PartialObjectMetadataList", "metadata": {"resourceVersion": "9"}, "items": [`+items+`]}`)
-	}
-	for metadata, want := range map[string]bool{
-		`"deletionGracePeriodSeconds": 0`:                        true,
-		`"deletionGracePeriodSeconds": 30`:                       false,
-		`"deletionGracePeriodSeconds": 0, "finalizers": ["a/b"]`: false,
+func TestEverySecretThatIsReadIsMasked(t *testing.T) {
+	const secret = `{"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "a"}, "data": {"key": "aHVudGVyMjI="}}`
+	for name, c := range map[string]struct {
+		answer   string
+		requests int
+		call     func(*scripted) error
+	}{
+		"by name": {secret, 1, func(s *scripted) error { _, err := s.Find(t.Context(), Secrets, "a"); return err }},
+		"in a list": {`{"apiVersion": "v1", "kind": "SecretList", "metadata": {"resourceVersion": "1"}, "items": [` + secret + `]}`, 1, func(s *scripted) error {
+			_, err := s.List(t.Context(), Secrets.Resource(), "ns", metav1.ListOptions{})
+			return err
+		}},
+		"before a deletion that has only its metadata": {secret, 2, func(s *scripted) error {
+			return s.Delete(t.Context(), Secrets, &metav1.ObjectMeta{Name: "a", Namespace: "ns"})
+		}},
+		"and not read again before its deletion": {secret, 2, func(s *scripted) error {
+			whole, err := s.Find(t.Context(), Secrets, "a")
+			return errors.Join(err, s.Delete(t.Context(), Secrets, whole))
+		}},
 	} {
-		s := serve(t, list(`{"metadata": {"name": "a", "uid": "1", "deletionTimestamp": "2001-01-01T00:00:00Z", `+metadata+`}}`), list(""))
-		_, err := s.AwaitGone(t.Context(), builtIn("", "Pod", "pods", true), metav1.ListOptions{}, []metav1.Object{&metav1.ObjectMeta{UID: "1"}})
-		if deleted := strings.Contains(s.requests()[1], `"preconditions":{"uid":"1"`); err != nil || deleted != want {
-			t.Errorf("with %s it was deleted again: %t, with error %v", metadata, deleted, err)
+		s := serve(t, answer(200, c.answer))
+		s.redactor = &redact.Redactor{}
+		if err := c.call(s); err != nil || s.redactor.Mask("hunter22") != redact.Masked || len(s.requests()) != c.requests || s.requests()[0] != "" {
+			t.Errorf("%s: the value shows as %s after the requests %q, with error %v", name, s.redactor.Mask("hunter22"), s.requests(), err)
 		}
 	}
 }

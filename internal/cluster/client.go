@@ -7,13 +7,14 @@ import (
 	"net/http"
 	"time"
 
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/dynamic"
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/openapi3"
 	"k8s.io/client-go/rest"
+
+	"github.com/kdeploy/kdeploy/internal/redact"
 )
 
 const mostRedirects = 10
@@ -22,28 +23,32 @@ const mostRedirects = 10
 type Client struct {
 	Namespace string
 	Context   string // the kubeconfig context, if there is one
-	Dynamic   dynamic.Interface
-	Metadata  metadata.Interface
-	Core      corev1client.CoreV1Interface
+	// Concurrency is how many objects a command works on at once.
+	Concurrency int
+	Dynamic     dynamic.Interface
+	Metadata    metadata.Interface
+	Core        corev1client.CoreV1Interface
 
 	config    *rest.Config
 	http      *http.Client
 	rest      *rest.RESTClient
 	discovery *discovery.DiscoveryClient
 	cacheDir  string
-	learn     func(*unstructured.Unstructured)
+	warn      func(message string)
+	redactor  *redact.Redactor
 }
 
 // Options say how to connect.
 type Options struct {
-	Config    *rest.Config
-	Namespace string
-	Context   string
-	CacheDir  string               // for discovery; "" caches nothing
-	Warn      func(message string) // hears the server's warnings about writes
-	Trace     func(Exchange)       // hears of every request; may be nil
-	// Learn hears of each Secret that is read by name or deleted, before anything can quote it. It may be nil.
-	Learn func(secret *unstructured.Unstructured)
+	Config      *rest.Config
+	Namespace   string
+	Context     string
+	Concurrency int
+	CacheDir    string               // for discovery; "" caches nothing
+	Warn        func(message string) // hears the server's warnings about writes, and of what could not be read; may be nil
+	Trace       func(Exchange)       // hears of every request; may be nil
+	// Redactor is given every Secret that the client reads, before anything can quote it. It may be nil.
+	Redactor *redact.Redactor
 }
 
 // Exchange describes a request and its answer, without their bodies.
@@ -67,7 +72,13 @@ func Connect(opts Options) (*Client, error) {
 	if err != nil {
 		return nil, fmt.Errorf("the kubeconfig's credentials cannot be used: %w", err)
 	}
-	c := &Client{Namespace: opts.Namespace, Context: opts.Context, config: config, cacheDir: opts.CacheDir, learn: opts.Learn}
+	if opts.Warn == nil {
+		opts.Warn = func(string) {}
+	}
+	c := &Client{
+		Namespace: opts.Namespace, Context: opts.Context, Concurrency: opts.Concurrency,
+		config: config, cacheDir: opts.CacheDir, warn: opts.Warn, redactor: opts.Redactor,
+	}
 	c.http = &http.Client{
 		Transport:     &retrier{next: newSharedDial(authenticated), patience: patience, warn: opts.Warn, trace: opts.Trace, sleep: Sleep},
 		CheckRedirect: followReadsOnly,

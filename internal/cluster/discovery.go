@@ -65,7 +65,7 @@ func (c *Client) discoverAtOnce(ctx context.Context) (*Catalog, error) {
 	if err := group.Wait(); err != nil {
 		return nil, err
 	}
-	catalog := &Catalog{}
+	catalog := NewCatalog()
 	for _, document := range documents {
 		groups, resources, failed := discovery.SplitGroupsAndResources(document)
 		for _, group := range groups.Groups {
@@ -87,10 +87,7 @@ func (c *Client) discoverByGroup(ctx context.Context) (*Catalog, error) {
 	if err != nil && !partial {
 		return nil, err
 	}
-	catalog := &Catalog{}
-	for _, list := range lists {
-		catalog.add(list)
-	}
+	catalog := NewCatalog(lists...)
 	catalog.noteUnavailable(failed)
 	return catalog, nil
 }

@@ -8,8 +8,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/kubernetes/scheme"
 
+	"github.com/kdeploy/kdeploy/internal/kube"
 	"github.com/kdeploy/kdeploy/internal/result"
-	"github.com/kdeploy/kdeploy/internal/workload"
 )
 
 // Kind is a kind of object at one API version, and where the server keeps it.
@@ -23,12 +23,13 @@ type Kind struct {
 var (
 	Namespaces   = builtIn("", "Namespace", "namespaces", false)
 	Secrets      = builtIn("", "Secret", "secrets", true)
+	PodTemplates = builtIn("", "PodTemplate", "podtemplates", true)
 	Pods         = builtIn("", "Pod", "pods", true)
-	Claims       = builtIn("", "PersistentVolumeClaim", "persistentvolumeclaims", true)
+	PVCs         = builtIn("", "PersistentVolumeClaim", "persistentvolumeclaims", true)
 	StatefulSets = builtIn("apps", "StatefulSet", "statefulsets", true)
 	Autoscalers  = builtIn("autoscaling", "HorizontalPodAutoscaler", "horizontalpodautoscalers", true)
 	Leases       = builtIn("coordination.k8s.io", "Lease", "leases", true)
-	Definitions  = builtIn(workload.Definition.Group, workload.Definition.Kind, "customresourcedefinitions", false)
+	CRDs         = builtIn(kube.CRD.Group, kube.CRD.Kind, "customresourcedefinitions", false)
 )
 
 func builtIn(group, kind, plural string, namespaced bool) Kind {
@@ -43,9 +44,9 @@ func (k Kind) Ref(name string) result.Ref {
 	return result.Ref{APIVersion: k.GroupVersion().String(), Kind: k.Kind, Name: name}
 }
 
-// Custom reports whether the kind comes from a definition or an extension server, not from Kubernetes.
+// Custom reports whether the kind comes from a CRD or an extension server, not from Kubernetes.
 func (k Kind) Custom() bool {
-	return !scheme.Scheme.IsGroupRegistered(k.Group) && k.Group != workload.Definition.Group && k.Group != "apiregistration.k8s.io"
+	return !scheme.Scheme.IsGroupRegistered(k.Group) && k.Group != kube.CRD.Group && k.Group != "apiregistration.k8s.io"
 }
 
 // Catalog is what a server serves.
@@ -53,12 +54,22 @@ type Catalog struct {
 	// Unavailable holds the API groups whose kinds could not be learned.
 	Unavailable []string
 
-	served []servedKind // each group's preferred version first
+	served    []servedKind // each group's preferred version first
+	byVersion map[schema.GroupVersionKind]Kind
 }
 
 type servedKind struct {
 	Kind
 	resource metav1.APIResource
+}
+
+// NewCatalog is the catalog of a server that serves these resources, each group's preferred version first.
+func NewCatalog(lists ...*metav1.APIResourceList) *Catalog {
+	catalog := &Catalog{byVersion: map[schema.GroupVersionKind]Kind{}}
+	for _, list := range lists {
+		catalog.add(list)
+	}
+	return catalog
 }
 
 func (c *Catalog) add(list *metav1.APIResourceList) {
@@ -68,19 +79,19 @@ func (c *Catalog) add(list *metav1.APIResourceList) {
 	}
 	for _, resource := range list.APIResources {
 		if !strings.Contains(resource.Name, "/") {
-			c.served = append(c.served, servedKind{Kind{version.WithKind(resource.Kind), resource.Name, resource.Namespaced}, resource})
+			kind := Kind{version.WithKind(resource.Kind), resource.Name, resource.Namespaced}
+			c.served = append(c.served, servedKind{kind, resource})
+			if _, listed := c.byVersion[kind.GroupVersionKind]; !listed {
+				c.byVersion[kind.GroupVersionKind] = kind
+			}
 		}
 	}
 }
 
 // Lookup finds a kind at exactly one version.
-func (c *Catalog) Lookup(gvk schema.GroupVersionKind) (Kind, bool) {
-	for _, each := range c.served {
-		if each.GroupVersionKind == gvk {
-			return each.Kind, true
-		}
-	}
-	return Kind{}, false
+func (c *Catalog) Lookup(gvk schema.GroupVersionKind) (kind Kind, served bool) {
+	kind, served = c.byVersion[gvk]
+	return kind, served
 }
 
 // Named finds the kinds that a person may mean by a word such as Deployment, deploy or deployments.apps,
@@ -119,4 +130,17 @@ func KindsAmong[T any](items []T, kindOf func(T) Kind) (kinds []Kind) {
 		}
 	}
 	return kinds
+}
+
+// KindsOf lists the objects' kinds, each once.
+func KindsOf(objects []Object) []Kind {
+	return KindsAmong(objects, func(o Object) Kind { return o.Kind })
+}
+
+// KindNames spells kinds as Kind.group.
+func KindNames(kinds []Kind) (names []string) {
+	for _, kind := range kinds {
+		names = append(names, kind.GroupKind().String())
+	}
+	return names
 }

@@ -12,6 +12,7 @@ import (
 	utiljson "k8s.io/apimachinery/pkg/util/json"
 	"k8s.io/client-go/rest"
 
+	"github.com/kdeploy/kdeploy/internal/kube"
 	"github.com/kdeploy/kdeploy/internal/problem"
 )
 
@@ -85,13 +86,19 @@ func bareNotFound(resource schema.GroupVersionResource) error {
 // Find reads one object. It returns nil, and no error, if there is none.
 func (c *Client) Find(ctx context.Context, kind Kind, name string) (*unstructured.Unstructured, error) {
 	object, err := decodeObject(ctx, c.request("GET", kind.Resource(), c.NamespaceFor(kind)).Name(name))
-	if object != nil && c.learns(kind) {
-		c.learn(object)
+	if object != nil {
+		c.Learn(object)
 	}
 	return object, unlessAbsent(kind, err)
 }
 
-func (c *Client) learns(kind Kind) bool { return c.learn != nil && kind == Secrets }
+// Learn has the values of an object masked from now on, if it is a Secret.
+// Everything that reads objects from the server calls it.
+func (c *Client) Learn(object *unstructured.Unstructured) {
+	if kube.KindOf(object) == kube.Secret {
+		c.redactor.AddSecret(object)
+	}
+}
 
 // Write is one request that changes an object.
 type Write struct {
@@ -128,10 +135,8 @@ func (c *Client) Send(ctx context.Context, kind Kind, write Write) (*unstructure
 // Delete removes exactly the version of the object that was read, and its dependants in the
 // background. Anything else under that name gives a conflict. Already gone is success.
 func (c *Client) Delete(ctx context.Context, kind Kind, live metav1.Object) error {
-	// An admission rule may quote what is being deleted.
-	if whole, isWhole := live.(*unstructured.Unstructured); c.learns(kind) && isWhole {
-		c.learn(whole)
-	} else if c.learns(kind) {
+	// An admission rule may quote the Secret that is being deleted, so its values are read first.
+	if _, whole := live.(*unstructured.Unstructured); kind == Secrets && !whole {
 		if _, err := c.In(live.GetNamespace()).Find(ctx, kind, live.GetName()); err != nil && !apierrors.IsForbidden(err) {
 			return err
 		}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 
+	"golang.org/x/sync/errgroup"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	utilversion "k8s.io/apimachinery/pkg/util/version"
 	"k8s.io/apimachinery/pkg/version"
@@ -112,4 +113,20 @@ func (c *Client) VersionWarning(ctx context.Context) string {
 		return ""
 	}
 	return fmt.Sprintf("the cluster runs Kubernetes %s; before %s a misspelt field may be dropped instead of refused", info.GitVersion, oldestServer)
+}
+
+// DiscoverNamespace is Discover and, unless the client has no namespace, CheckNamespace, in one round trip.
+func (c *Client) DiscoverNamespace(ctx context.Context) (catalog *Catalog, namespaceLabels map[string]string, err error) {
+	var group errgroup.Group
+	if c.Namespace != "" {
+		group.Go(func() (err error) {
+			namespaceLabels, err = c.CheckNamespace(ctx)
+			return err
+		})
+	}
+	catalog, err = c.Discover(ctx)
+	if namespaceErr := group.Wait(); err == nil {
+		err = namespaceErr
+	}
+	return catalog, namespaceLabels, err
 }

@@ -3,14 +3,14 @@ package input
 import (
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/kdeploy/kdeploy/internal/kube"
 	"github.com/kdeploy/kdeploy/internal/manifest"
 	"github.com/kdeploy/kdeploy/internal/stack"
-	"github.com/kdeploy/kdeploy/internal/workload"
 )
 
 // dropServerFields removes what a cluster wrote into an object, so that `kubectl get -o yaml` deploys.
 func dropServerFields(object *manifest.Object) {
-	metadata, kind := object.Map("metadata"), workload.KindOf(object.Unstructured)
+	metadata, kind := object.Map("metadata"), kube.KindOf(object.Unstructured)
 	if metadata["uid"] != nil || metadata["resourceVersion"] != nil {
 		dropAllocations(object)
 	}
@@ -22,12 +22,12 @@ func dropServerFields(object *manifest.Object) {
 		"deployment.kubernetes.io/desired-replicas", "deployment.kubernetes.io/max-replicas",
 		"deprecated.daemonset.template.generation", "pv.kubernetes.io/bind-completed", "pv.kubernetes.io/bound-by-controller")
 	dropEmpty(metadata)
-	for _, template := range workload.TemplatePaths(kind) {
+	for _, template := range kube.TemplatePaths(kind) {
 		inner, _ := object.Map(template...)["metadata"].(map[string]any)
 		delete(inner, "creationTimestamp")
 		dropEmpty(inner)
 	}
-	if claims, _ := object.Field("spec", "volumeClaimTemplates").([]any); kind == workload.StatefulSet {
+	if claims, _ := object.Field("spec", "volumeClaimTemplates").([]any); kind == kube.StatefulSet {
 		for _, each := range claims {
 			claim, _ := each.(map[string]any)
 			inner, _ := claim["metadata"].(map[string]any)
@@ -43,12 +43,12 @@ func dropAllocations(object *manifest.Object) {
 	// The garbage collector would delete a copy whose owners do not exist.
 	delete(object.Map("metadata"), "ownerReferences")
 	spec := object.Map("spec")
-	switch workload.KindOf(object.Unstructured) {
-	case workload.Service:
+	switch kube.KindOf(object.Unstructured) {
+	case kube.Service:
 		if spec["clusterIP"] != corev1.ClusterIPNone {
 			drop(spec, "clusterIP", "clusterIPs")
 		}
-	case workload.Job:
+	case kube.Job:
 		if manual, _ := spec["manualSelector"].(bool); !manual {
 			generated := []string{"controller-uid", "job-name", "batch.kubernetes.io/controller-uid", "batch.kubernetes.io/job-name"}
 			delete(spec, "selector")

@@ -17,6 +17,7 @@ import (
 
 	"github.com/kdeploy/kdeploy/internal/manifest"
 	"github.com/kdeploy/kdeploy/internal/problem"
+	"github.com/kdeploy/kdeploy/internal/redact"
 	"github.com/kdeploy/kdeploy/internal/secrets"
 	"github.com/kdeploy/kdeploy/internal/stack"
 )
@@ -52,7 +53,7 @@ func encrypted(t *testing.T, entries string) (text string, keys secrets.KeySourc
 	return out.String(), secrets.KeySource{PrivateKey: private}
 }
 
-func mustLoad(t testing.TB, options Options) Loaded {
+func mustLoad(t testing.TB, options Options) Bundle {
 	t.Helper()
 	loaded, err := Load(t.Context(), options)
 	if err != nil {
@@ -158,10 +159,10 @@ func TestSecretsAreFoldedAndRedacted(t *testing.T) {
 		"a.yaml": document("Secret", "s", "a", "data:\n  a: |\n    YW\n    Jj\n  b: YQ==\nstringData: {b: b}\n") +
 			document("Secret", "other", "b", "stringData: {a: "+canary+"}\n"),
 	})
-	options.AsFilter, options.Redactor = true, new(secrets.Redactor)
+	options.AsFilter, options.Redactor = true, new(redact.Redactor)
 	loaded := mustLoad(t, options)
 	wantObjects(t, loaded.Objects, document("Secret", "s", "a", "data: {a: YWJj, b: Yg==}"))
-	if len(loaded.Skipped) != 1 || options.Redactor.Mask(canary) != secrets.Masked {
+	if len(loaded.Skipped) != 1 || options.Redactor.Mask(canary) != redact.Masked {
 		t.Error("the other branch's Secret must be skipped, and still masked")
 	}
 }

@@ -3,9 +3,9 @@ package input
 import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
+	"github.com/kdeploy/kdeploy/internal/kube"
 	"github.com/kdeploy/kdeploy/internal/manifest"
 	"github.com/kdeploy/kdeploy/internal/validate"
-	"github.com/kdeploy/kdeploy/internal/workload"
 )
 
 // labelAndFilter fills in the extra labels, and then sets aside what the selector filters out.
@@ -14,7 +14,7 @@ func (r *run) labelAndFilter(objects []*manifest.Object) (kept, skipped []*manif
 		if object.Map("metadata") != nil {
 			fillLabels(object.Object, r.Labels)
 		}
-		for _, template := range workload.TemplatePaths(workload.KindOf(object.Unstructured)) {
+		for _, template := range kube.TemplatePaths(kube.KindOf(object.Unstructured)) {
 			fillLabels(object.Map(template...), r.Labels)
 		}
 		if name := object.GetName(); object.FromEJSON && len(validation.IsValidLabelValue(name)) == 0 {

@@ -7,13 +7,14 @@ import (
 	"fmt"
 	"io"
 
+	"github.com/kdeploy/kdeploy/internal/kube"
 	"github.com/kdeploy/kdeploy/internal/manifest"
 	"github.com/kdeploy/kdeploy/internal/problem"
+	"github.com/kdeploy/kdeploy/internal/redact"
 	"github.com/kdeploy/kdeploy/internal/render"
 	"github.com/kdeploy/kdeploy/internal/secrets"
 	"github.com/kdeploy/kdeploy/internal/stack"
 	"github.com/kdeploy/kdeploy/internal/validate"
-	"github.com/kdeploy/kdeploy/internal/workload"
 )
 
 // Options say what to read, and for which deploy.
@@ -34,22 +35,27 @@ type Options struct {
 	Labels    map[string]string
 
 	Keys     secrets.KeySource
-	Redactor *secrets.Redactor
+	Redactor *redact.Redactor
 }
 
-// Loaded is the input, ready to apply.
-type Loaded struct {
-	Objects   []*manifest.Object
-	Skipped   []*manifest.Object // dropped by AsFilter
+// Bundle is a stack's objects, checked and ready to plan.
+type Bundle struct {
+	Selector stack.Selector
+	Global   bool
+	Labels   map[string]string // the selector's pairs, and those of --labels
+	Revision string
+	Objects  []*manifest.Object
+	Skipped  []*manifest.Object // dropped by AsFilter
+
 	Warnings  []string
-	Unchecked []string // for want of a key
+	Unchecked []string // what could not be checked without an ejson key
 }
 
 // Load reads and checks the input. Its error is a problem.List, unless ctx has ended.
-// With an error, only Warnings and Unchecked are set.
-func Load(ctx context.Context, options Options) (Loaded, error) {
+// With an error, the Bundle has no objects.
+func Load(ctx context.Context, options Options) (Bundle, error) {
 	run := start(options)
-	var loaded Loaded
+	bundle := Bundle{Selector: options.Selector, Global: options.Global, Labels: options.Selector.Labels(options.Labels), Revision: options.CurrentSHA}
 	var objects []*manifest.Object
 	for _, each := range run.read(ctx, true) {
 		if each.file.Piped && each.empty() {
@@ -64,32 +70,32 @@ func Load(ctx context.Context, options Options) (Loaded, error) {
 		}
 		if each.file.EJSON {
 			decrypted := run.decrypt(ctx, each)
-			each.Objects, loaded.Unchecked = decrypted.Objects, append(loaded.Unchecked, decrypted.Unchecked...)
+			each.Objects, bundle.Unchecked = decrypted.Objects, append(bundle.Unchecked, decrypted.Unchecked...)
 		}
 		objects = append(objects, each.Objects...)
 	}
 	if len(objects) > manifest.MaxObjects {
 		run.problems, objects = append(run.problems, manifest.TooManyObjects("")), nil
 	}
-	loaded.Objects, loaded.Skipped = run.labelAndFilter(objects)
-	for _, object := range loaded.Objects {
+	bundle.Objects, bundle.Skipped = run.labelAndFilter(objects)
+	for _, object := range bundle.Objects {
 		dropServerFields(object)
-		if workload.KindOf(object.Unstructured) == workload.Secret {
+		if kube.KindOf(object.Unstructured) == kube.Secret {
 			run.problems = append(run.problems, secrets.Fold(object)...)
 		}
 	}
-	findings := validate.Objects(loaded.Objects, validate.Options{
+	findings := validate.Objects(bundle.Objects, validate.Options{
 		Namespace: options.Namespace, Global: options.Global, Selector: options.Selector,
 	})
 	run.problems, run.warnings = append(run.problems, findings.Problems...), append(run.warnings, findings.Warnings...)
-	if len(run.problems) == 0 && len(loaded.Objects) == 0 {
-		run.problems = problem.List{nothingToDeploy(options.Selector, len(loaded.Skipped))}
+	if len(run.problems) == 0 && len(bundle.Objects) == 0 {
+		run.problems = problem.List{nothingToDeploy(options.Selector, len(bundle.Skipped))}
 	}
 	warnings, err := run.finish(ctx)
-	if loaded.Warnings = warnings; err != nil {
-		loaded.Objects, loaded.Skipped = nil, nil
+	if bundle.Warnings = warnings; err != nil {
+		bundle.Objects, bundle.Skipped = nil, nil
 	}
-	return loaded, err
+	return bundle, err
 }
 
 func (r *run) decrypt(ctx context.Context, from input) secrets.Decrypted {

@@ -9,8 +9,8 @@ import (
 
 	"github.com/kdeploy/kdeploy/internal/manifest"
 	"github.com/kdeploy/kdeploy/internal/problem"
+	"github.com/kdeploy/kdeploy/internal/redact"
 	"github.com/kdeploy/kdeploy/internal/render"
-	"github.com/kdeploy/kdeploy/internal/secrets"
 )
 
 // run is one reading of the input.
@@ -35,7 +35,7 @@ func (i input) empty() bool { return !i.file.EJSON && len(i.Objects) == 0 && len
 func start(options Options) *run {
 	r := &run{Options: options}
 	if r.Redactor == nil {
-		r.Redactor = new(secrets.Redactor)
+		r.Redactor = new(redact.Redactor)
 	}
 	r.Redactor.Public(append(slices.Collect(maps.Values(r.Selector)), r.Namespace)...)
 	found := render.Find(r.Paths, r.Recursive)

@@ -2,122 +2,93 @@ package prune
 
 import (
 	"context"
-	"fmt"
-	"slices"
+	"strings"
 	"sync"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 
-	"github.com/kdeploy/kdeploy/internal/inventory"
-	"github.com/kdeploy/kdeploy/internal/managed"
+	"github.com/kdeploy/kdeploy/internal/annotation"
+	"github.com/kdeploy/kdeploy/internal/cluster"
+	"github.com/kdeploy/kdeploy/internal/kube"
 	"github.com/kdeploy/kdeploy/internal/result"
-	"github.com/kdeploy/kdeploy/internal/stack"
-	"github.com/kdeploy/kdeploy/internal/workload"
 )
 
-// Protect notes the owners of those objects that must stay, since deleting an owner would take them along.
-func (s *Scope) Protect(objects []inventory.Object) { s.protected = s.ownersOfWhatStays(objects) }
-
-func (s *Scope) ownersOfWhatStays(objects []inventory.Object) map[types.UID]result.Ref {
-	byUID := make(map[types.UID]inventory.Object, len(objects))
-	for _, object := range objects {
-		byUID[object.GetUID()] = object
-	}
-	owners := map[types.UID]result.Ref{}
-	var climb func(from inventory.Object, stays result.Ref)
-	climb = func(from inventory.Object, stays result.Ref) {
-		for _, owner := range from.GetOwnerReferences() {
-			if _, seen := owners[owner.UID]; !seen {
-				owners[owner.UID] = stays
-				if next, listed := byUID[owner.UID]; listed {
-					climb(next, stays)
-				}
-			}
-		}
-	}
-	for _, object := range objects {
-		if len(object.GetOwnerReferences()) > 0 && s.mustStay(object) {
-			climb(object, object.Ref())
-		}
-	}
-	return owners
+// cached is the result of a read that is made at most once.
+type cached[T any] struct {
+	once  sync.Once
+	value T
+	err   error
 }
 
-func (s *Scope) mustStay(object inventory.Object) bool {
-	if s.Deployed.Has(object.GetUID()) {
-		return true
-	}
-	_, applied := stack.AppliedLabels(object, object.Kind.Kind)
-	_, marked := stack.ProvenMark(object, object.Kind.Kind)
-	others := marked && !s.Selector.Owns(object) && (!s.AdoptAll || !s.Selector.Matches(object.GetLabels()))
-	return applied && (stack.IsShared(object) || others)
+func (c *cached[T]) get(read func() (T, error)) (T, error) {
+	c.once.Do(func() { c.value, c.err = read() })
+	return c.value, c.err
 }
 
-// neighbours are all the objects of the namespace, whatever their labels. Listing them costs more the
-// more stacks there are, so it is done only for a teardown, or to delete a custom resource: it is
-// operators that make other people's objects their dependants.
-type neighbours struct {
-	once      sync.Once
-	err       error
-	objects   []inventory.Object
+// everything is all the objects of the namespace, whatever their labels.
+type everything struct {
+	objects   []cluster.Object
 	protected map[types.UID]result.Ref
 }
 
-func (s *Scope) readNeighbours(ctx context.Context, global bool) (*neighbours, error) {
-	n := s.neighbours
-	n.once.Do(func() {
-		live := inventory.Take(ctx, s.Cluster, inventory.Request{Metadata: inventory.Kinds(s.Catalog, global)})
-		if _, n.err = live.Check(s.Catalog, nil); ctx.Err() != nil {
-			n.err = ctx.Err()
-		}
-		n.objects, n.protected = live.Objects, s.ownersOfWhatStays(live.Objects)
+func (p *Pruner) readEverything(ctx context.Context) (everything, error) {
+	return p.everything.get(func() (everything, error) {
+		live, err := p.client.Search(ctx, p.catalog, cluster.Search{Metadata: p.catalog.Searchable(p.Global), Quiet: true})
+		return everything{live.Objects, p.ownersOfWhatStays(live.Objects)}, err
 	})
-	return n, n.err
 }
 
-// dependantAtRisk names an object that must stay and would go with this one, or returns "".
-func (s *Scope) dependantAtRisk(ctx context.Context, object inventory.Object) (string, error) {
-	dependant, owns := s.protected[object.GetUID()]
-	if !owns && (s.Teardown || object.Kind.Custom()) {
-		n, err := s.readNeighbours(ctx, !object.Kind.Namespaced)
-		if err != nil {
-			return "its dependants could not be read", err
-		}
-		dependant, owns = n.protected[object.GetUID()]
-	}
-	if !owns {
-		return "", nil
-	}
-	return fmt.Sprintf("it owns %s, which must stay", dependant), nil
+// pvcOwners are the objects that own a PVC, directly or indirectly.
+type pvcOwners struct {
+	pvcs       map[types.UID]metav1.Object // by owner
+	incomplete bool                        // the user may not list every kind between a PVC and its owners
 }
 
-// addUnmarkedRuns adds the Pods that `run` made from a PodTemplate that is going, and that have no
-// mark because the template, applied by some other program, had none.
-func (s *Scope) addUnmarkedRuns(ctx context.Context, decisions []Decision) ([]Decision, error) {
-	templates := map[string]bool{}
-	for _, decision := range decisions {
-		if decision.Goes() && decision.Kind.GroupKind() == workload.PodTemplate {
-			templates[decision.GetName()] = true
+func (p *Pruner) readPVCOwners(ctx context.Context) (pvcOwners, error) {
+	return p.pvcOwners.get(func() (pvcOwners, error) {
+		found := pvcOwners{pvcs: map[types.UID]metav1.Object{}}
+		var graph kube.OwnerGraph
+		listed := sets.New[cluster.Kind]()
+		list := func(kind cluster.Kind) ([]metav1.PartialObjectMetadata, error) {
+			listed.Insert(kind)
+			items, err := p.client.ListMetadata(ctx, kind, "")
+			if apierrors.IsForbidden(err) {
+				found.incomplete, err = true, nil
+			}
+			for i := range items {
+				graph.Add(&items[i])
+			}
+			return items, err
 		}
-	}
-	if !s.Teardown || len(templates) == 0 {
-		return decisions, nil
-	}
-	n, err := s.readNeighbours(ctx, false)
-	if err != nil {
-		return nil, err
-	}
-	for _, pod := range n.objects {
-		if _, marked := stack.MarkOf(pod); marked || pod.Kind.GroupKind() != workload.Pod || !templates[pod.GetAnnotations()[stack.RunKey]] ||
-			managed.ByManager(pod.GetManagedFields(), stack.FieldManager).At("metadata", "annotations", stack.RunKey) == nil {
-			continue
+		pvcs, err := list(cluster.PVCs)
+		for i := 0; i < len(pvcs) && err == nil; i++ {
+			pvc := &pvcs[i]
+			if isEphemeral(pvc) {
+				continue
+			}
+			// Listing an owner's kind can reveal further owners.
+			for j, owners := 0, graph.Owners(pvc.UID); j < len(owners) && err == nil; j++ {
+				owner := owners[j]
+				if kind, served := p.catalog.Lookup(schema.FromAPIVersionAndKind(owner.APIVersion, owner.Kind)); served && !listed.Has(kind) {
+					_, err = list(kind)
+					j, owners = -1, graph.Owners(pvc.UID)
+				}
+				// A shared PVC is the one to name, since no flag lets it be deleted.
+				if known := found.pvcs[owner.UID]; known == nil || annotation.IsShared(pvc) && !annotation.IsShared(known) {
+					found.pvcs[owner.UID] = pvc
+				}
+			}
 		}
-		s.runs.Insert(pod.GetUID())
-		decision, err := s.decide(ctx, pod)
-		if err != nil {
-			return nil, err
-		}
-		decisions = append(slices.DeleteFunc(decisions, func(d Decision) bool { return d.GetUID() == pod.GetUID() }), decision)
-	}
-	return decisions, nil
+		return found, err
+	})
+}
+
+// isEphemeral reports whether a PVC is a pod's generic ephemeral volume, which never outlives that pod.
+func isEphemeral(pvc metav1.Object) bool {
+	pod := metav1.GetControllerOf(pvc)
+	return pod != nil && pod.APIVersion == "v1" && pod.Kind == "Pod" && strings.HasPrefix(pvc.GetName(), pod.Name+"-") && !annotation.IsShared(pvc)
 }

@@ -41,11 +41,11 @@ func (l Limit) String() string {
 }
 
 // Check refuses a prune that exceeds the limit. The templates hold wanted objects, of which
-// existing are live already. Tasks count nowhere.
+// existing are live already. Finished Pods and Jobs are not counted.
 func (l Limit) Check(decisions []Decision, existing, wanted int) error {
 	var names []string
 	for _, decision := range decisions {
-		if decision.Goes() && !decision.Task {
+		if decision.Goes() && !decision.Finished {
 			names = append(names, decision.Ref().String())
 		}
 	}

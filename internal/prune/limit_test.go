@@ -8,13 +8,12 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/kdeploy/kdeploy/internal/cluster"
-	"github.com/kdeploy/kdeploy/internal/inventory"
 )
 
 func going(count int, task bool) (decisions []Decision) {
 	for i := range count {
-		object := inventory.Object{Kind: cluster.Secrets, Object: &metav1.ObjectMeta{Name: fmt.Sprint("s", i)}}
-		decisions = append(decisions, Decision{Object: object, Task: task})
+		object := cluster.Object{Kind: cluster.Secrets, Object: &metav1.ObjectMeta{Name: fmt.Sprint("s", i)}}
+		decisions = append(decisions, Decision{Object: object, Finished: task})
 	}
 	return decisions
 }

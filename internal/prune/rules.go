@@ -1,206 +1,154 @@
-// Package prune decides which live objects may go, says why the rest stay, and deletes.
 package prune
 
 import (
 	"context"
 	"fmt"
-	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/apimachinery/pkg/util/sets"
 
+	"github.com/kdeploy/kdeploy/internal/annotation"
 	"github.com/kdeploy/kdeploy/internal/cluster"
-	"github.com/kdeploy/kdeploy/internal/inventory"
-	"github.com/kdeploy/kdeploy/internal/parallel"
-	"github.com/kdeploy/kdeploy/internal/result"
-	"github.com/kdeploy/kdeploy/internal/rollout/verdict"
+	"github.com/kdeploy/kdeploy/internal/kube"
 	"github.com/kdeploy/kdeploy/internal/stack"
-	"github.com/kdeploy/kdeploy/internal/workload"
 )
 
-// Name identifies an object whatever its API version.
-type Name struct {
-	Kind schema.GroupKind
-	Name string
+// A rule says why an object of the stack must stay, or returns "". It makes no request.
+type rule func(*Scope, cluster.Object) string
+
+// A guard is a rule that reads the cluster. Guards also hold for an object that is deleted to be created again.
+type guard struct {
+	check func(*Pruner, context.Context, cluster.Object) (string, error)
+	data  bool // what it keeps holds data, so the stack stays listed for it
 }
 
-// Scope is what one command may delete.
-type Scope struct {
-	Cluster     *cluster.Client
-	Catalog     *cluster.Catalog
-	Selector    stack.Selector
-	Concurrency int
-	AdoptAll    bool
-	DeleteData  bool
-	Teardown    bool                // the whole stack is going, running tasks too
-	Deployed    sets.Set[types.UID] // the objects of this deploy
-	Needed      map[Name]result.Ref // ConfigMaps and Secrets, each with a workload that needs it
-	Claims      sets.Set[types.UID] // claims that the stack's StatefulSets made
+// The first reason counts. All are applied when a deletion is planned, and again just before it is made.
+var (
+	rules  = []rule{(*Scope).isNeverDeleted, (*Scope).isNeeded, (*Scope).isStillRunning}
+	guards = []guard{{check: (*Pruner).ownsWhatMustStay}, {check: (*Pruner).holdsData, data: true}}
+)
 
-	owners     *claimOwners
-	neighbours *neighbours
-	runs       sets.Set[types.UID]      // Pods that `run` made from the stack's unmarked PodTemplates
-	protected  map[types.UID]result.Ref // owners of objects that must stay
-}
+const deleteDataHint = " (--delete-data deletes it)"
 
-// NewScope readies a scope whose settings are filled in.
-func NewScope(s Scope) *Scope {
-	s.Deployed, s.Needed, s.runs = sets.New[types.UID](), map[Name]result.Ref{}, sets.New[types.UID]()
-	s.Forget()
-	return &s
-}
-
-// Decision is the fate of one live object that is not in the templates.
-type Decision struct {
-	inventory.Object
-	Keep      string // why it stays; "" if it goes
-	Ours      bool   // it is the stack's own, whether it stays or not
-	HoldsData bool   // it stays only for want of --delete-data
-	Task      bool   // a Pod or Job that has finished
-	quiet     bool   // nobody would expect it to go, so its staying is not worth a line
-}
-
-// Goes reports whether the object is to be deleted.
-func (d Decision) Goes() bool { return d.Keep == "" && !d.quiet }
-
-// Resource is the decision as a line of the result.
-func (d Decision) Resource() result.Resource {
-	if d.Goes() {
-		return result.Resource{Ref: d.Ref(), Action: result.Pruned}
-	}
-	return result.Resource{Ref: d.Ref(), Action: result.Kept, Health: result.Health{Message: d.Keep}}
-}
-
-// Decide gives a decision for each object that is to go or whose staying deserves a reason.
-func (s *Scope) Decide(ctx context.Context, objects []inventory.Object) ([]Decision, error) {
-	var candidates []inventory.Object
-	seen := sets.New[types.UID]()
-	for _, object := range objects {
-		// One object can be served under two API groups.
-		if !s.Deployed.Has(object.GetUID()) && !seen.Has(object.GetUID()) {
-			seen.Insert(object.GetUID())
-			candidates = append(candidates, object)
-		}
-	}
-	all := make([]Decision, len(candidates))
-	err := parallel.Each(s.Concurrency, candidates, func(i int, object inventory.Object) (err error) {
-		all[i], err = s.decide(ctx, object)
-		return err
-	})
-	if err != nil {
-		return nil, err
-	}
-	if all, err = s.addUnmarkedRuns(ctx, all); err != nil {
-		return nil, err
-	}
-	decisions := slices.DeleteFunc(all, func(d Decision) bool { return d.quiet })
-	return decisions, s.spareNeedsOfWhatStays(ctx, decisions)
-}
-
-func (s *Scope) decide(ctx context.Context, object inventory.Object) (d Decision, err error) {
-	d = s.byMetadata(object)
-	if !d.Goes() {
-		return d, nil
-	}
-	kind := object.Kind.GroupKind()
-	if object.Whole() == nil && (kind == workload.Pod || kind == workload.Job || kind == workload.StatefulSet) {
-		return s.lookAgain(ctx, object)
-	}
-	if kind == workload.Pod || kind == workload.Job {
-		d.Task, _ = verdict.Finished(object.Whole())
-		if !d.Task && !s.Teardown && runsToAnEnd(object.Whole()) {
-			d.Keep = "it is still running"
-			return d, nil
-		}
-	}
-	if d.Keep, err = s.dependantAtRisk(ctx, object); d.Keep != "" {
-		return d, err
-	}
-	d.Keep, err = s.dataAtRisk(ctx, object)
-	d.HoldsData = d.Keep != ""
-	return d, err
-}
-
-// runsToAnEnd reports whether an unfinished Pod or Job is a task that must be left to finish: one that
-// nobody dropped from the templates, or one that has begun, since its name may differ in every deploy.
-func runsToAnEnd(live *unstructured.Unstructured) bool {
-	if _, fromRun := live.GetAnnotations()[stack.RunKey]; fromRun || live.GetGenerateName() != "" {
-		return true
-	}
-	if workload.KindOf(live) == workload.Job {
-		active, _, _ := unstructured.NestedInt64(live.Object, "status", "active")
-		return active > 0 && stack.Predeployed.Of(live) == "true"
-	}
-	policy, _, _ := unstructured.NestedString(live.Object, "spec", "restartPolicy")
-	phase, _, _ := unstructured.NestedString(live.Object, "status", "phase")
-	return policy != "Always" && phase == "Running"
-}
-
-// lookAgain decides from a fresh read of the whole object.
-func (s *Scope) lookAgain(ctx context.Context, object inventory.Object) (Decision, error) {
-	live, err := s.Cluster.Find(ctx, object.Kind, object.GetName())
-	switch {
-	case err != nil:
-		return Decision{Object: object, Keep: "it could not be read"}, fmt.Errorf("cannot read %s: %w", object.Ref(), s.Cluster.Explain(err))
-	case live == nil:
-		return Decision{Object: object, quiet: true}, nil
-	case live.GetUID() != object.GetUID():
-		return Decision{Object: object, Keep: "someone has replaced it by a new object of that name"}, nil
-	}
-	return s.decide(ctx, inventory.Object{Kind: object.Kind, Object: live})
-}
-
-// byMetadata applies every rule that needs no more than the object's metadata.
-func (s *Scope) byMetadata(object inventory.Object) Decision {
+// decide says whether the object is the stack's to delete, and then applies the rules.
+func (s *Scope) decide(object cluster.Object) Decision {
 	d := Decision{Object: object}
-	kind := object.Kind.GroupKind()
-	applied, wasApplied := stack.AppliedLabels(object, kind.Kind)
+	kind, controller := object.Kind.GroupKind(), metav1.GetControllerOf(object)
 	mark, marked := stack.MarkOf(object)
-	madeByStack := (s.Claims.Has(object.GetUID()) || s.runs.Has(object.GetUID())) && !marked && !wasApplied
-	switch controller := metav1.GetControllerOf(object); {
+	switch membership := s.Selector.MembershipOf(object, kind.Kind, s.AdoptAll); {
 	case s.Deployed.Has(object.GetUID()):
 		d.Keep = "it is part of this deploy"
-	case madeByStack:
-		d.Ours, d.Keep = true, s.whyOwnStays(object)
-	case !s.Selector.Matches(object.GetLabels()):
+	case s.made.Has(object.GetUID()) && !marked && !stack.WasApplied(object, kind.Kind):
+		d.Ours = true
+	case membership == stack.NotSelected:
 		d.Keep = "its labels no longer match the selector"
-	case !wasApplied:
+	case membership == stack.NotApplied:
 		d.Keep = "neither kdeploy nor kubectl apply applied it"
-		d.quiet = controller != nil || len(s.Selector) == 0 || kind == schema.GroupKind{Kind: "Endpoints"} || kind == workload.Claim && !s.Teardown
-	case marked && mark != s.Selector.String() && !s.AdoptAll:
+		d.ignored = controller != nil || len(s.Selector) == 0 || kind == kube.Endpoints || kind == kube.PVC && !s.Destroy
+	case membership == stack.OtherStack:
 		d.Keep = "it belongs to " + stack.Name(mark)
-	case !s.Selector.Matches(applied):
+	case membership == stack.LabelsNotApplied:
 		d.Keep = "the selector's labels were not applied to it, but added some other way"
-	case controller != nil:
+	case membership == stack.Controlled:
 		d.Keep = fmt.Sprintf("%s/%s controls it", controller.Kind, controller.Name)
 	default:
-		d.Ours, d.Keep = true, s.whyOwnStays(object)
-		d.quiet = object.GetDeletionTimestamp() != nil && !s.Teardown
+		d.Ours, d.ignored = true, object.GetDeletionTimestamp() != nil && !s.Destroy
+	}
+	for i := 0; i < len(rules) && d.Goes(); i++ {
+		d.Keep = rules[i](s, object)
+	}
+	if object.Whole() != nil {
+		d.Finished, _ = kube.Finished(object.Whole())
 	}
 	return d
 }
 
-func (s *Scope) whyOwnStays(object inventory.Object) string {
-	if reason := neverDeleted(object); reason != "" {
-		return reason
-	}
-	if user, needed := s.Needed[Name{object.Kind.GroupKind(), object.GetName()}]; needed {
-		return user.String() + " needs it"
-	}
-	return ""
+// rulesReadSpec reports whether a rule or guard needs more of a kind's objects than their metadata.
+func rulesReadSpec(kind schema.GroupKind) bool {
+	return kube.IsPodOrJob(kind) || kind == kube.StatefulSet
 }
 
-func neverDeleted(object inventory.Object) string {
+func (*Scope) isNeverDeleted(object cluster.Object) string {
 	switch kind := object.Kind.GroupKind(); {
-	case stack.IsShared(object):
+	case annotation.IsShared(object):
 		return "it is shared"
-	case kind == workload.Secret && object.GetName() == stack.KeySecret:
+	case kind == kube.Secret && object.GetName() == stack.KeySecret:
 		return "it holds the ejson keys"
 	case kind.Group == "" && (kind.Kind == "Namespace" || kind.Kind == "Node"):
 		return kind.Kind + "s are never deleted"
 	}
 	return ""
+}
+
+func (s *Scope) isNeeded(object cluster.Object) string {
+	if user, needed := s.needed[object.ID()]; needed {
+		return user.String() + " needs it"
+	}
+	return ""
+}
+
+func (s *Scope) isStillRunning(object cluster.Object) string {
+	live := object.Whole()
+	if s.Destroy || live == nil || !kube.IsPodOrJob(object.Kind.GroupKind()) {
+		return ""
+	}
+	if finished, _ := kube.Finished(live); finished || !mustFinish(live) {
+		return ""
+	}
+	return "it is still running"
+}
+
+// mustFinish reports whether an unfinished Pod or Job must be left to finish. One from `run`, or with a generated
+// name, was not removed from the templates by anyone. A task that has started may have a new name in every deploy.
+func mustFinish(live *unstructured.Unstructured) bool {
+	if stack.IsRunPod(live) || live.GetGenerateName() != "" {
+		return true
+	}
+	if kube.KindOf(live) == kube.Job {
+		active, _, _ := unstructured.NestedInt64(live.Object, "status", "active")
+		return active > 0 && annotation.Predeployed.Of(live) == "true"
+	}
+	return kube.StringAt(live.Object, "spec", "restartPolicy") != "Always" && kube.StringAt(live.Object, "status", "phase") == "Running"
+}
+
+// ownsWhatMustStay lists the whole namespace only for a destroy, or for a custom resource: it is
+// operators that make other people's objects their dependants.
+func (p *Pruner) ownsWhatMustStay(ctx context.Context, object cluster.Object) (string, error) {
+	dependant, owns := p.protected[object.GetUID()]
+	if !owns && (p.Destroy || object.Kind.Custom()) {
+		all, err := p.readEverything(ctx)
+		if err != nil {
+			return "its dependants could not be read", err
+		}
+		dependant, owns = all.protected[object.GetUID()]
+	}
+	if !owns {
+		return "", nil
+	}
+	return fmt.Sprintf("it owns %s, which must stay", dependant), nil
+}
+
+func (p *Pruner) holdsData(ctx context.Context, object cluster.Object) (string, error) {
+	kind := object.Kind.GroupKind()
+	if !p.DeleteData && (kind == kube.PVC || kind == kube.CRD || kind == kube.PV) {
+		return "it holds data" + deleteDataHint, nil
+	}
+	owners, err := p.readPVCOwners(ctx)
+	pvc, owned := owners.pvcs[object.GetUID()]
+	switch {
+	case err != nil:
+		return "its claims could not be read", fmt.Errorf("cannot tell whether deletions would take claims with them: %w", p.client.Explain(err))
+	case owned && annotation.IsShared(pvc):
+		return fmt.Sprintf("deleting it would delete the shared claim %s", pvc.GetName()), nil
+	case p.DeleteData:
+		return "", nil
+	case owned:
+		return fmt.Sprintf("deleting it would delete the claim %s%s", pvc.GetName(), deleteDataHint), nil
+	case kind == kube.StatefulSet && deletesItsPVCs(object.Whole()):
+		return "deleting it would delete its claims" + deleteDataHint, nil
+	case owners.incomplete && object.Kind.Custom() && object.Kind.Namespaced:
+		return "this account cannot see whether it owns any claim" + deleteDataHint, nil
+	}
+	return "", nil
 }

@@ -13,7 +13,6 @@ import (
 
 	"github.com/kdeploy/kdeploy/internal/manifest"
 	"github.com/kdeploy/kdeploy/internal/problem"
-	"github.com/kdeploy/kdeploy/internal/suggest"
 )
 
 const (
@@ -159,7 +158,7 @@ func deepMerge(into, from map[string]any) {
 // missingBinding says that name, the last part of path, is not among the keys of within.
 func missingBinding(path, name string, within map[string]any) problem.Problem {
 	found := problem.Problem{Cause: fmt.Sprintf("binding %q is not set", path), Remedy: "pass it with --bindings"}
-	if nearest := suggest.Nearest(name, slices.Collect(maps.Keys(within))); nearest != "" {
+	if nearest := problem.Nearest(name, slices.Collect(maps.Keys(within))); nearest != "" {
 		found.Remedy = fmt.Sprintf("did you mean %q? If not, %s", nearest, found.Remedy)
 	}
 	return found

@@ -8,7 +8,6 @@ import (
 	"text/template/parse"
 
 	"github.com/kdeploy/kdeploy/internal/problem"
-	"github.com/kdeploy/kdeploy/internal/suggest"
 )
 
 // rewriter walks a parsed Go template once, to make a goProgram of it and find its functions.
@@ -88,7 +87,7 @@ func (w *rewriter) identifier(node *parse.IdentifierNode) {
 		return
 	}
 	_, isBinding := w.renderer.bindings[name]
-	nearest := suggest.Nearest(name, slices.Concat(builtIn, []string{"partial", "stackLabels"}, slices.Collect(maps.Keys(library()))))
+	nearest := problem.Nearest(name, slices.Concat(builtIn, []string{"partial", "stackLabels"}, slices.Collect(maps.Keys(library()))))
 	remedy := `to keep {{ as it is, write {{ "{{" }}`
 	switch {
 	case slices.Contains(withheld(), name):

@@ -7,8 +7,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/kdeploy/kdeploy/internal/redact"
 	"github.com/kdeploy/kdeploy/internal/result"
-	"github.com/kdeploy/kdeploy/internal/secrets"
 )
 
 // Level is how much progress is shown.
@@ -25,7 +25,7 @@ const (
 // Reporter shows one command's progress on Err and its result on Out.
 type Reporter struct {
 	Out, Err Stream
-	Redactor *secrets.Redactor
+	Redactor *redact.Redactor
 	Level    Level
 	Prefix   string // starts each line of progress
 

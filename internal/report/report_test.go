@@ -10,8 +10,8 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/kdeploy/kdeploy/internal/problem"
+	"github.com/kdeploy/kdeploy/internal/redact"
 	"github.com/kdeploy/kdeploy/internal/result"
-	"github.com/kdeploy/kdeploy/internal/secrets"
 )
 
 const canary = "hunter2-canary"
@@ -20,7 +20,7 @@ var web = result.Ref{APIVersion: "apps/v1", Kind: "Deployment", Name: "web"}
 
 func newReporter(t *testing.T) (r *Reporter, out, err *strings.Builder) {
 	out, err = &strings.Builder{}, &strings.Builder{}
-	r = &Reporter{Out: Stream{Writer: out}, Err: Stream{Writer: err}, Redactor: &secrets.Redactor{}}
+	r = &Reporter{Out: Stream{Writer: out}, Err: Stream{Writer: err}, Redactor: &redact.Redactor{}}
 	r.Redactor.Add(canary)
 	t.Cleanup(func() { r.Finish(&result.Result{}) })
 	return r, out, err
@@ -64,7 +64,7 @@ func allViews(t *testing.T, text string) (terminal, markdown string) {
 func TestNoViewShowsASecret(t *testing.T) {
 	for _, text := range []string{"is " + canary, "is hunter2-\x1b[31mcanary"} {
 		terminal, markdown := allViews(t, text)
-		if all := terminal + markdown; strings.Contains(all, "hunter2") || !strings.Contains(all, "is "+secrets.Masked) {
+		if all := terminal + markdown; strings.Contains(all, "hunter2") || !strings.Contains(all, "is "+redact.Masked) {
 			t.Errorf("%q is not masked:\n%s", text, all)
 		}
 	}

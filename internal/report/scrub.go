@@ -9,11 +9,11 @@ import (
 	"github.com/charmbracelet/x/ansi"
 
 	"github.com/kdeploy/kdeploy/internal/problem"
+	"github.com/kdeploy/kdeploy/internal/redact"
 	"github.com/kdeploy/kdeploy/internal/result"
-	"github.com/kdeploy/kdeploy/internal/secrets"
 )
 
-type scrubber struct{ redactor *secrets.Redactor }
+type scrubber struct{ redactor *redact.Redactor }
 
 // text masks secrets and makes text inert. It masks twice, since colour codes may have split a value.
 func (s scrubber) text(text string) string {

@@ -55,18 +55,20 @@ func (r *Result) Fail(ctx context.Context, err error) {
 // Verdict weighs the errors and the resources' health. A failure outweighs any timeouts,
 // and an object that is still awaited is never a success.
 func (r *Result) Verdict() Outcome {
-	has := func(status Status) bool {
-		return slices.ContainsFunc(r.Resources, func(each Resource) bool { return each.Status == status })
-	}
 	switch {
-	case r.failed || has(Failed):
+	case r.failed || r.Has(Failed):
 		return Failure
-	case r.timedOut || has(TimedOut):
+	case r.timedOut || r.Has(TimedOut):
 		return Timeout
-	case has(Waiting):
+	case r.Has(Waiting):
 		return Failure
 	}
 	return Success
+}
+
+// Has reports whether any resource has the status.
+func (r *Result) Has(status Status) bool {
+	return slices.ContainsFunc(r.Resources, func(each Resource) bool { return each.Status == status })
 }
 
 // Changes reports whether anything was written, or in a dry run would be.

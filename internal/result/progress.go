@@ -30,3 +30,10 @@ const (
 	Verifying    Phase = "verify"
 	Pruning      Phase = "prune"
 )
+
+// WarnIf reports an error that does not change the command's outcome.
+func WarnIf(progress Progress, err error) {
+	if err != nil {
+		progress.Warn(err.Error())
+	}
+}

@@ -2,6 +2,7 @@ package rollout
 
 import (
 	"cmp"
+	"context"
 	"slices"
 	"strings"
 
@@ -10,23 +11,43 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"github.com/kdeploy/kdeploy/internal/workload"
+	"github.com/kdeploy/kdeploy/internal/cluster"
+	"github.com/kdeploy/kdeploy/internal/kube"
+	"github.com/kdeploy/kdeploy/internal/result"
 )
 
-// Addresses lists where an Ingress or a LoadBalancer Service can be reached.
-func Addresses(object *unstructured.Unstructured) []string {
+// Addresses lists where the objects can be reached. If time has passed since they were read,
+// a load balancer that had no address then is read again.
+func (w Watcher) Addresses(ctx context.Context, objects []cluster.Object, waited bool) []string {
+	var all []string
+	for _, object := range objects {
+		addresses := addressesOf(object.Whole())
+		if kind, _, _ := unstructured.NestedString(object.Whole().Object, "spec", "type"); waited && kind == "LoadBalancer" && len(addresses) == 0 {
+			fresh, err := w.Cluster.Find(ctx, object.Kind, object.GetName())
+			if result.WarnIf(w.Progress, err); fresh != nil {
+				addresses = addressesOf(fresh)
+			}
+		}
+		all = append(all, addresses...)
+	}
+	slices.Sort(all)
+	return slices.Compact(all)
+}
+
+// addressesOf lists where an Ingress or a LoadBalancer Service can be reached.
+func addressesOf(object *unstructured.Unstructured) []string {
 	var addresses []string
 	add := func(address string) {
 		if address != "" && !slices.Contains(addresses, address) {
 			addresses = append(addresses, address)
 		}
 	}
-	switch workload.KindOf(object) {
-	case workload.Service:
+	switch kube.KindOf(object) {
+	case kube.Service:
 		if kind, _, _ := unstructured.NestedString(object.Object, "spec", "type"); kind != string(corev1.ServiceTypeLoadBalancer) {
 			return nil
 		}
-		service, err := workload.Typed[corev1.Service](object)
+		service, err := kube.Typed[corev1.Service](object)
 		if err != nil {
 			return nil
 		}
@@ -34,7 +55,7 @@ func Addresses(object *unstructured.Unstructured) []string {
 			add(cmp.Or(balancer.Hostname, balancer.IP))
 		}
 	case schema.GroupKind{Group: networkingv1.GroupName, Kind: "Ingress"}:
-		ingress, err := workload.Typed[networkingv1.Ingress](object)
+		ingress, err := kube.Typed[networkingv1.Ingress](object)
 		if err != nil {
 			return nil
 		}

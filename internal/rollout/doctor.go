@@ -10,9 +10,9 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/kdeploy/kdeploy/internal/cluster"
+	"github.com/kdeploy/kdeploy/internal/kube"
 	"github.com/kdeploy/kdeploy/internal/result"
 	"github.com/kdeploy/kdeploy/internal/rollout/verdict"
-	"github.com/kdeploy/kdeploy/internal/workload"
 )
 
 const (
@@ -89,7 +89,7 @@ func (d *doctor) examine(t *tracked) {
 // containers in place deletes their pod, logs and all, when it gives up.
 func (d *doctor) salvage(t *tracked) {
 	found, witness := &t.evidence, t.verdict.Witness
-	if found.crash != nil || workload.KindOf(t.Object) != workload.Job ||
+	if found.crash != nil || kube.KindOf(t.Object) != kube.Job ||
 		witness == nil || witness.Spec.RestartPolicy != corev1.RestartPolicyOnFailure {
 		return
 	}

@@ -9,21 +9,21 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"github.com/kdeploy/kdeploy/internal/rollout/mirror"
-	"github.com/kdeploy/kdeploy/internal/workload"
+	"github.com/kdeploy/kdeploy/internal/cluster/watch"
+	"github.com/kdeploy/kdeploy/internal/kube"
 )
 
 // feed is one watch, its objects, and the targets that have read them.
 type feed struct {
-	*mirror.Store
-	query   mirror.Query
+	*watch.Store
+	query   watch.Query
 	readers map[string]map[*tracked]bool // by key
 }
 
 func (f *feed) loading() bool { return !f.Listed && f.Err == nil }
 
 // apply takes in an update, and marks for review only the targets that it concerns.
-func (s *supervisor) apply(f *feed, update mirror.Update) {
+func (s *supervisor) apply(f *feed, update watch.Update) {
 	keys, all := f.Apply(update)
 	if all {
 		for _, t := range s.targets {
@@ -49,7 +49,7 @@ func (s *supervisor) scope(targets []*tracked) {
 			parents, podLabels = append(parents, t), append(podLabels, labels)
 		}
 	}
-	for i, selector := range mirror.Narrow(podLabels, s.Selector) {
+	for i, selector := range watch.Narrow(podLabels, s.Selector) {
 		parents[i].podLabels = selector
 	}
 	for resource, group := range byResource {
@@ -57,12 +57,12 @@ func (s *supervisor) scope(targets []*tracked) {
 		for i, t := range group {
 			labels[i] = t.Object.GetLabels()
 		}
-		selectors, sharing := mirror.Narrow(labels, s.Selector), map[string]int{}
+		selectors, sharing := watch.Narrow(labels, s.Selector), map[string]int{}
 		for _, selector := range selectors {
 			sharing[selector]++
 		}
 		for i, t := range group {
-			t.self = mirror.Query{Resource: resource, Namespace: t.Object.GetNamespace(), Labels: selectors[i]}
+			t.self = watch.Query{Resource: resource, Namespace: t.Object.GetNamespace(), Labels: selectors[i]}
 			if sharing[selectors[i]] == 1 {
 				t.self.Labels, t.self.Fields = "", "metadata.name="+t.Object.GetName()
 			}
@@ -72,37 +72,37 @@ func (s *supervisor) scope(targets []*tracked) {
 
 // labelsOfPods are labels that all the pods by which object is judged must carry.
 func (s *supervisor) labelsOfPods(object *unstructured.Unstructured) (labels map[string]string, hasPods bool) {
-	kind := workload.KindOf(object)
-	if kind == workload.Service || kind == workload.ReplicationController {
+	kind := kube.KindOf(object)
+	if kind == kube.Service || kind == kube.ReplicationController {
 		labels, _, _ = unstructured.NestedStringMap(object.Object, "spec", "selector")
 		return labels, len(labels) > 0
 	}
-	if workload.TemplatePaths(kind) == nil {
+	if kube.TemplatePaths(kind) == nil {
 		return nil, false
 	}
-	template, _ := workload.PodLabels(object)
+	template, _ := kube.PodLabels(object)
 	labels, _, _ = unstructured.NestedStringMap(object.Object, "spec", "selector", "matchLabels")
 	if len(labels) == 0 {
 		return template, true
 	}
 	// A bare ReplicaSet keeps its pods when its template changes, so they may lack the template's labels.
-	if kind != workload.ReplicaSet && s.Selector.Matches(template) {
+	if kind != kube.ReplicaSet && s.Selector.Matches(template) {
 		maps.Copy(labels, s.Selector)
 	}
 	return labels, true
 }
 
 // filer makes a feed's entries.
-type filer func(*unstructured.Unstructured) (mirror.Entry, error)
+type filer func(*unstructured.Unstructured) (watch.Entry, error)
 
-func fileByUID(object *unstructured.Unstructured) (mirror.Entry, error) {
+func fileByUID(object *unstructured.Unstructured) (watch.Entry, error) {
 	object.SetManagedFields(nil)
-	return mirror.Entry{Object: object, Keys: []string{string(object.GetUID())}}, nil
+	return watch.Entry{Object: object, Keys: []string{string(object.GetUID())}}, nil
 }
 
-func fileByPodLabels(object *unstructured.Unstructured) (mirror.Entry, error) {
-	labels, _ := workload.PodLabels(object)
-	return mirror.Entry{Object: object, Keys: pairs(labels)}, nil
+func fileByPodLabels(object *unstructured.Unstructured) (watch.Entry, error) {
+	labels, _ := kube.PodLabels(object)
+	return watch.Entry{Object: object, Keys: pairs(labels)}, nil
 }
 
 // fileAs decodes objects once, as they arrive, and files them under keys.
@@ -110,9 +110,9 @@ func fileAs[T any, P interface {
 	*T
 	metav1.Object
 }](keys func(P) []string) filer {
-	return func(object *unstructured.Unstructured) (mirror.Entry, error) {
-		typed, err := workload.Typed[T](object)
-		return mirror.Entry{Object: P(typed), Keys: keys(typed)}, err
+	return func(object *unstructured.Unstructured) (watch.Entry, error) {
+		typed, err := kube.Typed[T](object)
+		return watch.Entry{Object: P(typed), Keys: keys(typed)}, err
 	}
 }
 

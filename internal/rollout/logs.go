@@ -13,8 +13,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
+	"github.com/kdeploy/kdeploy/internal/kube"
 	"github.com/kdeploy/kdeploy/internal/result"
-	"github.com/kdeploy/kdeploy/internal/rollout/verdict"
 )
 
 const (
@@ -60,7 +60,7 @@ func (w Watcher) lastLines(ctx context.Context, pod *corev1.Pod) (logs []result.
 
 // suspects are the containers that have run and are not well, or else all that have run.
 func suspects(pod *corev1.Pod) []corev1.ContainerStatus {
-	ran := slices.DeleteFunc(verdict.Containers(pod), func(c corev1.ContainerStatus) bool {
+	ran := slices.DeleteFunc(kube.Containers(pod), func(c corev1.ContainerStatus) bool {
 		return c.State.Running == nil && c.State.Terminated == nil && c.LastTerminationState.Terminated == nil
 	})
 	unwell := slices.DeleteFunc(slices.Clone(ran), func(c corev1.ContainerStatus) bool {

@@ -3,8 +3,8 @@ package rollout
 import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/kdeploy/kdeploy/internal/kube"
 	"github.com/kdeploy/kdeploy/internal/stack"
-	"github.com/kdeploy/kdeploy/internal/workload"
 )
 
 // peers finds the workloads among the targets by the labels of their pods.
@@ -17,10 +17,10 @@ func (p *peers) selectedBy(labels map[string]string) *unstructured.Unstructured 
 	if p.byPair == nil {
 		p.byPair = map[string][]*unstructured.Unstructured{}
 		for _, target := range p.targets {
-			if workload.KindOf(target.Object) == workload.PodTemplate {
+			if kube.KindOf(target.Object) == kube.PodTemplate {
 				continue
 			}
-			podLabels, _ := workload.PodLabels(target.Object)
+			podLabels, _ := kube.PodLabels(target.Object)
 			for _, pair := range pairs(podLabels) {
 				p.byPair[pair] = append(p.byPair[pair], target.Object)
 			}
@@ -35,6 +35,6 @@ func (p *peers) selectedBy(labels map[string]string) *unstructured.Unstructured 
 }
 
 func makesPodsWith(object *unstructured.Unstructured, labels map[string]string) bool {
-	podLabels, _ := workload.PodLabels(object)
+	podLabels, _ := kube.PodLabels(object)
 	return stack.Selector(labels).Matches(podLabels)
 }

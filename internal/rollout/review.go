@@ -6,6 +6,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/kdeploy/kdeploy/internal/kube"
 	"github.com/kdeploy/kdeploy/internal/result"
 	"github.com/kdeploy/kdeploy/internal/rollout/verdict"
 )
@@ -84,7 +85,7 @@ func (s *supervisor) judge(t *tracked) verdict.Verdict {
 
 // conclude records that a target is ready, has failed or has timed out.
 func (s *supervisor) conclude(t *tracked, last verdict.Verdict) {
-	finished, _ := verdict.Finished(t.current)
+	finished, _ := kube.Finished(t.current)
 	t.verdict, t.final = last, last.Status != result.Ready || finished || !t.awaited
 	t.stopAlarm()
 	s.open--

@@ -27,9 +27,9 @@ type Target struct {
 	Definition map[string]string
 	// StreamLogs passes on all the output of a Pod or a Job, from its first line to its last.
 	StreamLogs bool
-	// Doubted says that an earlier deploy of it did not succeed. A crash loop looks healthy between
+	// Recheck says that an earlier deploy of it did not succeed. A crash loop looks healthy between
 	// crashes, so the pods of such a workload are looked at whatever its status says.
-	Doubted bool
+	Recheck bool
 	// Reconfigured says that this run changed a ConfigMap or Secret that its pods need,
 	// so their crashes before the wait do not count.
 	Reconfigured bool
@@ -43,8 +43,8 @@ func (t Target) Ref() result.Ref {
 	return result.Ref{APIVersion: t.Object.GetAPIVersion(), Kind: t.Object.GetKind(), Name: t.Object.GetName()}
 }
 
-// Leaver is an object that is about to be deleted.
-type Leaver = verdict.Leaver
+// PendingPrune is an object that is about to be deleted.
+type PendingPrune = verdict.PendingPrune
 
 // Watcher judges objects in one cluster.
 type Watcher struct {
@@ -52,8 +52,8 @@ type Watcher struct {
 	// Selector narrows the watches of the targets, and their pods, that carry its labels.
 	Selector stack.Selector
 	Progress result.Progress
-	// Leaving is what will be pruned after the wait. No Service is verified by it or by its pods.
-	Leaving []Leaver
+	// PendingPrunes is what will be pruned after the wait. No Service is verified by it or by its pods.
+	PendingPrunes []PendingPrune
 	// LogLines is how many of a container's last lines a diagnosis holds; 25 if 0.
 	LogLines int
 	// NoLogs and NoEvents leave those out of diagnoses.
@@ -71,7 +71,7 @@ func (w Watcher) Await(ctx context.Context, targets []Target) []result.Health {
 func (w Watcher) Check(ctx context.Context, targets []Target) []result.Health {
 	targets = slices.Clone(targets)
 	for i := range targets {
-		targets[i].Doubted = true
+		targets[i].Recheck = true
 	}
 	return newSupervisor(ctx, w, targets).check(ctx)
 }

@@ -3,12 +3,12 @@ package rollout
 import (
 	"context"
 	"fmt"
-	"slices"
 	"sync"
 
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/kdeploy/kdeploy/internal/cluster"
+	"github.com/kdeploy/kdeploy/internal/kube"
 	"github.com/kdeploy/kdeploy/internal/parallel"
 	"github.com/kdeploy/kdeploy/internal/problem"
 )
@@ -24,7 +24,7 @@ type secretReader struct {
 
 // learn must return before anything that the pod wrote is shown. It warns of what it could not read.
 func (r *secretReader) learn(ctx context.Context, pod *corev1.Pod) (warnings []string) {
-	err := parallel.Each(concurrentReads, secretNames(pod.Spec), func(_ int, name string) error {
+	err := parallel.Each(concurrentReads, kube.ExposedSecrets(pod), func(_ int, name string) error {
 		if _, known := r.known.Load(name); known {
 			return nil
 		}
@@ -41,35 +41,4 @@ func (r *secretReader) learn(ctx context.Context, pod *corev1.Pod) (warnings []s
 		warnings = append(warnings, each.Error())
 	}
 	return warnings
-}
-
-// secretNames lists the Secrets that a pod's containers can see, optional ones included.
-func secretNames(spec corev1.PodSpec) (names []string) {
-	for _, container := range slices.Concat(spec.InitContainers, spec.Containers) {
-		for _, variable := range container.Env {
-			if from := variable.ValueFrom; from != nil && from.SecretKeyRef != nil {
-				names = append(names, from.SecretKeyRef.Name)
-			}
-		}
-		for _, from := range container.EnvFrom {
-			if from.SecretRef != nil {
-				names = append(names, from.SecretRef.Name)
-			}
-		}
-	}
-	for _, volume := range spec.Volumes {
-		if volume.Secret != nil {
-			names = append(names, volume.Secret.SecretName)
-		}
-		if volume.Projected == nil {
-			continue
-		}
-		for _, source := range volume.Projected.Sources {
-			if source.Secret != nil {
-				names = append(names, source.Secret.Name)
-			}
-		}
-	}
-	slices.Sort(names)
-	return slices.Compact(names)
 }

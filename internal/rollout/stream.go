@@ -15,8 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/kdeploy/kdeploy/internal/cluster"
-	"github.com/kdeploy/kdeploy/internal/rollout/verdict"
-	"github.com/kdeploy/kdeploy/internal/workload"
+	"github.com/kdeploy/kdeploy/internal/kube"
 )
 
 const (
@@ -70,7 +69,7 @@ func newStreamer(d *doctor) *streamer {
 // follow starts a stream for each run that the pods show, and ends those that are over.
 func (s *streamer) follow(pods []*corev1.Pod) {
 	for _, pod := range pods {
-		for _, container := range verdict.Containers(pod) {
+		for _, container := range kube.Containers(pod) {
 			id := runID{pod.UID, container.Name, container.RestartCount}
 			down := container.State.Running == nil
 			if down && container.State.Terminated == nil && container.LastTerminationState.Terminated == nil {
@@ -173,7 +172,7 @@ func (s *streamer) drain(targets []*tracked) {
 	defer s.cancel()
 	defer time.AfterFunc(drainTime, s.cancel).Stop()
 	for _, t := range targets {
-		if t.StreamLogs && workload.KindOf(t.Object) == workload.Job {
+		if t.StreamLogs && kube.KindOf(t.Object) == kube.Job {
 			s.follow(s.lastPods(t))
 		}
 	}

@@ -7,8 +7,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/kdeploy/kdeploy/internal/cluster/watch"
 	"github.com/kdeploy/kdeploy/internal/result"
-	"github.com/kdeploy/kdeploy/internal/rollout/mirror"
 	"github.com/kdeploy/kdeploy/internal/rollout/verdict"
 )
 
@@ -75,7 +75,7 @@ func (s *supervisor) await(ctx context.Context) []result.Health {
 	watching, stop := context.WithCancel(ctx)
 	defer stop()
 	s.read = func(f *feed) {
-		go mirror.Follow(watching, s.Cluster, f.query, func(update mirror.Update) { s.post(func() { s.apply(f, update) }) })
+		go watch.Objects(s.Cluster, f.query).Follow(watching, func(update watch.Update) { s.post(func() { s.apply(f, update) }) })
 	}
 	logs := newStreamer(s.doctor)
 	s.watch(ctx, logs)
@@ -134,7 +134,7 @@ func (s *supervisor) check(ctx context.Context) []result.Health {
 	s.read = func(f *feed) {
 		reading++
 		go func() {
-			update, _ := mirror.List(ctx, s.Cluster, f.query)
+			update, _ := watch.Objects(s.Cluster, f.query).List(ctx)
 			s.post(func() { reading--; s.apply(f, update) })
 		}()
 	}

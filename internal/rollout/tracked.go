@@ -8,19 +8,19 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/kdeploy/kdeploy/internal/cluster/watch"
+	"github.com/kdeploy/kdeploy/internal/kube"
 	"github.com/kdeploy/kdeploy/internal/result"
-	"github.com/kdeploy/kdeploy/internal/rollout/mirror"
 	"github.com/kdeploy/kdeploy/internal/rollout/verdict"
-	"github.com/kdeploy/kdeploy/internal/workload"
 )
 
 // tracked is a target and what a supervisor knows of it.
 type tracked struct {
 	Target
 	order     int
-	self      mirror.Query // finds the target
-	podLabels string       // finds its pods and ReplicaSets
-	feeds     []*feed      // all that its verdicts have drawn on
+	self      watch.Query // finds the target
+	podLabels string      // finds its pods and ReplicaSets
+	feeds     []*feed     // all that its verdicts have drawn on
 
 	current *unstructured.Unstructured
 	written time.Time // by the cluster's clock
@@ -39,7 +39,7 @@ type tracked struct {
 }
 
 func (t *tracked) subject() verdict.Subject {
-	return verdict.Subject{Object: t.current, Definition: t.Definition, Awaited: t.awaited || t.Doubted, Written: t.written, Replaced: t.Replaced}
+	return verdict.Subject{Object: t.current, Definition: t.Definition, Awaited: t.awaited || t.Recheck, Written: t.written, Replaced: t.Replaced}
 }
 
 func (t *tracked) begin(now time.Time) {
@@ -70,7 +70,7 @@ func (t *tracked) isLoading() bool { return slices.ContainsFunc(t.feeds, (*feed)
 
 // lacksWitness reports whether a failed Job's pods, which hold the cause, are still being read.
 func (t *tracked) lacksWitness(failure verdict.Verdict) bool {
-	return failure.Witness == nil && workload.KindOf(t.Object) == workload.Job && t.isLoading()
+	return failure.Witness == nil && kube.KindOf(t.Object) == kube.Job && t.isLoading()
 }
 
 // expired is the target's verdict once time has run out.

@@ -12,10 +12,10 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/kdeploy/kdeploy/internal/rollout/mirror"
+	"github.com/kdeploy/kdeploy/internal/cluster/watch"
+	"github.com/kdeploy/kdeploy/internal/kube"
 	"github.com/kdeploy/kdeploy/internal/rollout/verdict"
 	"github.com/kdeploy/kdeploy/internal/stack"
-	"github.com/kdeploy/kdeploy/internal/workload"
 )
 
 // view answers one target's rule. Asking for something starts the watch that has it, and has the
@@ -32,19 +32,19 @@ type filing struct {
 }
 
 type feedID struct {
-	query  mirror.Query
+	query  watch.Query
 	filing string
 }
 
 // feed returns the feed for a query, which it starts if it is the first to ask.
-func (v view) feed(query mirror.Query, how filing) *feed {
+func (v view) feed(query watch.Query, how filing) *feed {
 	s, id := v.supervisor, feedID{query, how.name}
 	if s.read == nil {
-		return &feed{Store: &mirror.Store{}}
+		return &feed{Store: &watch.Store{}}
 	}
 	f := s.feeds[id]
 	if f == nil {
-		f = &feed{Store: mirror.NewStore(how.file), query: query, readers: map[string]map[*tracked]bool{}}
+		f = &feed{Store: watch.NewStore(how.file), query: query, readers: map[string]map[*tracked]bool{}}
 		s.feeds[id] = f
 		s.read(f)
 	}
@@ -78,8 +78,8 @@ func (v view) self() *feed {
 	return f
 }
 
-func (v view) query(resource schema.GroupVersionResource, labels string) mirror.Query {
-	return mirror.Query{Resource: resource, Namespace: v.target.Object.GetNamespace(), Labels: labels}
+func (v view) query(resource schema.GroupVersionResource, labels string) watch.Query {
+	return watch.Query{Resource: resource, Namespace: v.target.Object.GetNamespace(), Labels: labels}
 }
 
 func (v view) pods() *feed {
@@ -94,10 +94,10 @@ func (v view) Pods(owner types.UID) []*corev1.Pod {
 
 // ownPods are the pods of a Job, or a Pod itself.
 func (v view) ownPods() []*corev1.Pod {
-	if workload.KindOf(v.target.current) != workload.Pod {
+	if kube.KindOf(v.target.current) != kube.Pod {
 		return v.Pods(v.target.Object.GetUID())
 	}
-	if pod, err := workload.Typed[corev1.Pod](v.target.current); err == nil {
+	if pod, err := kube.Typed[corev1.Pod](v.target.current); err == nil {
 		return []*corev1.Pod{pod}
 	}
 	return nil
@@ -136,7 +136,7 @@ func (v view) Workloads(labels map[string]string) (found []*unstructured.Unstruc
 	return slices.DeleteFunc(found, func(object *unstructured.Unstructured) bool { return !makesPodsWith(object, labels) })
 }
 
-func (v view) Leaving() []verdict.Leaver { return v.supervisor.Leaving }
+func (v view) PendingPrunes() []verdict.PendingPrune { return v.supervisor.PendingPrunes }
 
 // OldRestarts goes by the count that it is first shown, which needs no clock.
 func (v view) OldRestarts(pod *corev1.Pod, container corev1.ContainerStatus) int32 {
@@ -154,7 +154,7 @@ func (v view) OldRestarts(pod *corev1.Pod, container corev1.ContainerStatus) int
 }
 
 func (v view) Node(name string) *corev1.Node {
-	query := mirror.Query{Resource: corev1.SchemeGroupVersion.WithResource("nodes")}
+	query := watch.Query{Resource: corev1.SchemeGroupVersion.WithResource("nodes")}
 	file := fileAs(func(node *corev1.Node) []string { return []string{node.Name} })
 	if nodes := find[*corev1.Node](v, v.feed(query, filing{file: file}), name); len(nodes) > 0 {
 		return nodes[0]
@@ -163,7 +163,7 @@ func (v view) Node(name string) *corev1.Node {
 }
 
 func (v view) StorageClasses() (classes []*storagev1.StorageClass, known bool) {
-	query := mirror.Query{Resource: storagev1.SchemeGroupVersion.WithResource("storageclasses")}
+	query := watch.Query{Resource: storagev1.SchemeGroupVersion.WithResource("storageclasses")}
 	f := v.feed(query, filing{file: fileAs(func(*storagev1.StorageClass) []string { return []string{""} })})
 	return find[*storagev1.StorageClass](v, f, ""), f.Listed
 }

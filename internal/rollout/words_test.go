@@ -13,9 +13,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/yaml"
-
-	"github.com/kdeploy/kdeploy/internal/manifest"
-	"github.com/kdeploy/kdeploy/internal/rollout/verdict"
 )
 
 func parse(t *testing.T, text string) *unstructured.Unstructured {
@@ -27,45 +24,6 @@ func parse(t *testing.T, text string) *unstructured.Unstructured {
 	return &object
 }
 
-func TestCheckAnnotations(t *testing.T) {
-	const deployment, job = `apiVersion: apps/v1, kind: Deployment`, `apiVersion: batch/v1, kind: Job`
-	for _, c := range []struct {
-		object, name, value string
-		valid               bool
-	}{
-		{deployment, "timeout-override", "PT1H", true},
-		{deployment, "timeout-override", "0s", false},
-		{deployment, "timeout-override", "25h", false},
-		{deployment, "instance-timeout", "300", false},
-		{deployment, "required-rollout", "50%", true},
-		{deployment, "required-rollout", "101%", false},
-		{deployment, "required-rollout", "most", false},
-		{deployment, "required-rollout", "maxUnavailable", true},
-		{deployment + `, spec: {strategy: {type: Recreate}}`, "required-rollout", "maxUnavailable", false},
-		{job, "required-rollout", "none", true},
-		{job, "required-rollout", "50%", false},
-		{job, "skip-endpoint-validation", "yes", false},
-		{job, "instance-rollout-conditions", "true", true},
-		{job, "instance-rollout-conditions", `{"success_conditions": [{"path": "$.a", "value": false}], "unknown": 1}`, true},
-		{job, "instance-rollout-conditions", `{"success_conditions": [{"path": "$.a"}]}`, false},
-		{job, "instance-rollout-conditions", `{"success_conditions": [{"path": "$.a[", "value": 1}]}`, false},
-		{job, "instance-rollout-conditions", `{"success_conditions": [{"path": "$.a[?(@.b==1 && @.c==2)]", "value": 1}]}`, false},
-		{job, "instance-rollout-conditions", `{"success_conditions": []}`, false},
-	} {
-		for _, key := range []string{"kdeploy/" + c.name, "krane.shopify.io/" + c.name} {
-			object := parse(t, "{"+c.object+"}")
-			object.SetAnnotations(map[string]string{key: c.value})
-			problems := verdict.CheckAnnotations(&manifest.Object{Unstructured: object})
-			if (len(problems) == 0) != c.valid || (!c.valid && !strings.Contains(problems.Error(), key)) {
-				t.Errorf("%s: %s: got %v", key, c.value, problems)
-			}
-			if err := verdict.CheckDefinition(object.GetAnnotations()); (err != nil) != (!c.valid && verdict.HasConditions(object.GetAnnotations())) {
-				t.Errorf("%s: %s on a live definition: got %v", key, c.value, err)
-			}
-		}
-	}
-}
-
 func TestAddresses(t *testing.T) {
 	const balanced = `status: {loadBalancer: {ingress: [{ip: 192.0.2.1}, {hostname: lb.example.com}]}}`
 	for text, want := range map[string][]string{
@@ -75,7 +33,7 @@ func TestAddresses(t *testing.T) {
 			rules: [{host: a.example.com}, {host: a.example.com}, {host: b.example.org}, {}]}}`: {
 			"https://a.example.com", "http://b.example.org", "192.0.2.1", "lb.example.com"},
 	} {
-		if diff := cmp.Diff(want, Addresses(parse(t, text))); diff != "" {
+		if diff := cmp.Diff(want, addressesOf(parse(t, text))); diff != "" {
 			t.Errorf("%s:\n%s", text, diff)
 		}
 	}

@@ -9,17 +9,16 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"github.com/kdeploy/kdeploy/internal/rollout/verdict"
-	"github.com/kdeploy/kdeploy/internal/workload"
+	"github.com/kdeploy/kdeploy/internal/kube"
 )
 
 // Working reports whether a Pod, or any pod of a Job, has a running container.
 func (w Watcher) Working(ctx context.Context, run *unstructured.Unstructured) (bool, error) {
-	if workload.KindOf(run) == workload.Pod {
-		pod, err := workload.Typed[corev1.Pod](run)
+	if kube.KindOf(run) == kube.Pod {
+		pod, err := kube.Typed[corev1.Pod](run)
 		return err == nil && hasRunningContainer(pod), err
 	}
-	job, err := workload.Typed[batchv1.Job](run)
+	job, err := kube.Typed[batchv1.Job](run)
 	if err != nil {
 		return false, err
 	}
@@ -36,5 +35,5 @@ func (w Watcher) Working(ctx context.Context, run *unstructured.Unstructured) (b
 func hasRunningContainer(pod *corev1.Pod) bool {
 	// An evicted pod can keep its containers' last statuses.
 	return pod.Status.Phase != corev1.PodFailed &&
-		slices.ContainsFunc(verdict.Containers(pod), func(container corev1.ContainerStatus) bool { return container.State.Running != nil })
+		slices.ContainsFunc(kube.Containers(pod), func(container corev1.ContainerStatus) bool { return container.State.Running != nil })
 }

@@ -1,3 +1,4 @@
+// Package secrets turns ejson files into Secrets, in memory.
 package secrets
 
 import (
@@ -14,8 +15,8 @@ import (
 
 	"github.com/kdeploy/kdeploy/internal/manifest"
 	"github.com/kdeploy/kdeploy/internal/problem"
+	"github.com/kdeploy/kdeploy/internal/redact"
 	"github.com/kdeploy/kdeploy/internal/stack"
-	"github.com/kdeploy/kdeploy/internal/suggest"
 )
 
 const (
@@ -26,7 +27,7 @@ const (
 // Options are what reading an ejson file needs.
 type Options struct {
 	Keys     KeySource
-	Redactor *Redactor
+	Redactor *redact.Redactor
 	// Render expands a name, a label or an annotation. It is nil if the file is no template.
 	Render func(text string) (string, error)
 	// Selector stands in for labels that cannot be decrypted, so that they cause no false mismatch.
@@ -152,7 +153,7 @@ func locator(locate func(...string) manifest.Place, name string, spec map[string
 func (f *ejsonFile) warnOfUnknownFields(secret *manifest.Object, name string, spec map[string]any) {
 	known := []string{"_type", "_labels", "_annotations", "data"}
 	for _, field := range slices.Sorted(maps.Keys(spec)) {
-		nearest := suggest.Nearest(field, known)
+		nearest := problem.Nearest(field, known)
 		if slices.Contains(known, field) || nearest == "" && strings.HasPrefix(field, "_") {
 			continue
 		}

@@ -3,6 +3,7 @@ package secrets
 import (
 	"bytes"
 	"context"
+	"encoding/base64"
 	"errors"
 	"fmt"
 	"os"
@@ -13,6 +14,7 @@ import (
 	"github.com/Shopify/ejson"
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/kdeploy/kdeploy/internal/redact"
 	"github.com/kdeploy/kdeploy/internal/stack"
 )
 
@@ -49,7 +51,7 @@ func (k keyPair) decrypt(t testing.TB, text string) Decrypted {
 
 func TestDecrypt(t *testing.T) {
 	keys := newKeys(t)
-	var redactor Redactor
+	var redactor redact.Redactor
 	text := keys.encrypted(t, `"_type": "Opaque", "_note": "x", "_annotations": {"a/b": "c"},
 		"data": {"_user": "admin", "__x": "", "cert": "-----BEGIN\r\n <é> {{ .raw }}\n"}`)
 	got := Decrypt(t.Context(), "secrets.ejson", []byte(text), Options{Keys: KeySource{PrivateKey: keys.private}, Redactor: &redactor})
@@ -64,7 +66,7 @@ func TestDecrypt(t *testing.T) {
 	if diff := cmp.Diff(want, got.Objects[0].Object); diff != "" {
 		t.Error(diff)
 	}
-	if masked := redactor.Mask("-----BEGIN " + keys.private); masked != Masked+" "+Masked {
+	if masked := redactor.Mask("-----BEGIN " + keys.private); masked != redact.Masked+" "+redact.Masked {
 		t.Errorf("a value or the private key shows: %s", masked)
 	}
 }
@@ -178,3 +180,5 @@ func FuzzDecrypt(f *testing.F) {
 		}
 	})
 }
+
+func encode(text string) string { return base64.StdEncoding.EncodeToString([]byte(text)) }

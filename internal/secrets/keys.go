@@ -14,6 +14,7 @@ import (
 	"github.com/Shopify/ejson/crypto"
 
 	"github.com/kdeploy/kdeploy/internal/manifest"
+	"github.com/kdeploy/kdeploy/internal/redact"
 	"github.com/kdeploy/kdeploy/internal/stack"
 )
 
@@ -31,7 +32,7 @@ type KeySource struct {
 const keyRemedy = "put it in $EJSON_PRIVATE_KEY, or under the public key's name in --ejson-keydir or in the namespace's Secret " + stack.KeySecret
 
 // find returns the key pair for public, or else says where it looked.
-func (s KeySource) find(ctx context.Context, public [32]byte, redactor *Redactor) (pair *crypto.Keypair, missing string) {
+func (s KeySource) find(ctx context.Context, public [32]byte, redactor *redact.Redactor) (pair *crypto.Keypair, missing string) {
 	name := hex.EncodeToString(public[:])
 	type source struct {
 		name string

@@ -8,7 +8,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/kdeploy/kdeploy/internal/managed"
+	"github.com/kdeploy/kdeploy/internal/kube/managed"
 )
 
 const (
@@ -20,10 +20,10 @@ const (
 	KubectlClientSideManager = "kubectl-client-side-apply"
 )
 
-// AppliedLabels returns the labels that kdeploy or kubectl apply gave to this very object, and
+// appliedLabels returns the labels that kdeploy or kubectl apply gave to this very object, and
 // whether either of them applied it at all. Controllers copy annotations and labels to what they
 // make, so only managedFields, which the server writes, counts as proof.
-func AppliedLabels(live metav1.Object, kind string) (labels map[string]string, applied bool) {
+func appliedLabels(live metav1.Object, kind string) (labels map[string]string, applied bool) {
 	entries := live.GetManagedFields()
 	written := managed.By(entries, func(entry metav1.ManagedFieldsEntry) bool {
 		return entry.Manager == FieldManager || entry.Manager == KubectlManager || entry.Manager == KubectlClientSideManager
@@ -61,10 +61,8 @@ func describes(last metav1.PartialObjectMetadata, live metav1.Object, kind strin
 	return named && last.Kind == kind && (last.Namespace == "" || live.GetNamespace() == "" || last.Namespace == live.GetNamespace())
 }
 
-// ProvenMark is MarkOf, less the marks that controllers copied from one object to another.
-func ProvenMark(live metav1.Object, kind string) (selector string, marked bool) {
-	if selector, marked = MarkOf(live); marked {
-		_, marked = AppliedLabels(live, kind)
-	}
-	return selector, marked
+// OwnMark is MarkOf, but ignores a mark that a controller copied from another object.
+func OwnMark(live metav1.Object, kind string) (selector string, marked bool) {
+	selector, marked = MarkOf(live)
+	return selector, marked && WasApplied(live, kind)
 }

@@ -28,11 +28,3 @@ func (s Selector) Mark(object metav1.Object) {
 	annotations[MarkKey] = s.String()
 	object.SetAnnotations(annotations)
 }
-
-// Owns reports whether a live object is this stack's: marked by it, or unmarked and matching.
-func (s Selector) Owns(live metav1.Object) bool {
-	if mark, marked := MarkOf(live); marked {
-		return mark == s.String()
-	}
-	return s.Matches(live.GetLabels())
-}

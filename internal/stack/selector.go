@@ -1,4 +1,4 @@
-// Package stack holds a stack's identity, its marks on objects and its Lease.
+// Package stack says what a stack is: its selector, the mark that it puts on its objects, and which live objects are its own.
 package stack
 
 import (

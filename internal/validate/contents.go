@@ -5,24 +5,24 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/kdeploy/kdeploy/internal/kube"
 	"github.com/kdeploy/kdeploy/internal/stack"
-	"github.com/kdeploy/kdeploy/internal/workload"
 )
 
 // contents looks below metadata, for mistakes that the server accepts or explains badly.
 func (c check) contents() {
 	switch c.kind {
-	case workload.Service:
+	case kube.Service:
 		c.serviceReach()
-	case workload.ConfigMap:
+	case kube.ConfigMap:
 		c.eachString("data key", []string{"data"}, func(string, string, []string) {})
-	case workload.Pod:
+	case kube.Pod:
 		if policy := c.object.Field("spec", "restartPolicy"); policy == nil || policy == "Always" {
 			c.warn("a bare Pod is a task that must finish, but its restartPolicy is Always, the default, so it never can",
 				"set restartPolicy: Never, or make it a Deployment", "spec", "restartPolicy")
 		}
 	}
-	spec := workload.PodSpecPath(c.kind)
+	spec := kube.PodSpecPath(c.kind)
 	if spec == nil {
 		return
 	}

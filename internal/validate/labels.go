@@ -7,8 +7,8 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/validation"
 
+	"github.com/kdeploy/kdeploy/internal/kube"
 	"github.com/kdeploy/kdeploy/internal/manifest"
-	"github.com/kdeploy/kdeploy/internal/workload"
 )
 
 const (
@@ -32,13 +32,13 @@ func (c check) shown(key string, value any) string {
 }
 
 func (c check) labelsAndAnnotations() {
-	for _, template := range append([][]string{nil}, workload.TemplatePaths(c.kind)...) {
-		c.labels(workload.LabelsPath(template))
+	for _, template := range append([][]string{nil}, kube.TemplatePaths(c.kind)...) {
+		c.labels(kube.LabelsPath(template))
 		c.annotations(slices.Concat(template, []string{"metadata", "annotations"}))
 	}
-	if c.kind == workload.Service || c.kind == workload.ReplicationController {
+	if c.kind == kube.Service || c.kind == kube.ReplicationController {
 		c.labels([]string{"spec", "selector"})
-	} else if workload.TemplatePaths(c.kind) != nil {
+	} else if kube.TemplatePaths(c.kind) != nil {
 		c.labels([]string{"spec", "selector", "matchLabels"})
 	}
 }

@@ -7,7 +7,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/validation"
 
-	"github.com/kdeploy/kdeploy/internal/workload"
+	"github.com/kdeploy/kdeploy/internal/kube"
 )
 
 // nameRule is what a kind's names must look like.
@@ -63,7 +63,7 @@ func (c check) name() {
 		const longestPrefix = 58 // the server cuts it, and adds five characters
 		name = name[:min(len(name), longestPrefix)] + "xxxxx"
 	}
-	if c.kind == workload.Job && c.object.Field("spec", "manualSelector") == true {
+	if c.kind == kube.Job && c.object.Field("spec", "manualSelector") == true {
 		rule.longest = validation.DNS1123SubdomainMaxLength
 	}
 	remedy := templateHint(written, fmt.Sprintf("use up to %d %s; slug makes such a name from a branch's", rule.longest, rule.shape))

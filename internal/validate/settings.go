@@ -6,25 +6,19 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/kdeploy/kdeploy/internal/annotation"
+	"github.com/kdeploy/kdeploy/internal/problem"
 	"github.com/kdeploy/kdeploy/internal/stack"
-	"github.com/kdeploy/kdeploy/internal/suggest"
 )
 
-func allSettings() []stack.Setting {
-	return []stack.Setting{
-		stack.Lifecycle, stack.DeployMethodOverride, stack.Predeployed, stack.TimeoutOverride, stack.RequiredRollout,
-		stack.SkipEndpointValidation, stack.InstanceTimeout, stack.InstanceRolloutConditions, stack.Restart,
-	}
-}
-
 // choicesOf is nil for a setting whose values another package checks.
-func choicesOf(setting stack.Setting) []string {
+func choicesOf(setting annotation.Name) []string {
 	switch setting {
-	case stack.Lifecycle:
-		return []string{stack.LifecycleOwned, stack.LifecycleShared}
-	case stack.DeployMethodOverride:
-		return []string{stack.MethodCreate, stack.MethodReplace, stack.MethodReplaceForce}
-	case stack.Predeployed:
+	case annotation.Lifecycle:
+		return []string{annotation.LifecycleOwned, annotation.LifecycleShared}
+	case annotation.DeployMethodOverride:
+		return []string{annotation.MethodCreate, annotation.MethodReplace, annotation.MethodReplaceForce}
+	case annotation.Predeployed:
 		return []string{"true", "false"}
 	default:
 		return nil
@@ -33,14 +27,14 @@ func choicesOf(setting stack.Setting) []string {
 
 func (c check) settings() {
 	annotations := c.object.Map("metadata", "annotations")
-	if key := stack.Lifecycle.Keys()[0]; c.object.Field("metadata", "labels", key) != nil && annotations[key] == nil {
+	if key := annotation.Lifecycle.Keys()[0]; c.object.Field("metadata", "labels", key) != nil && annotations[key] == nil {
 		c.warn(key+" has no effect as a label", "move it to metadata.annotations", "metadata", "labels", key)
 	}
 	if len(annotations) == 0 {
 		return
 	}
 	known := []string{stack.MarkKey, stack.RunKey, "krane.shopify.io/prunable"}
-	for _, setting := range allSettings() {
+	for _, setting := range annotation.All() {
 		known = append(known, setting.Keys()...)
 		c.setting(setting, annotations)
 	}
@@ -48,7 +42,7 @@ func (c check) settings() {
 		if slices.Contains(known, key) {
 			continue
 		}
-		if nearest := suggest.Nearest(key, known); nearest != "" {
+		if nearest := problem.Nearest(key, known); nearest != "" {
 			c.warn("annotation "+quoted(key)+" means nothing to kdeploy", fmt.Sprintf("did you mean %q?", nearest), "metadata", "annotations", key)
 		} else if strings.HasPrefix(key, "kdeploy/") {
 			c.warn("annotation "+quoted(key)+" means nothing to kdeploy", "remove it, or give it a prefix of your own", "metadata", "annotations", key)
@@ -56,7 +50,7 @@ func (c check) settings() {
 	}
 }
 
-func (c check) setting(setting stack.Setting, annotations map[string]any) {
+func (c check) setting(setting annotation.Name, annotations map[string]any) {
 	var firstKey, firstValue string
 	for _, key := range setting.Keys() {
 		value, isText := annotations[key].(string)
@@ -66,7 +60,7 @@ func (c check) setting(setting stack.Setting, annotations map[string]any) {
 			c.refuse(fmt.Sprintf("annotation %s is %s", key, quoted(value)), `use "`+strings.Join(choices, `" or "`)+`"`, "metadata", "annotations", key)
 		case firstKey == "":
 			firstKey, firstValue = key, value
-		case value != firstValue && setting != stack.Restart: // its value is never read
+		case value != firstValue && setting != annotation.Restart: // its value is never read
 			c.refuse(fmt.Sprintf("annotations %s and %s disagree", firstKey, key), "keep one", "metadata", "annotations", key)
 		}
 	}

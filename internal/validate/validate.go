@@ -9,11 +9,10 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/validation"
 
+	"github.com/kdeploy/kdeploy/internal/kube"
 	"github.com/kdeploy/kdeploy/internal/manifest"
 	"github.com/kdeploy/kdeploy/internal/problem"
-	"github.com/kdeploy/kdeploy/internal/rollout/verdict"
 	"github.com/kdeploy/kdeploy/internal/stack"
-	"github.com/kdeploy/kdeploy/internal/workload"
 )
 
 // Options describe the deploy that objects are checked for.
@@ -46,7 +45,7 @@ func Objects(objects []*manifest.Object, options Options) Findings {
 	var findings Findings
 	first := make(map[identity]*manifest.Object, len(objects))
 	for _, object := range objects {
-		c := check{options, &findings, object, workload.KindOf(object.Unstructured)}
+		c := check{options, &findings, object, kube.KindOf(object.Unstructured)}
 		if !c.typeIsGiven() {
 			continue
 		}
@@ -56,7 +55,7 @@ func Objects(objects []*manifest.Object, options Options) Findings {
 		c.selector()
 		c.settings()
 		c.contents()
-		findings.Problems = append(findings.Problems, verdict.CheckAnnotations(object)...)
+		findings.Problems = append(findings.Problems, rolloutAnnotations(object)...)
 
 		id := identity{c.kind, cmp.Or(object.GetNamespace(), options.Namespace), object.GetName()}
 		if options.Global {

@@ -21,11 +21,6 @@ const (
 	slowPull = 2 * time.Minute
 )
 
-// Containers lists the statuses of a pod's containers, init containers first.
-func Containers(pod *corev1.Pod) []corev1.ContainerStatus {
-	return slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses)
-}
-
 func containerName(pod *corev1.Pod, name string) string {
 	if slices.ContainsFunc(pod.Spec.InitContainers, func(c corev1.Container) bool { return c.Name == name }) {
 		return "init container " + name

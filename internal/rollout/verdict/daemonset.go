@@ -5,6 +5,9 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+
+	"github.com/kdeploy/kdeploy/internal/annotation"
+	"github.com/kdeploy/kdeploy/internal/kube"
 )
 
 func daemonSet(set *appsv1.DaemonSet, subject Subject, view View) Verdict {
@@ -28,21 +31,21 @@ func daemonSet(set *appsv1.DaemonSet, subject Subject, view View) Verdict {
 		return ready("0 of %d pods replaced", desired)
 	case subject.Replaced != nil:
 		return proven(replacement(set.UID, *subject.Replaced, desired, updated, view))
-	case requirement(subject) == requireNone:
+	case requirement(subject) == annotation.RequireNone:
 		return notRequired()
 	case desired == 0:
 		return ready("no node is meant to run it")
 	case status.UpdatedNumberScheduled == desired && available == desired:
 		return proven(ready("%d of %d pods ready", desired, desired))
-	case set.Spec.UpdateStrategy.Type == appsv1.OnDeleteDaemonSetStrategyType && requirement(subject) != requireFull &&
+	case set.Spec.UpdateStrategy.Type == appsv1.OnDeleteDaemonSetStrategyType && requirement(subject) != annotation.RequireFull &&
 		status.UpdatedNumberScheduled < status.CurrentNumberScheduled:
 		return leftToDeletion(status.UpdatedNumberScheduled, desired)
 	}
 
-	pods := filter(updated(), isLive)
+	pods := filter(updated(), kube.IsActive)
 	if status.UpdatedNumberScheduled == desired && available > 0 {
-		up := tally(pods, IsReady)
-		excused := tally(pods, func(pod *corev1.Pod) bool { return !IsReady(pod) && isOutOfService(view.Node(nodeOf(pod))) })
+		up := tally(pods, kube.IsReady)
+		excused := tally(pods, func(pod *corev1.Pod) bool { return !kube.IsReady(pod) && isOutOfService(view.Node(nodeOf(pod))) })
 		if up > 0 && up <= available && up+excused == desired {
 			return proven(ready("%d of %d pods ready; the rest are on nodes that are cordoned or not ready", up, desired))
 		}

@@ -11,6 +11,8 @@ import (
 	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/util/intstr"
 	"k8s.io/utils/ptr"
+
+	"github.com/kdeploy/kdeploy/internal/annotation"
 )
 
 func deployment(d *appsv1.Deployment, subject Subject, view View) Verdict {
@@ -20,7 +22,7 @@ func deployment(d *appsv1.Deployment, subject Subject, view View) Verdict {
 		return unverified("paused, so its rollout is not awaited")
 	case status.ObservedGeneration < d.Generation:
 		return unobserved(d.Generation)
-	case requirement(subject) == requireNone:
+	case requirement(subject) == annotation.RequireNone:
 		return notRequired()
 	case desired == 0 && status.Replicas == 0:
 		return ready("scaled to 0 replicas")
@@ -75,10 +77,10 @@ func deployment(d *appsv1.Deployment, subject Subject, view View) Verdict {
 // neededReplicas is how many new replicas must be available; partial says that old ones may remain.
 func neededReplicas(d *appsv1.Deployment, required string) (needed int32, partial bool) {
 	desired := ptr.Deref(d.Spec.Replicas, 1)
-	if percent, ok := percentage(required); ok {
+	if percent, ok := annotation.Percentage(required); ok {
 		return int32(math.Ceil(float64(desired) * float64(percent) / 100)), true
 	}
-	if rolling := d.Spec.Strategy.RollingUpdate; required == requireMaxUnavailable && rolling != nil {
+	if rolling := d.Spec.Strategy.RollingUpdate; required == annotation.RequireMaxUnavailable && rolling != nil {
 		if unavailable, err := intstr.GetScaledValueFromIntOrPercent(rolling.MaxUnavailable, int(desired), false); err == nil {
 			// With no new pod at all, nothing would have been verified.
 			return min(desired, max(1, desired-int32(unavailable))), true

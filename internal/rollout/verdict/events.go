@@ -7,6 +7,8 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/kdeploy/kdeploy/internal/kube"
 )
 
 // LastSeen is when an event last occurred, whichever API it was recorded through.
@@ -78,6 +80,6 @@ func isRefusal(message string) bool {
 // quotaMayClear reports whether pods are on the move, so that a full quota may soon have room.
 func quotaMayClear(message string, pods []*corev1.Pod) bool {
 	return strings.Contains(message, "exceeded quota") && slices.ContainsFunc(pods, func(pod *corev1.Pod) bool {
-		return pod.DeletionTimestamp != nil || (isLive(pod) && !IsReady(pod))
+		return pod.DeletionTimestamp != nil || (kube.IsActive(pod) && !kube.IsReady(pod))
 	})
 }

@@ -8,17 +8,17 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"github.com/kdeploy/kdeploy/internal/workload"
+	"github.com/kdeploy/kdeploy/internal/kube"
 )
 
 // Gone is the verdict on an object that has vanished, given its last known state.
 func Gone(subject Subject, view View) Verdict {
 	last := subject.Object
-	if finished, _ := Finished(last); finished {
+	if finished, _ := kube.Finished(last); finished {
 		return Judge(subject, view)
 	}
 	_, expires, _ := unstructured.NestedInt64(last.Object, "spec", "ttlSecondsAfterFinished")
-	if workload.KindOf(last) != workload.Job || !expires {
+	if kube.KindOf(last) != kube.Job || !expires {
 		return failed("was deleted, replaced or relabelled while it was awaited")
 	}
 	// It may have finished and expired before the watch began, and left only an event.
@@ -39,7 +39,7 @@ func Superseded(ours, now *unstructured.Unstructured) (Verdict, bool) {
 	}
 	before, after := specOf(ours), specOf(now)
 	same := contains(after, before)
-	if workload.TemplatePaths(workload.KindOf(ours)) != nil {
+	if kube.TemplatePaths(kube.KindOf(ours)) != nil {
 		same = same && reflect.DeepEqual(before["template"], after["template"]) && before["paused"] == after["paused"]
 	}
 	if same {

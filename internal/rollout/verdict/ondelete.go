@@ -3,6 +3,8 @@ package verdict
 import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/kdeploy/kdeploy/internal/kube"
 )
 
 func leftToDeletion(updated, desired int32) Verdict {
@@ -14,13 +16,13 @@ func leftToDeletion(updated, desired int32) Verdict {
 func replacement(owner types.UID, replaced, desired int32, updated func() []*corev1.Pod, view View) Verdict {
 	needed := min(replaced, desired)
 	all, pods := view.Pods(owner), updated()
-	back := tally(pods, IsReady)
+	back := tally(pods, kube.IsReady)
 	leaving := tally(all, func(pod *corev1.Pod) bool { return pod.DeletionTimestamp != nil })
-	if back >= needed && back == tally(pods, isLive) && leaving == 0 {
+	if back >= needed && back == tally(pods, kube.IsActive) && leaving == 0 {
 		return ready("%d of %d pods replaced and ready", back, desired)
 	}
 	verdict := waiting("%d of %d pods replaced and ready", back, desired)
-	if tally(pods, isLive) < needed && leaving == 0 {
+	if tally(pods, kube.IsActive) < needed && leaving == 0 {
 		if fault, found := refusalFault(owner, all, view); found {
 			verdict.Faults = append(verdict.Faults, fault)
 		}

@@ -5,26 +5,9 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+
+	"github.com/kdeploy/kdeploy/internal/kube"
 )
-
-// IsReady reports whether a pod is ready and is not being deleted.
-func IsReady(pod *corev1.Pod) bool {
-	return isLive(pod) && podCondition(pod, corev1.PodReady).Status == corev1.ConditionTrue
-}
-
-// isLive leaves out pods that are evicted or otherwise over: their controller replaces them.
-func isLive(pod *corev1.Pod) bool {
-	return pod.DeletionTimestamp == nil && pod.Status.Phase != corev1.PodFailed && pod.Status.Phase != corev1.PodSucceeded
-}
-
-func podCondition(pod *corev1.Pod, kind corev1.PodConditionType) corev1.PodCondition {
-	for _, condition := range pod.Status.Conditions {
-		if condition.Type == kind {
-			return condition
-		}
-	}
-	return corev1.PodCondition{}
-}
 
 func filter(pods []*corev1.Pod, keep func(*corev1.Pod) bool) []*corev1.Pod {
 	return slices.DeleteFunc(slices.Clone(pods), func(pod *corev1.Pod) bool { return !keep(pod) })
@@ -49,7 +32,7 @@ type scrutiny struct {
 func (v Verdict) examine(pods []*corev1.Pod, rules scrutiny, view View) Verdict {
 	var faults []Fault
 	var faulty int32
-	for _, pod := range filter(pods, isLive) {
+	for _, pod := range filter(pods, kube.IsActive) {
 		found := podFaults(pod, rules, view)
 		if len(found) > 0 {
 			faulty++
@@ -60,7 +43,7 @@ func (v Verdict) examine(pods []*corev1.Pod, rules scrutiny, view View) Verdict 
 	if v.Witness = witness(pods, faults); v.Witness != nil {
 		v.Notes, v.ExitCode = append(v.Notes, podNotes(v.Witness)...), crashCode(v.Witness)
 	}
-	if faulty > rules.spare || faulty == tally(pods, isLive) {
+	if faulty > rules.spare || faulty == tally(pods, kube.IsActive) {
 		v.Faults = append(v.Faults, faults...)
 	}
 	for _, fault := range v.Faults {
@@ -73,7 +56,7 @@ func (v Verdict) examine(pods []*corev1.Pod, rules scrutiny, view View) Verdict 
 
 func podFaults(pod *corev1.Pod, rules scrutiny, view View) []Fault {
 	var faults []Fault
-	for _, container := range Containers(pod) {
+	for _, container := range kube.Containers(pod) {
 		oldRestarts := view.OldRestarts(pod, container)
 		if fault, found := startFault(pod, container); found {
 			faults = append(faults, fault)
@@ -91,7 +74,7 @@ func hasCrashed(pod *corev1.Pod) bool { return crashCode(pod) != nil }
 
 // crashCode is the exit code of a container that is down after a crash, or nil.
 func crashCode(pod *corev1.Pod) *int32 {
-	for _, container := range Containers(pod) {
+	for _, container := range kube.Containers(pod) {
 		if end := lastCrash(pod, container); end != nil {
 			return &end.ExitCode
 		}
@@ -106,7 +89,7 @@ func witness(pods []*corev1.Pod, faults []Fault) *corev1.Pod {
 	}
 	for _, tells := range []func(*corev1.Pod) bool{
 		func(pod *corev1.Pod) bool { return pod.DeletionTimestamp == nil && hasCrashed(pod) },
-		func(pod *corev1.Pod) bool { return isLive(pod) && !IsReady(pod) },
+		func(pod *corev1.Pod) bool { return kube.IsActive(pod) && !kube.IsReady(pod) },
 		func(pod *corev1.Pod) bool { return pod.Status.Phase == corev1.PodFailed },
 	} {
 		if found := filter(pods, tells); len(found) > 0 {
@@ -122,13 +105,13 @@ func podNotes(pod *corev1.Pod) []string {
 	note := func(format string, args ...any) {
 		notes = append(notes, "Pod/"+pod.Name+": "+fmt.Sprintf(format, args...))
 	}
-	if scheduled := podCondition(pod, corev1.PodScheduled); scheduled.Status == corev1.ConditionFalse {
+	if scheduled := kube.PodCondition(pod, corev1.PodScheduled); scheduled.Status == corev1.ConditionFalse {
 		note("not scheduled: %s", explained(scheduled.Reason, scheduled.Message))
 	}
 	if pod.Status.Reason != "" {
 		note("%s", explained(pod.Status.Reason, pod.Status.Message))
 	}
-	for _, container := range Containers(pod) {
+	for _, container := range kube.Containers(pod) {
 		name := containerName(pod, container.Name)
 		if end := lastCrash(pod, container); end != nil {
 			note("%s %s", name, ending(end))
@@ -145,7 +128,7 @@ func podNotes(pod *corev1.Pod) []string {
 			note("%s has had %s; its last run %s", name, count(container.RestartCount, "restart"), ending(end))
 		}
 	}
-	if state := podCondition(pod, corev1.PodReady); len(notes) == 0 && state.Reason == "ReadinessGatesNotReady" {
+	if state := kube.PodCondition(pod, corev1.PodReady); len(notes) == 0 && state.Reason == "ReadinessGatesNotReady" {
 		note("%s", oneLine(state.Message))
 	}
 	return notes

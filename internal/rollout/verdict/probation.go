@@ -7,6 +7,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/kdeploy/kdeploy/internal/kube"
 	"github.com/kdeploy/kdeploy/internal/result"
 )
 
@@ -47,17 +48,17 @@ func (v Verdict) proven(subject Subject, spec corev1.PodSpec, minReadySeconds in
 	if v.Status != result.Ready || !subject.Awaited || len(names) == 0 || time.Duration(minReadySeconds)*time.Second >= probation {
 		return v
 	}
-	live := filter(pods(), isLive)
+	live := filter(pods(), kube.IsActive)
 	young, restarts := len(live) == 0, 0
 	for _, pod := range live {
 		if hasCrashed(pod) {
 			restarts++ // Its workload's status has yet to catch up.
 		}
-		aliveAt := podCondition(pod, corev1.PodReady).LastTransitionTime.Time
+		aliveAt := kube.PodCondition(pod, corev1.PodReady).LastTransitionTime.Time
 		if subject.Written.After(aliveAt) {
 			aliveAt = subject.Written
 		}
-		for _, container := range Containers(pod) {
+		for _, container := range kube.Containers(pod) {
 			// These times are whole seconds, so one more is needed to be sure.
 			if run := container.State.Running; slices.Contains(names, container.Name) && (run == nil || aliveAt.Sub(run.StartedAt.Time) <= probation) {
 				young, restarts = true, restarts+int(container.RestartCount)

@@ -174,7 +174,7 @@ func (w *world) SelectedPods(set map[string]string) ([]*corev1.Pod, bool) {
 	return all(w, "Pod", func(pod *corev1.Pod) bool { return labels.SelectorFromSet(set).Matches(labels.Set(pod.Labels)) }), false
 }
 
-func (w *world) Leaving() []Leaver { return nil }
+func (w *world) PendingPrunes() []PendingPrune { return nil }
 
 func (w *world) OldRestarts(*corev1.Pod, corev1.ContainerStatus) int32 { return 0 }
 

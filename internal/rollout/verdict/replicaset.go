@@ -7,6 +7,8 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/utils/ptr"
+
+	"github.com/kdeploy/kdeploy/internal/annotation"
 )
 
 // refusalLimit outlasts the retry that a ReplicaSet makes about 20 seconds after the first refusal.
@@ -18,7 +20,7 @@ func replicaSet(set *appsv1.ReplicaSet, subject Subject, view View) Verdict {
 	switch {
 	case status.ObservedGeneration < set.Generation:
 		return unobserved(set.Generation)
-	case requirement(subject) == requireNone:
+	case requirement(subject) == annotation.RequireNone:
 		return notRequired()
 	case desired == 0 && status.Replicas == 0:
 		return ready("scaled to 0 replicas")

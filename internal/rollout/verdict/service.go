@@ -9,11 +9,12 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
 
-	"github.com/kdeploy/kdeploy/internal/stack"
+	"github.com/kdeploy/kdeploy/internal/annotation"
+	"github.com/kdeploy/kdeploy/internal/kube"
 )
 
 func service(s *corev1.Service, _ Subject, view View) Verdict {
-	needsPods := s.Spec.Type != corev1.ServiceTypeExternalName && len(s.Spec.Selector) > 0 && stack.SkipEndpointValidation.Of(s) != "true"
+	needsPods := s.Spec.Type != corev1.ServiceTypeExternalName && len(s.Spec.Selector) > 0 && annotation.SkipEndpointValidation.Of(s) != "true"
 	if s.Spec.Type != corev1.ServiceTypeLoadBalancer {
 		if !needsPods {
 			return ready("needs no pods")
@@ -25,7 +26,7 @@ func service(s *corev1.Service, _ Subject, view View) Verdict {
 		return waiting("its load balancer has no address yet")
 	}
 	// A load balancer need not have pods, but it must not lose them to the prune.
-	if needsPods && len(view.Leaving()) > 0 {
+	if needsPods && len(view.PendingPrunes()) > 0 {
 		if verdict, atRisk := backends(s.Spec.Selector, view); atRisk {
 			return verdict
 		}
@@ -41,14 +42,14 @@ func backends(selector map[string]string, view View) (verdict Verdict, atRisk bo
 	}
 	var pruned []string
 	stays := func(object metav1.Object) bool {
-		leaver, leaves := leavesWith(object, view.Leaving())
+		leaver, leaves := leavesWith(object, view.PendingPrunes())
 		if leaves {
 			pruned = append(pruned, leaver.Kind.Kind+"/"+leaver.Name)
 		}
 		return !leaves
 	}
 	pods, loading := view.SelectedPods(selector)
-	if live := tally(pods, func(pod *corev1.Pod) bool { return isLive(pod) && stays(pod) }); live > 0 {
+	if live := tally(pods, func(pod *corev1.Pod) bool { return kube.IsActive(pod) && stays(pod) }); live > 0 {
 		return ready("selects %s", count(live, "pod")), false
 	}
 	if !loading {

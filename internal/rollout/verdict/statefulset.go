@@ -8,6 +8,9 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/utils/ptr"
+
+	"github.com/kdeploy/kdeploy/internal/annotation"
+	"github.com/kdeploy/kdeploy/internal/kube"
 )
 
 func statefulSet(set *appsv1.StatefulSet, subject Subject, view View) Verdict {
@@ -36,13 +39,13 @@ func statefulSet(set *appsv1.StatefulSet, subject Subject, view View) Verdict {
 		return ready("0 of %d pods replaced", desired)
 	case subject.Replaced != nil:
 		return proven(replacement(set.UID, *subject.Replaced, desired, updated, view))
-	case requirement(subject) == requireNone:
+	case requirement(subject) == annotation.RequireNone:
 		return notRequired()
 	case desired == 0 && status.Replicas == 0:
 		return ready("scaled to 0 replicas")
 	case status.Replicas == desired && status.UpdatedReplicas == desired && available == desired:
 		return proven(ready("%d of %d replicas ready", desired, desired))
-	case onDelete && requirement(subject) != requireFull:
+	case onDelete && requirement(subject) != annotation.RequireFull:
 		return leftToDeletion(status.UpdatedReplicas, desired)
 	case partition >= desired && partition > 0:
 		return unverified("partition %d holds back every replica, so none is awaited", partition)
@@ -51,8 +54,8 @@ func statefulSet(set *appsv1.StatefulSet, subject Subject, view View) Verdict {
 	due := desired - partition
 	verdict := waiting("%d of %d replicas updated, %d of %d ready", status.UpdatedReplicas, due, available, desired)
 	if partition > 0 && status.Replicas == desired && status.UpdatedReplicas >= due {
-		isDue := func(pod *corev1.Pod) bool { return IsReady(pod) && Ordinal(set, pod) >= partition }
-		if available == desired || (tally(updated(), isDue) == due && tally(updated(), IsReady) == status.UpdatedReplicas && available >= due) {
+		isDue := func(pod *corev1.Pod) bool { return kube.IsReady(pod) && Ordinal(set, pod) >= partition }
+		if available == desired || (tally(updated(), isDue) == due && tally(updated(), kube.IsReady) == status.UpdatedReplicas && available >= due) {
 			return proven(ready("%d of %d replicas updated and ready; partition %d holds back the rest", due, desired, partition))
 		}
 	}
@@ -63,7 +66,7 @@ func statefulSet(set *appsv1.StatefulSet, subject Subject, view View) Verdict {
 		}
 	}
 	for _, pod := range pods {
-		if isLive(pod) && !IsReady(pod) && pod.Labels[appsv1.StatefulSetRevisionLabel] != status.UpdateRevision {
+		if kube.IsActive(pod) && !kube.IsReady(pod) && pod.Labels[appsv1.StatefulSetRevisionLabel] != status.UpdateRevision {
 			verdict.Notes = append(verdict.Notes, fmt.Sprintf(
 				"Pod/%s, of an earlier revision, is not ready, which can hold up a StatefulSet until that pod is deleted", pod.Name))
 			break

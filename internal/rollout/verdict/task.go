@@ -5,33 +5,15 @@ import (
 
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/utils/ptr"
 
-	"github.com/kdeploy/kdeploy/internal/workload"
+	"github.com/kdeploy/kdeploy/internal/annotation"
+	"github.com/kdeploy/kdeploy/internal/kube"
 )
-
-// MainContainerKey is kubectl's annotation for the container that matters most in a pod.
-const MainContainerKey = "kubectl.kubernetes.io/default-container"
-
-// Finished reports whether a Pod or a Job is over, and how. No other kind ever is.
-func Finished(object *unstructured.Unstructured) (finished, succeeded bool) {
-	switch workload.KindOf(object) {
-	case workload.Pod:
-		phase, _, _ := unstructured.NestedString(object.Object, "status", "phase")
-		succeeded = phase == string(corev1.PodSucceeded)
-		return succeeded || phase == string(corev1.PodFailed), succeeded
-	case workload.Job:
-		conditions := conditionsOf(object)
-		succeeded = conditions.find(string(batchv1.JobComplete)).isTrue()
-		return succeeded || conditions.find(string(batchv1.JobFailed)).isTrue(), succeeded
-	}
-	return false, false
-}
 
 func barePod(pod *corev1.Pod, _ Subject, view View) Verdict {
 	// A pod that is deleted while it runs also ends, even with code 0, but its work was cut short.
-	interrupted := ptr.Deref(pod.DeletionGracePeriodSeconds, 0) > 0 || podCondition(pod, corev1.DisruptionTarget).Status == corev1.ConditionTrue
+	interrupted := ptr.Deref(pod.DeletionGracePeriodSeconds, 0) > 0 || kube.PodCondition(pod, corev1.DisruptionTarget).Status == corev1.ConditionTrue
 	switch {
 	case pod.Status.Phase == corev1.PodSucceeded && interrupted:
 		return failed("was deleted or evicted while it ran")
@@ -73,12 +55,12 @@ func podFailure(pod *corev1.Pod) Verdict {
 
 // failedContainer is the container that failed a pod; its main one if several did.
 func failedContainer(pod *corev1.Pod) (found *corev1.ContainerStatus) {
-	for _, container := range Containers(pod) {
+	for _, container := range kube.Containers(pod) {
 		end := container.State.Terminated
 		if end == nil || end.ExitCode == 0 || runsForEver(pod, container.Name) {
 			continue
 		}
-		if found == nil || container.Name == pod.Annotations[MainContainerKey] {
+		if found == nil || container.Name == pod.Annotations[kube.DefaultContainerKey] {
 			found = &container
 		}
 	}
@@ -107,7 +89,7 @@ func job(j *batchv1.Job, subject Subject, view View) Verdict {
 	switch {
 	case ptr.Deref(j.Spec.Suspend, false):
 		return unverified("suspended, so it is not awaited")
-	case requirement(subject) == requireNone:
+	case requirement(subject) == annotation.RequireNone:
 		return notRequired()
 	}
 	verdict := waiting("%d of %d completions, %d active", j.Status.Succeeded, ptr.Deref(j.Spec.Completions, 1), j.Status.Active)

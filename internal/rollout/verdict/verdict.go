@@ -12,8 +12,9 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/kdeploy/kdeploy/internal/annotation"
+	"github.com/kdeploy/kdeploy/internal/kube"
 	"github.com/kdeploy/kdeploy/internal/result"
-	"github.com/kdeploy/kdeploy/internal/workload"
 )
 
 // Subject is an object up for judgement.
@@ -77,10 +78,10 @@ type Pace struct {
 // Judge gives the verdict on subject. It asks view only for what the object itself leaves open.
 func Judge(subject Subject, view View) Verdict {
 	object := subject.Object
-	if finished, _ := Finished(object); !finished && object.GetDeletionTimestamp() != nil {
+	if finished, _ := kube.Finished(object); !finished && object.GetDeletionTimestamp() != nil {
 		return failed("is being deleted")
 	}
-	judge, _ := ruleFor(workload.KindOf(object), subject.Definition)
+	judge, _ := ruleFor(kube.KindOf(object), subject.Definition)
 	return judge(subject, view)
 }
 
@@ -89,25 +90,25 @@ type rule func(Subject, View) Verdict
 // ruleFor returns a kind's rule and how long its objects may take.
 func ruleFor(kind schema.GroupKind, definition map[string]string) (rule, time.Duration) {
 	switch kind {
-	case workload.Deployment:
+	case kube.Deployment:
 		return typed(deployment), 7 * time.Minute
-	case workload.ReplicaSet:
+	case kube.ReplicaSet:
 		return typed(replicaSet), 5 * time.Minute
-	case workload.ReplicationController:
+	case kube.ReplicationController:
 		return typed(replicationController), 5 * time.Minute
-	case workload.StatefulSet:
+	case kube.StatefulSet:
 		return typed(statefulSet), 10 * time.Minute
-	case workload.DaemonSet:
+	case kube.DaemonSet:
 		return typed(daemonSet), 5 * time.Minute
-	case workload.Pod:
+	case kube.Pod:
 		return typed(barePod), 10 * time.Minute
-	case workload.Job:
+	case kube.Job:
 		return typed(job), 10 * time.Minute
-	case workload.Service:
+	case kube.Service:
 		return typed(service), 7 * time.Minute
-	case workload.Claim:
+	case kube.PVC:
 		return typed(claim), 5 * time.Minute
-	case workload.Definition:
+	case kube.CRD:
 		return customDefinition, 2 * time.Minute
 	case schema.GroupKind{Group: "autoscaling", Kind: "HorizontalPodAutoscaler"}:
 		return autoscaler, 3 * time.Minute
@@ -115,13 +116,13 @@ func ruleFor(kind schema.GroupKind, definition map[string]string) (rule, time.Du
 		return disruptionBudget, 10 * time.Second
 	case schema.GroupKind{Kind: "ResourceQuota"}:
 		return typed(quota), 30 * time.Second
-	case workload.CronJob, workload.ConfigMap, workload.Secret, workload.PodTemplate,
+	case kube.CronJob, kube.ConfigMap, kube.Secret, kube.PodTemplate,
 		schema.GroupKind{Kind: "ServiceAccount"},
 		schema.GroupKind{Group: "networking.k8s.io", Kind: "Ingress"},
 		schema.GroupKind{Group: "networking.k8s.io", Kind: "NetworkPolicy"}:
 		return func(Subject, View) Verdict { return ready("exists") }, 30 * time.Second
 	}
-	if HasConditions(definition) {
+	if annotation.HasConditions(definition) {
 		return customResource, 5 * time.Minute
 	}
 	return conventional, 5 * time.Minute
@@ -130,7 +131,7 @@ func ruleFor(kind schema.GroupKind, definition map[string]string) (rule, time.Du
 // typed adapts a rule that is written for a Go type.
 func typed[T any](judge func(*T, Subject, View) Verdict) rule {
 	return func(subject Subject, view View) Verdict {
-		object, err := workload.Typed[T](subject.Object)
+		object, err := kube.Typed[T](subject.Object)
 		if err != nil {
 			return failed("cannot be understood: %v", err)
 		}

@@ -22,8 +22,8 @@ type View interface {
 	Peer(labels map[string]string) *unstructured.Unstructured
 	// Workloads returns the namespace's Deployments and StatefulSets whose pods carry the labels.
 	Workloads(labels map[string]string) []*unstructured.Unstructured
-	// Leaving returns the objects that will be pruned once the subject is ready.
-	Leaving() []Leaver
+	// PendingPrunes returns the objects that will be pruned once the subject is ready.
+	PendingPrunes() []PendingPrune
 	// OldRestarts is how many of a container's restarts came before a change that may have cured it.
 	OldRestarts(pod *corev1.Pod, container corev1.ContainerStatus) int32
 	Node(name string) *corev1.Node

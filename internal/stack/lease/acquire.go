@@ -47,6 +47,34 @@ func (k Locker) Acquire(ctx context.Context, id ID, initial *Record) (*Lock, err
 	return k.AcquireFrom(ctx, id, initial, seen, err)
 }
 
+// AcquireExisting takes a stack's lock if it has a Lease. A user who may not use Leases gets a warning.
+func (k Locker) AcquireExisting(ctx context.Context, id ID) (*Lock, error) {
+	lock, err := k.Acquire(ctx, id, nil)
+	if errors.Is(err, ErrNotAllowed) {
+		k.WarnUnlocked()
+		return lock, nil
+	}
+	return lock, err
+}
+
+// WarnUnlocked says what a user loses by not being allowed to use Leases.
+func (k Locker) WarnUnlocked() {
+	k.Progress.Warn("this account may not use Leases, so nothing stops two commands from changing this stack at once; " +
+		"grant get, list, create, update and delete on leases.coordination.k8s.io")
+}
+
+// Peek reads a stack's Lease without locking it. It returns nil if there is none, or the user may not read it.
+func (k Locker) Peek(ctx context.Context, id ID) (*Lease, error) {
+	seen, err := Read(ctx, k.Cluster, id)
+	switch {
+	case apierrors.IsForbidden(err):
+		return nil, nil
+	case seen == nil:
+		return nil, k.Cluster.Explain(err)
+	}
+	return seen, seen.Unreadable
+}
+
 // AcquireFrom is Acquire for a caller that has already called Read, alongside other requests.
 func (k Locker) AcquireFrom(ctx context.Context, id ID, initial *Record, seen *Lease, err error) (*Lock, error) {
 	lock := &Lock{client: k.Cluster, id: id, holder: fmt.Sprintf("%s #%s", k.Holder, strings.ToLower(rand.Text()[:8]))}

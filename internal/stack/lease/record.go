@@ -16,6 +16,7 @@ import (
 
 	"github.com/kdeploy/kdeploy/internal/cluster"
 	"github.com/kdeploy/kdeploy/internal/problem"
+	"github.com/kdeploy/kdeploy/internal/stack"
 )
 
 const (
@@ -38,7 +39,13 @@ type ID struct {
 	Global   bool   `json:"global,omitempty"`
 }
 
-// Name is the Lease's name. A hash, since a selector can be longer than a name and has other characters.
+// Pairs is the stack's selector.
+func (id ID) Pairs() stack.Selector {
+	pairs, _ := stack.ParseLabels(id.Selector)
+	return pairs
+}
+
+// Name is the Lease's name. It is a hash, since a selector can be longer than a name and has other characters.
 func (id ID) Name() string {
 	scope := "stack"
 	if id.Global {
@@ -60,7 +67,7 @@ type Record struct {
 	TTLSeconds int64             `json:"ttlSeconds,omitempty"`
 	Expires    time.Time         `json:"expires,omitzero"`
 	Pinned     bool              `json:"pinned,omitempty"`
-	Claims     []types.UID       `json:"claims,omitempty"` // made by StatefulSets that have gone
+	PVCs       []types.UID       `json:"claims,omitempty"` // made by StatefulSets that have gone
 }
 
 // Renew notes a deploy at now and moves the expiry. A nil ttl keeps the earlier one; zero pins.

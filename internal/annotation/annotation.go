@@ -1,0 +1,69 @@
+// Package annotation names the annotations by which users configure kdeploy, and parses their values.
+package annotation
+
+import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+// Name is the name of an annotation, without its prefix.
+type Name string
+
+// The annotations.
+const (
+	Lifecycle                 Name = "lifecycle"
+	DeployMethodOverride      Name = "deploy-method-override"
+	Predeployed               Name = "predeployed"
+	TimeoutOverride           Name = "timeout-override"
+	RequiredRollout           Name = "required-rollout"
+	SkipEndpointValidation    Name = "skip-endpoint-validation"
+	InstanceTimeout           Name = "instance-timeout"
+	InstanceRolloutConditions Name = "instance-rollout-conditions"
+	Restart                   Name = "restart"
+)
+
+// All lists the annotations.
+func All() []Name {
+	return []Name{
+		Lifecycle, DeployMethodOverride, Predeployed, TimeoutOverride, RequiredRollout,
+		SkipEndpointValidation, InstanceTimeout, InstanceRolloutConditions, Restart,
+	}
+}
+
+// The values of Lifecycle.
+const (
+	LifecycleOwned  = "owned"
+	LifecycleShared = "shared"
+)
+
+// The values of DeployMethodOverride.
+const (
+	MethodCreate       = "create"
+	MethodReplace      = "replace"
+	MethodReplaceForce = "replace-force"
+)
+
+// Keys are the keys under which the annotation may be written; the first that is present counts.
+func (n Name) Keys() []string {
+	keys := []string{"kdeploy/" + string(n), "krane.shopify.io/" + string(n)}
+	if n == Restart {
+		keys = append(keys, "shipit.shopify.io/restart")
+	}
+	return keys
+}
+
+// In looks the annotation up in annotations.
+func (n Name) In(annotations map[string]string) (value string, found bool) {
+	for _, key := range n.Keys() {
+		if value, found = annotations[key]; found {
+			return value, true
+		}
+	}
+	return "", false
+}
+
+// Of is the annotation's value on object, or "".
+func (n Name) Of(object metav1.Object) string {
+	value, _ := n.In(object.GetAnnotations())
+	return value
+}
+
+// IsShared reports whether object must never be deleted.
+func IsShared(object metav1.Object) bool { return Lifecycle.Of(object) == LifecycleShared }

@@ -1,0 +1,119 @@
+package apply
+
+import (
+	"encoding/base64"
+	"reflect"
+	"slices"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	utiljson "k8s.io/apimachinery/pkg/util/json"
+	"k8s.io/kubectl/pkg/util"
+
+	"github.com/kdeploy/kdeploy/internal/annotation"
+	"github.com/kdeploy/kdeploy/internal/kube"
+	"github.com/kdeploy/kdeploy/internal/kube/managed"
+	"github.com/kdeploy/kdeploy/internal/stack"
+)
+
+const revisionKey = "deployment.kubernetes.io/revision"
+
+// lastApply is how a live object was applied before.
+type lastApply struct {
+	original       map[string]any // the configuration last applied; what it has and the template lacks is removed
+	serverSide     bool           // kdeploy has applied it on the server side
+	onlyServerSide bool           // and no client-side apply has a share in it
+}
+
+func readLastApply(live *unstructured.Unstructured) lastApply {
+	var past lastApply
+	entries := managed.Writers(live)
+	text, annotated := live.GetAnnotations()[stack.LastAppliedKey]
+	past.serverSide = slices.ContainsFunc(entries, appliedByKdeploy)
+	past.onlyServerSide = past.serverSide && !annotated && !slices.ContainsFunc(entries, wroteClientSide)
+
+	if !annotated || utiljson.Unmarshal([]byte(text), &past.original) != nil || past.original == nil {
+		fields := managed.By(live.GetManagedFields(), func(entry metav1.ManagedFieldsEntry) bool {
+			return appliedByKdeploy(entry) || earlierApplies(live)(entry)
+		})
+		past.original = runtime.DeepCopyJSON(fields.Extract(live.Object))
+		// What kubectl applied to a Secret as stringData is stored as data.
+		for key, value := range fields.At("stringData").Extract(kube.MapAt(live.Object, "data")) {
+			kube.SetAt(past.original, value, "data", key)
+		}
+	}
+	if kube.KindOf(live) == kube.Secret {
+		foldStringData(past.original)
+	}
+	// An annotation that was copied or exported holds fields that no patch may remove.
+	for _, field := range []string{"uid", "resourceVersion", "creationTimestamp", "generation", "managedFields", "selfLink"} {
+		unstructured.RemoveNestedField(past.original, "metadata", field)
+	}
+	unstructured.RemoveNestedField(past.original, "metadata", "annotations", stack.LastAppliedKey)
+	delete(past.original, "status")
+	return past
+}
+
+func appliedByKdeploy(entry metav1.ManagedFieldsEntry) bool {
+	return managed.Applied(entry, stack.FieldManager)
+}
+
+func wroteClientSide(entry metav1.ManagedFieldsEntry) bool {
+	return entry.Operation == metav1.ManagedFieldsOperationUpdate && entry.Subresource == "" &&
+		(entry.Manager == stack.FieldManager || entry.Manager == stack.KubectlClientSideManager)
+}
+
+// earlierApplies picks the entries of earlier applies of the whole object. Once kdeploy has marked an
+// object, what kubectl applies to it on the server side is taken for someone's addition.
+func earlierApplies(live *unstructured.Unstructured) func(metav1.ManagedFieldsEntry) bool {
+	_, marked := stack.MarkOf(live)
+	return func(entry metav1.ManagedFieldsEntry) bool {
+		return wroteClientSide(entry) || !marked && managed.Applied(entry, stack.KubectlManager)
+	}
+}
+
+// foldStringData restates what kubectl applied as stringData, which the server does not keep,
+// so that a key that has left the template is removed from data.
+func foldStringData(secret map[string]any) {
+	for key, value := range kube.MapAt(secret, "stringData") {
+		text, _ := value.(string)
+		kube.SetAt(secret, base64.StdEncoding.EncodeToString([]byte(text)), "data", key)
+	}
+	delete(secret, "stringData")
+}
+
+// lastApplied is the annotation as kubectl would write it. It leaves the mark out, so that kubectl
+// sees no change on its turn, and treats the mark as a foreign field to keep.
+func lastApplied(desired *unstructured.Unstructured) (string, error) {
+	text, err := util.GetModifiedConfiguration(desired, false, unstructured.UnstructuredJSONScheme)
+	unstructured.RemoveNestedField(desired.Object, "metadata", "annotations", stack.LastAppliedKey)
+	return string(text), err
+}
+
+// keepReplicas keeps a scaled workload at its size when the template stops setting one.
+func (p *Planner) keepReplicas(c *Change, past lastApply) {
+	before, wasSet := kube.MapAt(past.original, "spec")["replicas"]
+	now := kube.MapAt(c.Live.Object, "spec")["replicas"]
+	if kube.MapAt(c.desired.Object, "spec")["replicas"] != nil || now == nil {
+		return
+	}
+	autoscaled := p.Autoscaled.Has(c.ID())
+	if !autoscaled && (!wasSet || reflect.DeepEqual(before, now)) {
+		return
+	}
+	unstructured.RemoveNestedField(past.original, "spec", "replicas")
+	unstructured.RemoveNestedField(c.desired.Object, "spec", "replicas")
+	// Left out of these two writes, the field would go back to its default.
+	if past.onlyServerSide && wasSet || c.method() == annotation.MethodReplace {
+		kube.SetAt(c.desired.Object, now, "spec", "replicas")
+	}
+}
+
+// keepRestart carries a restart over into a replacement, which would otherwise roll the pods again.
+func keepRestart(desired, live *unstructured.Unstructured) {
+	path := []string{"spec", "template", "metadata", "annotations"}
+	if at, restarted := kube.MapAt(live.Object, path...)[kube.RestartedAtKey]; restarted && kube.MapAt(desired.Object, path...)[kube.RestartedAtKey] == nil {
+		kube.SetAt(desired.Object, at, append(path, kube.RestartedAtKey)...)
+	}
+}

@@ -1,0 +1,116 @@
+package apply
+
+import (
+	"context"
+	"fmt"
+	"reflect"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	utiljson "k8s.io/apimachinery/pkg/util/json"
+
+	"github.com/kdeploy/kdeploy/internal/annotation"
+	"github.com/kdeploy/kdeploy/internal/cluster"
+	"github.com/kdeploy/kdeploy/internal/duration"
+	"github.com/kdeploy/kdeploy/internal/kube"
+	"github.com/kdeploy/kdeploy/internal/prune"
+	"github.com/kdeploy/kdeploy/internal/result"
+)
+
+// whyReplace says why the live object has to go whatever the template holds, or returns "".
+func whyReplace(c *Change) string {
+	switch {
+	case c.Live.GetDeletionTimestamp() != nil:
+		return "the old one is being deleted"
+	case c.Live.GetUID() == c.deleteFirst:
+		return "it cannot be updated in place"
+	case !c.IsPodOrJob() || c.createdByThisDeploy():
+		return ""
+	case c.IsTask():
+		return "a task runs in every deploy"
+	case c.method() == annotation.MethodReplaceForce:
+		return "its deploy method is replace-force"
+	}
+	if finished, succeeded := kube.Finished(c.Live); finished && !succeeded {
+		return "its last run failed"
+	}
+	return ""
+}
+
+// whyChangeReplaces says why a change to the object means creating it again, or returns "".
+// immutable is set if the server has refused to make that change in place.
+func (p *Planner) whyChangeReplaces(c *Change, immutable bool) string {
+	if c.method() == annotation.MethodReplaceForce {
+		return "its deploy method is replace-force"
+	}
+	if !c.IsPodOrJob() || c.posted != nil {
+		return ""
+	}
+	finished, _ := kube.Finished(c.Live)
+	suspended := kube.MapAt(c.Live.Object, "spec")["suspend"] == true
+	awaited := p.AwaitJobs && !suspended && annotation.RequiredRollout.Of(c.Live) != "none"
+	if finished || immutable && awaited {
+		return "it has changed since its last run"
+	}
+	return ""
+}
+
+func (p *Planner) planReplacement(c *Change, reason string) error {
+	c.Action, c.Reason, c.deleteFirst, c.Preview = result.Replaced, reason, c.Live.GetUID(), nil
+	c.desired = p.desired(c)
+	return p.planCreation(c)
+}
+
+// checkReplacement refuses to replace an object that must not be deleted.
+func (a *Applier) checkReplacement(ctx context.Context, c *Change) error {
+	if c.Action != result.Replaced || c.Live.GetDeletionTimestamp() != nil {
+		return nil
+	}
+	obstacle, err := a.Pruner.WhyNotReplace(ctx, cluster.Object{Kind: c.Kind, Object: c.Live})
+	if err != nil || obstacle == "" {
+		return err
+	}
+	return c.Source.Problem(fmt.Sprintf("it would have to be deleted and created again (%s), but %s", c.Reason, obstacle),
+		"leave it as it is, or give the new one another name")
+}
+
+// withoutOwnAllocations leaves out of a Service's dry run the ports and addresses that its old self
+// still holds. The server allocates before it validates, so that clash would hide any real fault.
+func withoutOwnAllocations(body []byte, old *unstructured.Unstructured) []byte {
+	var service map[string]any
+	if utiljson.Unmarshal(body, &service) != nil {
+		return body
+	}
+	spec, held := kube.MapAt(service, "spec"), kube.MapAt(old.Object, "spec")
+	for _, field := range []string{"clusterIP", "clusterIPs", "healthCheckNodePort"} {
+		if reflect.DeepEqual(spec[field], held[field]) && held["clusterIP"] != "None" {
+			delete(spec, field)
+		}
+	}
+	for _, port := range kube.ItemsAt(spec, "ports") {
+		if slices.ContainsFunc(kube.ItemsAt(held, "ports"), func(own map[string]any) bool { return reflect.DeepEqual(own["nodePort"], port["nodePort"]) }) {
+			delete(port, "nodePort")
+		}
+	}
+	body, _ = utiljson.Marshal(service) // it was JSON a moment ago
+	return body
+}
+
+// deleteOld deletes the object that is being replaced, and waits until its name is free.
+func (a *Applier) deleteOld(ctx context.Context, c *Change) error {
+	limited, cancel := context.WithTimeout(ctx, prune.WaitLimit)
+	defer cancel()
+	finalizers, err := a.Pruner.DeleteToReplace(limited, cluster.Object{Kind: c.Kind, Object: c.Live})
+	if err == nil || limited.Err() != context.DeadlineExceeded {
+		return err
+	}
+	cause := "the old object was deleted and has not gone"
+	if ctx.Err() == nil {
+		cause += " within " + duration.Format(prune.WaitLimit)
+	}
+	if len(finalizers) > 0 {
+		cause += "; finalizers hold it: " + strings.Join(finalizers, ", ")
+	}
+	return result.Expired{Problem: c.Source.Problem(cause, "deploy again once it has gone")}
+}

@@ -1,0 +1,174 @@
+package cluster
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/kdeploy/kdeploy/internal/kube"
+	"github.com/kdeploy/kdeploy/internal/parallel"
+	"github.com/kdeploy/kdeploy/internal/problem"
+	"github.com/kdeploy/kdeploy/internal/result"
+)
+
+// listsAtOnce covers a plain cluster's kinds in one round trip, within one connection's streams.
+const listsAtOnce = 64
+
+// Object is a live object: all of it, or only its metadata.
+type Object struct {
+	Kind Kind
+	metav1.Object
+}
+
+// Ref names the object.
+func (o Object) Ref() result.Ref { return o.Kind.Ref(o.GetName()) }
+
+// ID identifies the object, whatever its API version.
+func (o Object) ID() kube.Name { return kube.Name{Kind: o.Kind.GroupKind(), Name: o.GetName()} }
+
+// Whole is the object with its spec and status, or nil if only its metadata was read.
+func (o Object) Whole() *unstructured.Unstructured {
+	whole, _ := o.Object.(*unstructured.Unstructured)
+	return whole
+}
+
+// Search says which objects to list.
+type Search struct {
+	Selector string
+	Whole    []Kind // kinds to read in full
+	Metadata []Kind // more kinds; those in Whole, at whatever version, are not read again
+	// Required are the kinds, as Kind.group, that the stack is known to use. It is an error not to see one of those.
+	Required []string
+	Quiet    bool // do not warn of skipped kinds, because an earlier search has
+}
+
+// Listing is what a search found.
+type Listing struct {
+	Objects []Object       // by kind and name
+	Skipped map[Kind]error // the kinds that could not be listed
+}
+
+// Searchable lists the kinds in which a stack can have objects: all of one scope that can be listed and
+// deleted, less those that only the cluster itself writes.
+func (c *Catalog) Searchable(global bool) []Kind {
+	return slices.DeleteFunc(c.Deletable(!global), func(kind Kind) bool {
+		return !kind.Custom() && (kind.Kind == "Event" || kind.Kind == "ControllerRevision")
+	})
+}
+
+// Search lists every kind at once. A list that failed is never taken for an empty one: it is an
+// error, or a warning where the stack can do without that kind.
+func (c *Client) Search(ctx context.Context, catalog *Catalog, search Search) (Listing, error) {
+	kinds := slices.Clone(search.Whole)
+	for _, kind := range search.Metadata {
+		if !slices.ContainsFunc(search.Whole, func(whole Kind) bool { return whole.GroupKind() == kind.GroupKind() }) {
+			kinds = append(kinds, kind)
+		}
+	}
+	found := make([][]Object, len(kinds))
+	failures := make([]error, len(kinds))
+	_ = parallel.Each(listsAtOnce, kinds, func(i int, kind Kind) error {
+		found[i], failures[i] = c.listKind(ctx, kind, search.Selector, i < len(search.Whole))
+		return nil
+	})
+	if ctx.Err() != nil {
+		return Listing{}, ctx.Err()
+	}
+
+	listing := Listing{Objects: slices.Concat(found...), Skipped: map[Kind]error{}}
+	for i, err := range failures {
+		if err != nil {
+			listing.Skipped[kinds[i]] = c.Explain(err)
+		}
+	}
+	slices.SortStableFunc(listing.Objects, func(a, b Object) int {
+		return cmp.Or(cmp.Compare(a.Kind.Kind, b.Kind.Kind), cmp.Compare(a.GetName(), b.GetName()))
+	})
+	warnings, err := listing.checkSkipped(catalog, search.Required)
+	if !search.Quiet {
+		for _, warning := range warnings {
+			c.warn(warning)
+		}
+	}
+	return listing, err
+}
+
+func (c *Client) listKind(ctx context.Context, kind Kind, selector string, whole bool) (objects []Object, err error) {
+	if whole {
+		list, err := c.List(ctx, kind.Resource(), c.NamespaceFor(kind), metav1.ListOptions{LabelSelector: selector})
+		if err != nil {
+			return nil, err
+		}
+		for i := range list.Items {
+			objects = append(objects, Object{kind, &list.Items[i]})
+		}
+		return objects, nil
+	}
+	if kind.Custom() {
+		ctx = Impatient(ctx)
+	}
+	items, err := c.ListMetadata(ctx, kind, selector)
+	for i := range items {
+		objects = append(objects, Object{kind, &items[i]})
+	}
+	return objects, err
+}
+
+// checkSkipped returns an error for a required kind that was skipped, and for a built-in kind that failed for
+// any reason but a missing permission. It returns warnings for the others.
+func (l Listing) checkSkipped(catalog *Catalog, required []string) (warnings []string, err error) {
+	var problems problem.List
+	var forbidden []string
+	for kind, err := range l.Skipped {
+		resource := kind.Resource().GroupResource().String()
+		needed := slices.Contains(required, kind.GroupKind().String())
+		switch {
+		case apierrors.IsForbidden(err) && needed:
+			problems = append(problems, problem.Problem{
+				Cause:  fmt.Sprintf("the stack uses %s, and this account may not list them, so their state is unknown", resource),
+				Remedy: "grant it list on " + resource,
+			})
+		case apierrors.IsForbidden(err):
+			forbidden = append(forbidden, kind.Plural)
+		case needed || !kind.Custom():
+			problems = append(problems, listFailure(resource, err))
+		case !apierrors.IsNotFound(err): // not found: its CRD has just been deleted
+			warnings = append(warnings, fmt.Sprintf("skipped %s, which cannot be listed: %v", resource, err))
+		}
+	}
+	for _, group := range catalog.Unavailable {
+		if slices.ContainsFunc(required, func(kind string) bool { return schema.ParseGroupKind(kind).Group == group }) {
+			problems = append(problems, Unavailable(group))
+		} else {
+			warnings = append(warnings, fmt.Sprintf("skipped the API group %s, which is unavailable", group))
+		}
+	}
+	if slices.Sort(forbidden); len(forbidden) > 0 {
+		warnings = append(warnings, "skipped kinds that this account may not list: "+strings.Join(slices.Compact(forbidden), ", "))
+	}
+	slices.Sort(warnings)
+	slices.SortFunc(problems, func(a, b problem.Problem) int { return cmp.Compare(a.Cause, b.Cause) })
+	return warnings, slices.Compact(problems).Err()
+}
+
+func listFailure(resource string, err error) problem.Problem {
+	if p := problem.From(err)[0]; p.Remedy != "" {
+		return p
+	}
+	return problem.Problem{Cause: fmt.Sprintf("cannot list %s: %v", resource, err), Remedy: "run the command again when the cluster is well"}
+}
+
+// Unavailable is the problem of needing an API group that does not answer.
+func Unavailable(group string) problem.Problem {
+	return problem.Problem{
+		Cause:  fmt.Sprintf("the stack uses the API group %s, which is unavailable", group),
+		Remedy: "`kubectl get apiservices` shows why; run the command again when it is back",
+	}
+}

@@ -1,0 +1,136 @@
+// Package watch keeps a local copy of some of a cluster's objects. Unlike an informer it says when
+// the copy cannot be trusted, keeps the last state of what was deleted, and logs nothing.
+package watch
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	apiwatch "k8s.io/apimachinery/pkg/watch"
+
+	"github.com/kdeploy/kdeploy/internal/cluster"
+)
+
+const (
+	// watchSpan is how long one watch lasts. A connection that outlives it has died silently.
+	watchSpan    = time.Minute
+	watchOverrun = 10 * time.Second
+
+	firstPause   = 100 * time.Millisecond
+	longestPause = 2 * time.Second
+	// A refusal is asked again, if rarely, because a server that is starting refuses everyone.
+	longestRefusedPause = 30 * time.Second
+)
+
+var errDropped = errors.New("the watch was dropped")
+
+// Event is a change to a source's objects. With no field set, it says that a broken watch works again.
+type Event[T metav1.Object] struct {
+	Listed  bool // Objects are all that there are
+	Deleted bool // Objects are gone, or no longer match
+	Objects []T
+	Err     error
+	// ListFailed says that Err comes from a list, which has used up its retries, and not from a watch.
+	ListFailed bool
+}
+
+// Update is an Event about whole objects.
+type Update = Event[*unstructured.Unstructured]
+
+// List reads the objects once. It returns the version from which to watch them.
+func (s Source[T]) List(ctx context.Context) (event Event[T], version string) {
+	objects, version, err := s.list(ctx, s.options)
+	return Event[T]{Listed: err == nil, Objects: objects, Err: err, ListFailed: err != nil}, version
+}
+
+// Follow sends the objects and then every change to them, until ctx ends.
+func (s Source[T]) Follow(ctx context.Context, send func(Event[T])) {
+	follower := follower[T]{source: s, send: send}
+	pause := firstPause
+	for {
+		began := time.Now()
+		listFailed, err := follower.catchUp(ctx)
+		if ctx.Err() != nil {
+			return
+		}
+		if err != nil {
+			follower.broken = true
+			send(Event[T]{Err: err, ListFailed: listFailed})
+		}
+		if time.Since(began) > longestPause {
+			pause = firstPause
+		}
+		if cluster.Sleep(ctx, pause) != nil {
+			return
+		}
+		if apierrors.IsForbidden(err) {
+			pause = min(4*pause, longestRefusedPause)
+		} else {
+			pause = min(2*pause, longestPause)
+		}
+	}
+}
+
+type follower[T metav1.Object] struct {
+	source  Source[T]
+	send    func(Event[T])
+	version string // where the next watch starts; "" calls for a list
+	broken  bool
+}
+
+// catchUp lists if it must, and then watches until the watch ends.
+func (f *follower[T]) catchUp(ctx context.Context) (listFailed bool, err error) {
+	if f.version == "" {
+		update, version := f.source.List(ctx)
+		if update.Err != nil {
+			return true, update.Err
+		}
+		f.version, f.broken = version, false
+		f.send(update)
+	}
+	err = f.watch(ctx)
+	// An answer from the server means that this version has expired or that the account may only
+	// list. Either way a list is the way on, and the copy is not at fault unless that fails too.
+	if _, answered := errors.AsType[*apierrors.StatusError](err); answered {
+		f.version = ""
+		return false, nil
+	}
+	return false, err
+}
+
+func (f *follower[T]) watch(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, watchSpan+watchOverrun)
+	defer cancel()
+	options := f.source.options
+	options.ResourceVersion, options.AllowWatchBookmarks, options.TimeoutSeconds = f.version, true, new(int64(watchSpan.Seconds()))
+	stream, err := f.source.watch(ctx, options)
+	if err != nil {
+		return err
+	}
+	defer stream.Stop()
+	if f.broken {
+		f.broken = false
+		f.send(Event[T]{})
+	}
+	began := time.Now()
+	for event := range stream.ResultChan() {
+		object, isObject := event.Object.(T)
+		if event.Type == apiwatch.Error || !isObject {
+			f.version = ""
+			return errDropped
+		}
+		f.version = object.GetResourceVersion()
+		if event.Type != apiwatch.Bookmark {
+			f.source.read(object)
+			f.send(Event[T]{Deleted: event.Type == apiwatch.Deleted, Objects: []T{object}})
+		}
+	}
+	if ctx.Err() != nil || time.Since(began) < watchSpan-time.Second {
+		return errDropped
+	}
+	return nil
+}

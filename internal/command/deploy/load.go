@@ -1,0 +1,96 @@
+package deploy
+
+import (
+	"context"
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"strings"
+	"sync"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/kdeploy/kdeploy/internal/cluster"
+	"github.com/kdeploy/kdeploy/internal/command"
+	"github.com/kdeploy/kdeploy/internal/input"
+	"github.com/kdeploy/kdeploy/internal/plan"
+	"github.com/kdeploy/kdeploy/internal/result"
+	"github.com/kdeploy/kdeploy/internal/stack"
+	"github.com/kdeploy/kdeploy/internal/stack/lease"
+	"github.com/kdeploy/kdeploy/internal/validate"
+)
+
+// serverInfo is what is read from the cluster while the input loads, before the lock is taken.
+type serverInfo struct {
+	catalog  *cluster.Catalog
+	id       lease.ID
+	lease    *lease.Lease
+	leaseErr error
+}
+
+// load renders and validates the input, while the first round of requests is under way.
+func load(ctx context.Context, env command.Env, opts Options, res *result.Result) (input.Bundle, serverInfo, error) {
+	env.Progress.Phase(result.Validating)
+	server := serverInfo{id: lease.ID{Selector: opts.Input.Selector.String(), Global: opts.Input.Global}}
+	reading, stopReading := context.WithCancel(ctx)
+	defer stopReading()
+	var requests sync.WaitGroup
+	var discoveryErr error
+	requests.Go(func() {
+		if opts.Input.Global {
+			server.catalog, discoveryErr = env.Cluster.Discover(reading)
+		} else {
+			server.catalog, discoveryErr = env.Discover(reading, res)
+		}
+	})
+	requests.Go(func() { server.lease, server.leaseErr = lease.Read(reading, env.Cluster, server.id) })
+	requests.Go(func() {
+		if warning := env.Cluster.VersionWarning(reading); warning != "" {
+			env.Progress.Warn(warning)
+		}
+	})
+
+	bundle, err := loadBundle(ctx, env, opts)
+	if err != nil {
+		stopReading()
+	}
+	if requests.Wait(); err == nil {
+		err = discoveryErr
+	}
+	if err == nil {
+		err = plan.CheckKinds(bundle, server.catalog)
+	}
+	return bundle, server, err
+}
+
+func loadBundle(ctx context.Context, env command.Env, opts Options) (input.Bundle, error) {
+	opts.Input.Keys.Cluster = func(ctx context.Context, publicKey string) (string, error) {
+		return readKey(ctx, env.Cluster, publicKey)
+	}
+	bundle, err := input.Load(ctx, opts.Input)
+	for _, warning := range bundle.Warnings {
+		env.Progress.Warn(warning)
+	}
+	if opts.Input.Global {
+		return bundle, err
+	}
+	warning, problems := validate.Namespace(env.Cluster.Namespace, opts.Protected, opts.Plan.Prune)
+	if warning != "" {
+		env.Progress.Warn(warning)
+	}
+	return bundle, errors.Join(problems.Err(), err)
+}
+
+// readKey reads an ejson private key from the namespace. It returns "" if that has none.
+func readKey(ctx context.Context, client *cluster.Client, publicKey string) (string, error) {
+	keys, err := client.Find(ctx, cluster.Secrets, stack.KeySecret)
+	if keys == nil {
+		return "", client.Explain(err)
+	}
+	encoded, _, _ := unstructured.NestedString(keys.Object, "data", publicKey)
+	key, err := base64.StdEncoding.DecodeString(encoded)
+	if err != nil {
+		return "", fmt.Errorf("its entry %s is not base64", publicKey)
+	}
+	return strings.TrimSpace(string(key)), nil
+}

@@ -1,0 +1,98 @@
+package deploy
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"github.com/kdeploy/kdeploy/internal/command"
+	"github.com/kdeploy/kdeploy/internal/input"
+	"github.com/kdeploy/kdeploy/internal/plan"
+	"github.com/kdeploy/kdeploy/internal/problem"
+	"github.com/kdeploy/kdeploy/internal/result"
+	"github.com/kdeploy/kdeploy/internal/stack/lease"
+)
+
+var errTTLNeedsLease = problem.Problem{
+	Cause:  "--ttl is kept in the stack's Lease, and this account may not use Leases",
+	Remedy: "grant it get, list, create, update and delete on leases.coordination.k8s.io, or leave out --ttl",
+}
+
+// lockAndRead takes the lock, and reads the cluster as its holder sees it. While a free lock is being taken the
+// lists are already under way, and they are used if the Lease shows that nobody held the lock in between.
+func lockAndRead(ctx context.Context, env command.Env, bundle input.Bundle, server serverInfo, opts Options) (*lease.Lock, plan.Live, error) {
+	var live plan.Live
+	var readErr error
+	var early sync.WaitGroup
+	readingEarly, stopEarly := context.WithCancel(ctx)
+	defer early.Wait()
+	defer stopEarly()
+	if server.lease.Free() {
+		record := server.lease.Record
+		early.Go(func() {
+			live, readErr = plan.Read(readingEarly, env.Cluster, server.catalog, bundle, record, opts.Plan)
+		})
+	}
+	lock, err := acquire(ctx, env, server, opts.TTL)
+	if err != nil {
+		return nil, plan.Live{}, err
+	}
+	env.Progress.Phase(result.Planning)
+	if !lock.Uncontested() {
+		stopEarly()
+	}
+	defer context.AfterFunc(lock.Context(), stopEarly)()
+	if early.Wait(); !lock.Uncontested() {
+		live, readErr = plan.Read(lock.Context(), env.Cluster, server.catalog, bundle, lock.Record(), opts.Plan)
+	}
+	if readErr != nil {
+		return nil, plan.Live{}, releaseUnchanged(env, lock, readErr)
+	}
+	return lock, live, nil
+}
+
+func acquire(ctx context.Context, env command.Env, server serverInfo, ttl *time.Duration) (*lease.Lock, error) {
+	env.Progress.Phase(result.Locking)
+	var initial lease.Record
+	initial.Renew(time.Now(), ttl)
+	lock, err := env.Locker.AcquireFrom(ctx, server.id, &initial, server.lease, server.leaseErr)
+	switch {
+	case !errors.Is(err, lease.ErrNotAllowed):
+		return lock, err
+	case ttl != nil:
+		return nil, errTTLNeedsLease
+	}
+	env.Locker.WarnUnlocked()
+	return lock, nil
+}
+
+// readUnlocked is lockAndRead for a diff: it refuses the same things.
+func readUnlocked(ctx context.Context, env command.Env, bundle input.Bundle, server serverInfo, opts Options) (plan.Live, error) {
+	var record lease.Record
+	switch forbidden := apierrors.IsForbidden(server.leaseErr); {
+	case forbidden && opts.TTL != nil:
+		return plan.Live{}, errTTLNeedsLease
+	case server.leaseErr != nil && !forbidden:
+		return plan.Live{}, env.Cluster.Explain(server.leaseErr)
+	case server.lease != nil && server.lease.Unreadable != nil:
+		return plan.Live{}, server.lease.Unreadable
+	case server.lease != nil:
+		record = server.lease.Record
+	}
+	env.Progress.Phase(result.Planning)
+	return plan.Read(ctx, env.Cluster, server.catalog, bundle, record, opts.Plan)
+}
+
+// releaseUnchanged frees the lock after a refusal, which it returns. A stack that was never written keeps no Lease.
+func releaseUnchanged(env command.Env, lock *lease.Lock, refusal error) error {
+	refusal = result.Blame(lock.Context(), refusal)
+	if record := lock.Record(); record.Result != "" {
+		result.WarnIf(env.Progress, lock.Release(record))
+	} else {
+		result.WarnIf(env.Progress, lock.Remove())
+	}
+	return refusal
+}

@@ -1,0 +1,130 @@
+package destroy
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/kdeploy/kdeploy/internal/cluster"
+	"github.com/kdeploy/kdeploy/internal/command"
+	"github.com/kdeploy/kdeploy/internal/problem"
+	"github.com/kdeploy/kdeploy/internal/prune"
+	"github.com/kdeploy/kdeploy/internal/result"
+	"github.com/kdeploy/kdeploy/internal/stack"
+	"github.com/kdeploy/kdeploy/internal/stack/lease"
+)
+
+// destroyer removes one stack.
+type destroyer struct {
+	command.Env
+	id         lease.ID
+	catalog    *cluster.Catalog
+	deleteData bool
+	approved   sets.Set[types.UID] // all that may be deleted, if the user was asked; else nil
+
+	removal prune.Removal
+	begun   bool
+}
+
+func (d *destroyer) plan(ctx context.Context, record lease.Record) (*prune.Pruner, error) {
+	d.Progress.Phase(result.Planning)
+	live, err := d.Cluster.Search(ctx, d.catalog, cluster.Search{Selector: d.id.Selector, Metadata: d.catalog.Searchable(d.id.Global), Required: record.Kinds})
+	if err != nil {
+		return nil, err
+	}
+	pruner := prune.New(d.Cluster, d.catalog, prune.Scope{Selector: d.id.Pairs(), Global: d.id.Global, DeleteData: d.deleteData, Destroy: true})
+	d.removal, err = pruner.PlanRemoval(ctx, live.Objects, record.PVCs)
+	return pruner, err
+}
+
+// preview plans without the lock.
+func (d *destroyer) preview(ctx context.Context) error {
+	var record lease.Record
+	seen, err := d.Locker.Peek(ctx, d.id)
+	if err != nil {
+		return err
+	}
+	if seen != nil {
+		record = seen.Record
+	}
+	_, err = d.plan(ctx, record)
+	return err
+}
+
+// run removes the stack and frees its lock, if wanted still says so of the record that it finds there.
+func (d *destroyer) run(ctx context.Context, lock *lease.Lock, wanted func(lease.Record) bool) error {
+	record := lock.Record()
+	if !wanted(record) {
+		result.WarnIf(d.Progress, lock.Release(record))
+		return nil
+	}
+	pruner, err := d.plan(lock.Context(), record)
+	if err == nil {
+		err = d.checkApproved()
+	}
+	if err == nil && !lock.Real() && len(d.removal.PVCs) > 0 {
+		// Once a StatefulSet has gone, only a record can say whose its PVCs were.
+		switch created, err := d.Locker.Acquire(ctx, d.id, &lease.Record{}); {
+		case err == nil:
+			return d.run(ctx, created, wanted)
+		case !errors.Is(err, lease.ErrNotAllowed):
+			return err
+		case !d.deleteData:
+			d.Progress.Warn("without a Lease the StatefulSets' claims cannot be recorded, so no later destroy will find them; delete them by hand")
+		}
+	}
+	if err == nil {
+		record.Result, record.PVCs = lease.Unfinished, d.removal.PVCs
+		err = lock.Save(record)
+	}
+	if err != nil {
+		err = result.Blame(lock.Context(), err)
+		result.WarnIf(d.Progress, lock.Release(lock.Record()))
+		return err
+	}
+	return d.remove(lock, pruner, record)
+}
+
+// remove makes the deletions, and then deletes the Lease or records why it stays.
+func (d *destroyer) remove(lock *lease.Lock, pruner *prune.Pruner, record lease.Record) (err error) {
+	d.begun = true
+	d.Progress.Phase(result.Pruning)
+	d.removal, err = pruner.Remove(lock.Context(), d.removal, prune.Writer{MayWrite: lock.Check, Progress: d.Progress})
+	record.PVCs = d.removal.PVCs
+	switch {
+	case err != nil:
+		var outcome result.Result
+		outcome.Fail(lock.Context(), err)
+		record.Result, err = string(outcome.Verdict()), result.Blame(lock.Context(), err)
+		result.WarnIf(d.Progress, lock.Release(record))
+		return err
+	case d.leavesData():
+		record.Result = lease.Leftovers
+		return lock.Release(record)
+	}
+	return lock.Remove()
+}
+
+func (d *destroyer) going() sets.Set[types.UID] {
+	return sets.New(prune.UIDs(prune.Going(d.removal.Decisions))...)
+}
+
+// checkApproved refuses to delete what a deploy added after the user was asked, which happens without the lock.
+func (d *destroyer) checkApproved() error {
+	if d.approved == nil || d.approved.IsSuperset(d.going()) {
+		return nil
+	}
+	return problem.Problem{
+		Cause:  stack.Name(d.id.Selector) + " has gained objects whose deletion was not confirmed",
+		Remedy: "run the command again to see them",
+	}
+}
+
+func (d *destroyer) leavesData() bool {
+	return slices.ContainsFunc(d.removal.Decisions, func(decision prune.Decision) bool { return decision.HoldsData })
+}
+
+func (d *destroyer) resources() []result.Resource { return prune.Resources(d.removal.Decisions) }

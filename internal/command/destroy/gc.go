@@ -1,0 +1,150 @@
+package destroy
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/kdeploy/kdeploy/internal/command"
+	"github.com/kdeploy/kdeploy/internal/parallel"
+	"github.com/kdeploy/kdeploy/internal/problem"
+	"github.com/kdeploy/kdeploy/internal/prune"
+	"github.com/kdeploy/kdeploy/internal/result"
+	"github.com/kdeploy/kdeploy/internal/stack"
+	"github.com/kdeploy/kdeploy/internal/stack/find"
+	"github.com/kdeploy/kdeploy/internal/stack/lease"
+)
+
+// stacksAtOnce lets the rest go while some stacks are stuck.
+const stacksAtOnce = 16
+
+const leasePermissions = "check that this account has get, list, create, update and delete on leases.coordination.k8s.io"
+
+// GCOptions say which stacks are garbage.
+type GCOptions struct {
+	Narrow stack.Selector // only stacks with these labels are looked at
+	Key    string         // if set, stacks whose selector has this key go unless Keep names its value
+	Keep   KeepList
+}
+
+// why says why a stack with this record is garbage, or returns "".
+func (o GCOptions) why(record lease.Record) string {
+	value, keyed := record.Pairs()[o.Key]
+	switch {
+	case record.Pinned:
+		return ""
+	case record.Expired(time.Now()):
+		return "it expired at " + record.Expires.Format(time.RFC3339)
+	case keyed && !o.Keep.Has(value):
+		return fmt.Sprintf("its %s is not in the list to keep", o.Key)
+	}
+	return ""
+}
+
+// GC destroys the stacks that are garbage, and lists them in res.
+func GC(ctx context.Context, env command.Env, gc GCOptions, opts Options, res *result.Result) error {
+	res.Refused, res.DryRun, res.Stacks = true, opts.DryRun, []result.Stack{}
+	if err := opts.checkNamespace(env.Cluster.Namespace); err != nil {
+		return err
+	}
+	catalog, err := env.Discover(ctx, res)
+	if err != nil {
+		return err
+	}
+	// Without the records, a pinned stack would look like any other.
+	if _, err := lease.List(ctx, env.Cluster); err != nil {
+		return problem.Problem{
+			Cause:  fmt.Sprintf("expiry and pins are kept in Leases, which cannot be listed: %v", env.Cluster.Explain(err)),
+			Remedy: leasePermissions,
+		}
+	}
+	stacks, err := find.Stacks(ctx, env.Cluster, catalog, env.Progress, gc.Narrow)
+	if err != nil {
+		return err
+	}
+	var due []garbage
+	for _, known := range stacks {
+		if result.WarnIf(env.Progress, known.Unreadable); known.Unreadable == nil && gc.why(known.Record) != "" {
+			due = append(due, garbage{gc, known, &destroyer{Env: env, id: known.ID, catalog: catalog, deleteData: opts.DeleteData}})
+		}
+	}
+
+	if opts.Confirm != nil && !opts.DryRun {
+		// A stack that cannot be shown has nothing approved, and fails by itself when it is destroyed.
+		preview := *res
+		if err := destroyAll(ctx, due, true, &preview); err != nil && ctx.Err() != nil {
+			return err
+		}
+		if preview.Changes() {
+			if err := opts.Confirm(ctx, &preview); err != nil {
+				return err
+			}
+		}
+	}
+	res.Refused = false
+	return destroyAll(ctx, due, opts.DryRun, res)
+}
+
+// garbage is a stack that was due to go when the stacks were listed.
+type garbage struct {
+	gc        GCOptions
+	listed    find.Stack
+	destroyer *destroyer
+}
+
+func destroyAll(ctx context.Context, due []garbage, dryRun bool, res *result.Result) error {
+	res.Stacks = make([]result.Stack, len(due))
+	err := parallel.Each(stacksAtOnce, due, func(i int, each garbage) (err error) {
+		res.Stacks[i], err = each.collect(ctx, dryRun)
+		return err
+	})
+	for _, each := range res.Stacks {
+		res.Resources = append(res.Resources, each.Resources...)
+	}
+	return err
+}
+
+func (g garbage) collect(ctx context.Context, dryRun bool) (summary result.Stack, err error) {
+	d := g.destroyer
+	summary = g.listed.Summary()
+	summary.Action, summary.Message = result.Pruned, g.gc.why(g.listed.Record)
+	switch {
+	case g.listed.Pairs().String() != g.listed.Selector:
+		// A mark that was edited by hand must not be read as some other stack's selector.
+		summary.Action, summary.Message = result.Kept, "its mark is not a selector that kdeploy wrote"
+		return summary, nil
+	case dryRun:
+		if err = d.preview(ctx); err != nil {
+			d.removal = prune.Removal{}
+		}
+		d.approved = d.going()
+	default:
+		err = g.destroy(ctx)
+	}
+	switch {
+	case err != nil:
+		summary.Action, summary.Message = result.Skipped, "it could not be removed in full"
+	case !dryRun && !d.begun:
+		summary.Action, summary.Message = result.Kept, "it has been deployed or removed in the meantime"
+	case d.leavesData() && len(d.going()) == 0:
+		summary.Action, summary.Message = result.Kept, "only its data is left"
+	}
+	if dryRun || d.begun {
+		summary.Resources = d.resources()
+	}
+	return summary, err
+}
+
+func (g garbage) destroy(ctx context.Context) error {
+	lock, err := g.destroyer.Locker.Acquire(ctx, g.listed.ID, nil)
+	if errors.Is(err, lease.ErrNotAllowed) {
+		return problem.Problem{Cause: "this account may not lock " + stack.Name(g.listed.Selector), Remedy: leasePermissions}
+	} else if err != nil {
+		return err
+	}
+	// A deploy since the list was made has renewed the stack, or is of a branch newer than the list.
+	return g.destroyer.run(ctx, lock, func(record lease.Record) bool {
+		return g.gc.why(record) != "" && record.Time.Equal(g.listed.Time)
+	})
+}

@@ -1,0 +1,78 @@
+// Package deploy carries a plan out: it applies the waves, waits for the verdicts, and prunes.
+package deploy
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/kdeploy/kdeploy/internal/cluster"
+	"github.com/kdeploy/kdeploy/internal/plan"
+	"github.com/kdeploy/kdeploy/internal/result"
+	"github.com/kdeploy/kdeploy/internal/rollout"
+)
+
+// Env is what a plan is carried out with.
+type Env struct {
+	Cluster  *cluster.Client
+	Progress result.Progress
+	Watcher  rollout.Watcher
+	MayWrite func() error // returns nil once it is safe to write, since the caller holds the stack's lock
+}
+
+// execution is one plan being carried out. It reads the plan, and writes only to its outcomes.
+type execution struct {
+	Env
+	plan     *plan.Plan
+	outcomes Outcomes
+}
+
+// errUnhealthy stops the deploy at a bad verdict, which the outcomes show on its object.
+var errUnhealthy = errors.New("an object did not become ready")
+
+// Execute carries a plan out, and says what became of each object. A bad verdict is an outcome, not an error.
+func Execute(ctx context.Context, env Env, p plan.Plan) (Outcomes, error) {
+	e := &execution{Env: env, plan: &p, outcomes: newOutcomes(p)}
+	e.announce()
+	err := e.pruneFirst(ctx)
+	if err == nil {
+		err = e.applyWaves(ctx)
+	}
+	if err == nil && p.Verify {
+		err = e.verify(ctx)
+	}
+	if err == nil {
+		err = e.prune(ctx)
+		return e.outcomes, err
+	}
+	e.outcomes.cancelPrune()
+	if errors.Is(err, errUnhealthy) {
+		err = context.Cause(ctx)
+	}
+	return e.outcomes, err
+}
+
+// announce shows the plan, and above all its deletions, before anything is written.
+func (e *execution) announce() {
+	counts := map[result.Action]int{}
+	for _, s := range e.plan.Steps {
+		counts[s.Action]++
+	}
+	var parts, pruned []string
+	for _, each := range []struct {
+		action result.Action
+		words  string
+	}{{result.Created, "to create"}, {result.Configured, "to configure"}, {result.Replaced, "to replace"}, {result.Unchanged, "unchanged"}} {
+		if counts[each.action] > 0 {
+			parts = append(parts, fmt.Sprintf("%d %s", counts[each.action], each.words))
+		}
+	}
+	for _, object := range e.plan.Deletions() {
+		pruned = append(pruned, object.Ref().String())
+	}
+	if len(pruned) > 0 {
+		parts = append(parts, fmt.Sprintf("%d to prune (%s)", len(pruned), strings.Join(pruned, ", ")))
+	}
+	e.Progress.Note("Plan: " + strings.Join(parts, ", "))
+}

@@ -1,0 +1,78 @@
+package deploy
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/kdeploy/kdeploy/internal/plan"
+	"github.com/kdeploy/kdeploy/internal/prune"
+	"github.com/kdeploy/kdeploy/internal/result"
+)
+
+// Outcomes are what became of a plan.
+type Outcomes struct {
+	Steps     []*Outcome
+	First     []prune.Decision
+	Decisions []prune.Decision
+	Addresses []string
+}
+
+// Outcome is what became of one step.
+type Outcome struct {
+	plan.Step // a copy, which is planned again after a conflict
+	Health    result.Health
+
+	applied   bool
+	failed    bool
+	submitted time.Time
+}
+
+func newOutcomes(p plan.Plan) Outcomes {
+	outcomes := Outcomes{First: slices.Clone(p.First), Decisions: slices.Clone(p.Decisions)}
+	for _, step := range p.Steps {
+		outcomes.Steps = append(outcomes.Steps, &Outcome{Step: step})
+	}
+	return outcomes
+}
+
+func (o *Outcomes) cancelPrune() {
+	for i, decision := range o.Decisions {
+		if decision.Goes() {
+			o.Decisions[i].Keep = "only a successful deploy prunes"
+		}
+	}
+}
+
+// AsCarriedOut returns a copy of the plan in which the outcomes stand in for what was planned.
+func (o Outcomes) AsCarriedOut(p plan.Plan) plan.Plan {
+	p.Steps, p.First, p.Decisions = nil, o.First, o.Decisions
+	for _, outcome := range o.Steps {
+		p.Steps = append(p.Steps, outcome.Step)
+	}
+	return p
+}
+
+// Resources are the outcomes of p as lines of the result.
+func (o Outcomes) Resources(p plan.Plan) []result.Resource {
+	p = o.AsCarriedOut(p)
+	resources := p.Resources()
+	for i, outcome := range o.Steps {
+		resource := &resources[i]
+		resource.Health = outcome.Health
+		switch {
+		case outcome.failed:
+			resource.Action, resource.Message = result.Skipped, "applying it failed or was cut short"
+		case !outcome.applied && outcome.Action.Changes():
+			resource.Action, resource.Message = result.Skipped, cmp.Or(resource.Message, "the deploy stopped before its turn")
+		default:
+			resource.Message = cmp.Or(resource.Message, outcome.Reason)
+		}
+	}
+	return resources
+}
+
+// where returns the outcomes that match, in a new slice.
+func where(outcomes []*Outcome, matches func(*Outcome) bool) []*Outcome {
+	return slices.DeleteFunc(slices.Clone(outcomes), func(o *Outcome) bool { return !matches(o) })
+}

@@ -1,0 +1,40 @@
+package kube
+
+import "k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+// MapAt returns the map at path itself, not a copy, or nil.
+func MapAt(fields map[string]any, path ...string) map[string]any {
+	for _, name := range path {
+		fields, _ = fields[name].(map[string]any)
+	}
+	return fields
+}
+
+// ItemsAt returns the maps in the list at path, not copies.
+func ItemsAt(fields map[string]any, path ...string) (items []map[string]any) {
+	last := len(path) - 1
+	list, _ := MapAt(fields, path[:last]...)[path[last]].([]any)
+	for _, item := range list {
+		if fields, ok := item.(map[string]any); ok {
+			items = append(items, fields)
+		}
+	}
+	return items
+}
+
+// StringAt returns the string at path, or "".
+func StringAt(fields map[string]any, path ...string) string {
+	text, _, _ := unstructured.NestedString(fields, path...)
+	return text
+}
+
+// SetAt sets the value at path, making maps on the way where there are none.
+func SetAt(fields map[string]any, value any, path ...string) {
+	for _, name := range path[:len(path)-1] {
+		if MapAt(fields, name) == nil {
+			fields[name] = map[string]any{}
+		}
+		fields = MapAt(fields, name)
+	}
+	fields[path[len(path)-1]] = value
+}

@@ -1,0 +1,51 @@
+// Package kube knows Kubernetes objects without asking a cluster: where a kind keeps its pod template,
+// what an object refers to, who owns it, and whether it has finished.
+package kube
+
+import (
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+)
+
+// Built-in kinds that get special treatment. A custom kind of the same name is none of them.
+var (
+	Pod                   = schema.GroupKind{Kind: "Pod"}
+	PodTemplate           = schema.GroupKind{Kind: "PodTemplate"}
+	ReplicationController = schema.GroupKind{Kind: "ReplicationController"}
+	Deployment            = schema.GroupKind{Group: "apps", Kind: "Deployment"}
+	ReplicaSet            = schema.GroupKind{Group: "apps", Kind: "ReplicaSet"}
+	StatefulSet           = schema.GroupKind{Group: "apps", Kind: "StatefulSet"}
+	DaemonSet             = schema.GroupKind{Group: "apps", Kind: "DaemonSet"}
+	Job                   = schema.GroupKind{Group: "batch", Kind: "Job"}
+	CronJob               = schema.GroupKind{Group: "batch", Kind: "CronJob"}
+
+	ConfigMap      = schema.GroupKind{Kind: "ConfigMap"}
+	Secret         = schema.GroupKind{Kind: "Secret"}
+	Service        = schema.GroupKind{Kind: "Service"}
+	Endpoints      = schema.GroupKind{Kind: "Endpoints"}
+	ServiceAccount = schema.GroupKind{Kind: "ServiceAccount"}
+	PVC            = schema.GroupKind{Kind: "PersistentVolumeClaim"}
+	PV             = schema.GroupKind{Kind: "PersistentVolume"}
+	Ingress        = schema.GroupKind{Group: "networking.k8s.io", Kind: "Ingress"}
+	HPA            = schema.GroupKind{Group: "autoscaling", Kind: "HorizontalPodAutoscaler"}
+	CRD            = schema.GroupKind{Group: "apiextensions.k8s.io", Kind: "CustomResourceDefinition"}
+)
+
+// KindOf is object's group and kind.
+func KindOf(object *unstructured.Unstructured) schema.GroupKind {
+	return object.GroupVersionKind().GroupKind()
+}
+
+// Name identifies an object within a namespace, whatever its API version.
+type Name struct {
+	Kind schema.GroupKind
+	Name string
+}
+
+// NameOf is object's kind and name.
+func NameOf(object *unstructured.Unstructured) Name { return Name{KindOf(object), object.GetName()} }
+
+func (n Name) String() string { return n.Kind.Kind + "/" + n.Name }
+
+// IsPodOrJob reports whether objects of kind run once and then finish.
+func IsPodOrJob(kind schema.GroupKind) bool { return kind == Pod || kind == Job }

@@ -1,0 +1,55 @@
+package kube
+
+import (
+	"slices"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+)
+
+// DefaultContainerKey is kubectl's annotation for the container that matters most in a pod.
+const DefaultContainerKey = "kubectl.kubernetes.io/default-container"
+
+// RestartedAtKey is the pod annotation by which `kubectl rollout restart` replaces a workload's pods.
+const RestartedAtKey = "kubectl.kubernetes.io/restartedAt"
+
+// TemplatePaths lead to each template inside a kind, outermost first; the last is the pod template.
+// Only a CronJob has two.
+func TemplatePaths(kind schema.GroupKind) [][]string {
+	switch kind {
+	case Deployment, ReplicaSet, StatefulSet, DaemonSet, Job, ReplicationController:
+		return [][]string{{"spec", "template"}}
+	case CronJob:
+		return [][]string{{"spec", "jobTemplate"}, {"spec", "jobTemplate", "spec", "template"}}
+	case PodTemplate:
+		return [][]string{{"template"}}
+	}
+	return nil
+}
+
+// LabelsPath leads to the labels of the template at path, or with no path to the object's own.
+func LabelsPath(path []string) []string {
+	return slices.Concat(path, []string{"metadata", "labels"})
+}
+
+// PodSpecPath leads to the pod spec inside a kind, or is nil if it has none.
+func PodSpecPath(kind schema.GroupKind) []string {
+	if kind == Pod {
+		return []string{"spec"}
+	}
+	paths := TemplatePaths(kind)
+	if paths == nil {
+		return nil
+	}
+	return slices.Concat(paths[len(paths)-1], []string{"spec"})
+}
+
+// PodLabels are the labels that object's pods will carry. ok is false if it makes no pods.
+func PodLabels(object *unstructured.Unstructured) (labels map[string]string, ok bool) {
+	path := PodSpecPath(KindOf(object))
+	if path == nil {
+		return nil, false
+	}
+	labels, _, _ = unstructured.NestedStringMap(object.Object, LabelsPath(path[:len(path)-1])...)
+	return labels, true
+}

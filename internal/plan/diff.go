@@ -1,0 +1,105 @@
+package plan
+
+import (
+	"reflect"
+	"runtime"
+	"slices"
+
+	"github.com/aymanbagabas/go-udiff"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"sigs.k8s.io/yaml"
+
+	"github.com/kdeploy/kdeploy/internal/annotation"
+	"github.com/kdeploy/kdeploy/internal/kube"
+	"github.com/kdeploy/kdeploy/internal/parallel"
+	"github.com/kdeploy/kdeploy/internal/stack"
+)
+
+// addDiffs shows how each object would change, without Secret values and without the fields that the server maintains.
+func addDiffs(steps []Step) error {
+	return parallel.Each(runtime.GOMAXPROCS(0), steps, func(i int, s Step) (err error) {
+		if s.Action.Changes() {
+			before, after := s.States()
+			steps[i].Diff, err = unifiedDiff(s.Ref().String(), before, after, s.Source.Unstructured)
+		}
+		return err
+	})
+}
+
+// unifiedDiff is the unified YAML diff from before, which is nil for a new object, to after.
+// template is the object as the user wrote it.
+func unifiedDiff(name string, before, after, template *unstructured.Unstructured) (string, error) {
+	old, current := content(before), content(after)
+	if kube.KindOf(template) == kube.Secret {
+		hide(old, current, nil, "data")
+		hide(old, current, nil, "stringData")
+		// Programs and templates keep copies and checksums of a Secret's content in annotations.
+		hide(old, current, configuresKdeploy, "metadata", "annotations")
+	}
+	maskAssigned(current, before, template)
+	var texts [2]string
+	for i, fields := range []map[string]any{old, current} {
+		if len(fields) > 0 {
+			text, err := yaml.Marshal(fields)
+			if err != nil {
+				return "", err
+			}
+			texts[i] = string(text)
+		}
+	}
+	return udiff.Unified("live/"+name, "planned/"+name, texts[0], texts[1]), nil
+}
+
+func content(object *unstructured.Unstructured) map[string]any {
+	if object == nil {
+		return nil
+	}
+	lean := object.DeepCopy()
+	delete(lean.Object, "status")
+	for _, field := range []string{"managedFields", "resourceVersion", "uid", "generation", "creationTimestamp", "selfLink"} {
+		unstructured.RemoveNestedField(lean.Object, "metadata", field)
+	}
+	annotations := lean.GetAnnotations()
+	delete(annotations, stack.LastAppliedKey)
+	delete(annotations, "deployment.kubernetes.io/revision")
+	delete(annotations, "deprecated.daemonset.template.generation")
+	if len(annotations) == 0 {
+		annotations = nil
+	}
+	lean.SetAnnotations(annotations)
+	return lean.Object
+}
+
+func configuresKdeploy(key string) bool {
+	return key == stack.MarkKey || slices.Contains(slices.Concat(annotation.Lifecycle.Keys(), annotation.DeployMethodOverride.Keys()), key)
+}
+
+// hide replaces the values of the map at path in both objects by words that show only whether they differ.
+func hide(old, current map[string]any, shown func(key string) bool, path ...string) {
+	before, after := valuesAt(old, path), valuesAt(current, path)
+	changed := map[string]bool{}
+	for key, value := range before {
+		other, kept := after[key]
+		changed[key] = kept && !reflect.DeepEqual(value, other)
+	}
+	for side, values := range map[string]map[string]any{"(hidden, old value)": before, "(hidden, new value)": after} {
+		for key := range values {
+			switch {
+			case shown != nil && shown(key):
+			case changed[key]:
+				values[key] = side
+			default:
+				values[key] = "(hidden)"
+			}
+		}
+	}
+}
+
+func valuesAt(fields map[string]any, path []string) map[string]any {
+	value, _, _ := unstructured.NestedFieldNoCopy(fields, path...)
+	values, isMap := value.(map[string]any)
+	if !isMap {
+		unstructured.RemoveNestedField(fields, path...) // whatever else it is, it cannot be hidden key by key
+	}
+	return values
+}

@@ -1,0 +1,173 @@
+// Package plan works out everything that a deploy will do, as a value. Read asks the cluster what is live,
+// Build turns a bundle and that state into a Plan with no request, and Preflight has the server check it.
+// None of them writes.
+package plan
+
+import (
+	"cmp"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/types"
+	"runtime"
+
+	"github.com/kdeploy/kdeploy/internal/apply"
+	"github.com/kdeploy/kdeploy/internal/cluster"
+	"github.com/kdeploy/kdeploy/internal/input"
+	"github.com/kdeploy/kdeploy/internal/manifest"
+	"github.com/kdeploy/kdeploy/internal/parallel"
+	"github.com/kdeploy/kdeploy/internal/prune"
+	"github.com/kdeploy/kdeploy/internal/result"
+)
+
+// Options are what the user asked for.
+type Options struct {
+	Prune          bool
+	MaxPrune       prune.Limit
+	PruneFirst     []string // as KIND/NAME
+	DeleteData     bool
+	Adopt          bool
+	AdoptAll       bool
+	ServerSide     bool
+	ForceConflicts bool
+	DryRuns        bool // try every change on the server first
+	Verify         bool // wait for the rollout
+	Diffs          bool // work out each change's diff
+	DiffOnly       bool // the plan is only shown
+}
+
+// Plan is every write and every deletion of one deploy, each with its reason.
+type Plan struct {
+	Options
+	Steps     []Step
+	First     []prune.Decision // the deletions that --prune-first names
+	Decisions []prune.Decision // on all other live objects that are not in the templates
+	PVCs      []types.UID      // made by the StatefulSets that will be pruned
+	Skipped   []result.Ref     // left out by --selector-as-filter
+	// Recheck says that the last deploy did not succeed, so what looks healthy may be between two crashes.
+	Recheck  bool
+	Warnings []string
+	Refusals []error
+
+	// These are for deciding again about an object that changes before its turn.
+	Catalog *cluster.Catalog
+	Planner apply.Planner
+	Scope   prune.Scope
+}
+
+// Step is the change to one object of the templates.
+type Step struct {
+	apply.Change
+	Wave    Wave
+	NewKind bool              // its kind is served only once this deploy has created its CRD
+	CRD     map[string]string // the annotations of its CRD
+	// Deferred says that its dry run failed for a reason that an earlier wave removes.
+	Deferred bool
+	Diff     string
+
+	crdSource *manifest.Object // its CRD, if that is among the templates
+	unlisted  bool             // no list had it, yet it may exist without the selector's labels
+	refused   bool
+}
+
+// Build plans the deploy of a bundle over what is live. The same arguments give the same plan, but for generated names.
+// It goes on after a refusal where it can, so that one run reports every problem.
+func Build(bundle input.Bundle, live Live, opts Options) Plan {
+	steps, err := newSteps(bundle, live.Catalog)
+	if err == nil {
+		err = attachCRDs(steps, live.CRDs)
+	}
+	if err == nil && !opts.AdoptAll {
+		err = checkNoOtherStacks(bundle.Selector, live)
+	}
+	if err != nil {
+		return Plan{Refusals: []error{err}}
+	}
+	assignWaves(steps)
+	autoscaled := autoscaledObjects(steps, live.Autoscalers)
+	p := Plan{
+		Options: opts, Steps: steps, Catalog: live.Catalog, Warnings: autoscalerWarnings(steps, autoscaled),
+		Recheck: live.Record.Result != "" && live.Record.Result != string(result.Success),
+		Planner: apply.Planner{
+			Namespace: live.Namespace, Selector: bundle.Selector, StackLabels: bundle.Labels, Autoscaled: autoscaled,
+			Adopt: opts.Adopt || opts.AdoptAll, ServerSide: opts.ServerSide, ForceConflicts: opts.ForceConflicts, AwaitJobs: opts.Verify,
+		},
+		Scope: newScope(bundle, steps, live, opts),
+	}
+	for _, object := range bundle.Skipped {
+		p.Skipped = append(p.Skipped, object.Ref())
+	}
+	p.planChanges(live)
+	if opts.Prune {
+		p.planPrune(live)
+	}
+	return p
+}
+
+func (p *Plan) planChanges(live Live) {
+	listed := live.listed()
+	err := parallel.Each(runtime.GOMAXPROCS(0), p.Steps, func(i int, s Step) (err error) {
+		object := listed[versionedName{s.Kind, s.Name}]
+		read, wasRead := live.ByName[s.ID()]
+		if wasRead {
+			object, err = read.Object, read.Err
+		}
+		if err == nil {
+			s.Change, err = p.Planner.Plan(s.Change, object)
+		}
+		s.unlisted, s.refused = object == nil && !wasRead && s.mayExist(), err != nil
+		p.Steps[i] = s
+		return apply.Explain(s.Change, err)
+	})
+	p.refuse(err)
+}
+
+func (s *Step) mayExist() bool { return !s.NewKind && !s.HasGeneratedName() }
+
+func (p *Plan) refuse(err error) {
+	if err != nil {
+		p.Refusals = append(slices.Clip(p.Refusals), err)
+	}
+}
+
+func (p *Plan) warn(message string) { p.Warnings = append(slices.Clip(p.Warnings), message) }
+
+// Deletions are the objects that the plan prunes.
+func (p *Plan) Deletions() []cluster.Object { return prune.Going(slices.Concat(p.First, p.Decisions)) }
+
+// Writes reports whether the plan changes anything.
+func (p *Plan) Writes() bool {
+	return slices.ContainsFunc(p.Steps, func(s Step) bool { return s.Action.Changes() }) || len(p.Deletions()) > 0
+}
+
+// Kinds are the kinds, as Kind.group, in which the stack has objects once the plan is carried out.
+func (p *Plan) Kinds() []string {
+	kinds := cluster.KindNames(kindsOf(p.Steps))
+	for _, decision := range slices.Concat(p.First, p.Decisions) {
+		if decision.Ours && !decision.Goes() {
+			kinds = append(kinds, decision.Kind.GroupKind().String())
+		}
+	}
+	slices.Sort(kinds)
+	return slices.Compact(kinds)
+}
+
+// Resource is the step as a line of the result.
+func (s *Step) Resource() result.Resource {
+	return result.Resource{Ref: s.Ref(), Action: s.Action, Health: result.Health{Message: s.Reason}, Diff: s.Diff}
+}
+
+// Resources is the plan as lines of the result.
+func (p *Plan) Resources() (resources []result.Resource) {
+	for _, s := range p.Steps {
+		resources = append(resources, s.Resource())
+	}
+	others := prune.Resources(slices.Concat(p.First, p.Decisions))
+	slices.SortStableFunc(others, func(a, b result.Resource) int {
+		return cmp.Or(cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Name, b.Name))
+	})
+	resources = append(resources, others...)
+	for _, object := range p.Skipped {
+		resources = append(resources, result.FilteredOut(object))
+	}
+	return resources
+}

@@ -1,0 +1,89 @@
+package plan
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+	"sync"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"github.com/kdeploy/kdeploy/internal/apply"
+	"github.com/kdeploy/kdeploy/internal/cluster"
+	"github.com/kdeploy/kdeploy/internal/parallel"
+	"github.com/kdeploy/kdeploy/internal/prune"
+)
+
+// Preflight asks the server what only it can tell: whether it accepts each write, and what each deletion
+// would take with it. It returns the plan corrected by the answers, or every reason to refuse the deploy.
+func Preflight(ctx context.Context, client *cluster.Client, p Plan) (Plan, error) {
+	p.Steps = slices.Clone(p.Steps)
+	pruner := prune.New(client, p.Catalog, p.Scope)
+	applier := &apply.Applier{Planner: p.Planner, Cluster: client, Pruner: pruner}
+
+	var deletions sync.WaitGroup
+	var pruneErr error
+	deletions.Go(func() { p.Decisions, pruneErr = pruner.Check(ctx, p.Decisions) })
+	failures := make([]error, len(p.Steps))
+	_ = parallel.Each(client.Concurrency, p.Steps, func(i int, s Step) error {
+		p.Steps[i].Change, failures[i] = dryRun(ctx, applier, s, p.DryRuns)
+		return nil
+	})
+	deletions.Wait()
+
+	if p.Prune && pruneErr == nil {
+		pruneErr = p.finishPrune(ctx, client, pruner)
+	}
+	p.refuse(pruneErr)
+	for i, failure := range failures {
+		p.refuse(apply.Explain(p.Steps[i].Change, client.Explain(p.judgeDryRun(&p.Steps[i], failure))))
+	}
+	if p.Prune && len(p.Refusals) == 0 {
+		p.refuse(p.checkPruneSize())
+	}
+	if p.Diffs && len(p.Refusals) == 0 {
+		p.refuse(addDiffs(p.Steps))
+	}
+	return p, errors.Join(p.Refusals...)
+}
+
+// dryRun tries a step on the server. Unless all is set, it does so only to choose between an update and a replacement.
+func dryRun(ctx context.Context, applier *apply.Applier, s Step, all bool) (apply.Change, error) {
+	if s.refused {
+		return s.Change, nil
+	}
+	change, err := applier.Complete(ctx, s.Change)
+	if err != nil || s.NewKind || !all && !change.MayNeedReplacing() {
+		return change, err
+	}
+	change, failure := applier.DryRun(ctx, change)
+	if _, fromServer := errors.AsType[*apierrors.StatusError](failure); !fromServer || !s.unlisted || change.Live != nil {
+		return change, failure
+	}
+	// The server checks the name last, so the failure may hide that the object exists.
+	if change, err = applier.Refresh(ctx, change); err != nil {
+		return change, apply.Explain(change, applier.Cluster.Explain(err))
+	}
+	if change.Live == nil {
+		return change, failure
+	}
+	return applier.DryRun(ctx, change)
+}
+
+// judgeDryRun returns a dry run's failure, unless it is no reason to refuse the deploy.
+func (p *Plan) judgeDryRun(s *Step, failure error) error {
+	switch status, fromServer := errors.AsType[*apierrors.StatusError](failure); {
+	case !fromServer:
+	case apply.RefusesDryRuns(status):
+		p.warn("some changes could not be tried in advance: " + status.Error())
+		return nil
+	case p.resolvedByEarlierWave(*s, status):
+		s.Deferred = true
+		return nil
+	case p.DiffOnly && apierrors.IsForbidden(status) && strings.Contains(status.Error(), ` resource "`):
+		return s.Source.Problem("the server refused its dry run: "+status.Error(),
+			"a dry run needs the right to write; with a read-only account pass --no-preflight")
+	}
+	return failure
+}

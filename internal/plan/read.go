@@ -1,0 +1,99 @@
+package plan
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"sync"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/kdeploy/kdeploy/internal/annotation"
+	"github.com/kdeploy/kdeploy/internal/cluster"
+	"github.com/kdeploy/kdeploy/internal/input"
+	"github.com/kdeploy/kdeploy/internal/kube"
+	"github.com/kdeploy/kdeploy/internal/parallel"
+	"github.com/kdeploy/kdeploy/internal/stack/lease"
+)
+
+// Live is the state of the cluster from which a plan is built.
+type Live struct {
+	Namespace   string
+	Catalog     *cluster.Catalog
+	Record      lease.Record
+	Objects     []cluster.Object // all that the selector matches; whole, for the kinds of the templates
+	ByName      map[kube.Name]Lookup
+	CRDs        cluster.CRDAnnotations
+	Autoscalers []unstructured.Unstructured // the whole namespace's
+}
+
+// Lookup is the result of reading an object by its name. Object is nil if there is none.
+type Lookup struct {
+	Object *unstructured.Unstructured
+	Err    error
+}
+
+type versionedName struct {
+	kind cluster.Kind
+	name string
+}
+
+func (l Live) listed() map[versionedName]*unstructured.Unstructured {
+	listed := make(map[versionedName]*unstructured.Unstructured, len(l.Objects))
+	for _, object := range l.Objects {
+		listed[versionedName{object.Kind, object.GetName()}] = object.Whole()
+	}
+	return listed
+}
+
+// Read makes all of a plan's lists at once.
+func Read(ctx context.Context, client *cluster.Client, catalog *cluster.Catalog, bundle input.Bundle, record lease.Record, opts Options) (Live, error) {
+	live := Live{Namespace: client.Namespace, Catalog: catalog, Record: record}
+	steps, err := newSteps(bundle, catalog)
+	if err != nil {
+		return live, err
+	}
+	served := kindsOf(slices.DeleteFunc(slices.Clone(steps), func(s Step) bool { return s.NewKind }))
+	search := cluster.Search{Selector: bundle.Selector.String(), Whole: served}
+	if opts.Prune || len(bundle.Selector) == 0 {
+		search.Metadata = catalog.Searchable(bundle.Global)
+	}
+	// Without a prune, an object whose kind cannot be listed is simply read by its name.
+	if opts.Prune {
+		search.Required = slices.Concat(record.Kinds, cluster.KindNames(kindsOf(steps)))
+	}
+
+	var requests sync.WaitGroup
+	var crdsErr, autoscalersErr error
+	requests.Go(func() { live.CRDs, crdsErr = client.ReadCRDs(ctx, served) })
+	requests.Go(func() { live.Autoscalers, autoscalersErr = listAutoscalers(ctx, client, steps) })
+	listing, err := client.Search(ctx, catalog, search)
+	requests.Wait()
+	if err := errors.Join(err, crdsErr, autoscalersErr); err != nil {
+		return live, err
+	}
+	live.Objects = listing.Objects
+
+	// An object that no list had may still exist, as someone else's. Its dry run will show that at
+	// no extra cost, so it is read by name only where there is no dry run, or it is likely to exist.
+	listed := live.listed()
+	live.ByName = readByName(ctx, client, slices.DeleteFunc(steps, func(s Step) bool {
+		dryRunWillTell := opts.DryRuns && !annotation.IsShared(s.Source) && listing.Skipped[s.Kind] == nil
+		return listed[versionedName{s.Kind, s.Name}] != nil || !s.mayExist() || dryRunWillTell
+	}))
+	return live, nil
+}
+
+func readByName(ctx context.Context, client *cluster.Client, steps []Step) map[kube.Name]Lookup {
+	lookups := make([]Lookup, len(steps))
+	_ = parallel.Each(client.Concurrency, steps, func(i int, s Step) error {
+		object, err := client.Find(ctx, s.Kind, s.Name)
+		lookups[i] = Lookup{object, client.Explain(err)}
+		return nil
+	})
+	byName := make(map[kube.Name]Lookup, len(steps))
+	for i, s := range steps {
+		byName[s.ID()] = lookups[i]
+	}
+	return byName
+}

@@ -1,0 +1,90 @@
+package plan
+
+import (
+	"slices"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/kdeploy/kdeploy/internal/annotation"
+	"github.com/kdeploy/kdeploy/internal/kube"
+	"github.com/kdeploy/kdeploy/internal/stack"
+)
+
+// Wave is a group of objects that are applied side by side, once the waves before are ready.
+type Wave int
+
+// The waves, in order.
+const (
+	Policies        Wave = iota // what defines, limits or counts the objects that follow
+	Configuration               // what pods refer to
+	Bindings                    // what refers to Roles and ServiceAccounts
+	CustomResources             // which may provide what tasks need
+	Predeployed                 // what the user wants ready before the tasks
+	Tasks
+	Main
+)
+
+var earlyKinds = map[string]Wave{
+	"CustomResourceDefinition": Policies, "Namespace": Policies, "StorageClass": Policies, "PriorityClass": Policies,
+	"ResourceQuota": Policies, "LimitRange": Policies, "NetworkPolicy": Policies,
+	"ConfigMap": Configuration, "Secret": Configuration, "PersistentVolumeClaim": Configuration,
+	"ServiceAccount": Configuration, "Role": Configuration, "ClusterRole": Configuration,
+	"RoleBinding": Bindings, "ClusterRoleBinding": Bindings,
+}
+
+func assignWaves(steps []Step) {
+	var predeployed []Step
+	for i := range steps {
+		if steps[i].Wave = waveOf(steps[i]); steps[i].Wave == Predeployed {
+			predeployed = append(predeployed, steps[i])
+		}
+	}
+	// A task reaches a predeployed database through its Service, so that comes early too.
+	for i, s := range steps {
+		if s.Wave == Main && selectsAny(s, predeployed) {
+			steps[i].Wave = Predeployed
+		}
+	}
+}
+
+func waveOf(s Step) Wave {
+	predeployed := annotation.Predeployed.Of(s.Source)
+	early, isEarly := earlyKinds[s.Kind.Kind]
+	switch {
+	case s.Kind.GroupKind() == kube.CRD:
+		return Policies // on a CRD, the annotation applies to its custom resources
+	case predeployed == "false":
+		return Main
+	case s.IsTask():
+		return Tasks
+	case s.Kind.Custom():
+		if ofKind, set := annotation.Predeployed.In(s.CRD); set && ofKind != "true" && predeployed != "true" {
+			return Main
+		}
+		return CustomResources
+	case s.Kind.GroupKind() == kube.Secret && s.Source.Object["type"] == "kubernetes.io/service-account-token":
+		return Bindings // the cluster deletes a token whose ServiceAccount it cannot find
+	case isEarly:
+		return early
+	case predeployed == "true":
+		return Predeployed
+	}
+	return Main
+}
+
+func selectsAny(service Step, workloads []Step) bool {
+	if service.Kind.GroupKind() != kube.Service || annotation.Predeployed.Of(service.Source) == "false" {
+		return false
+	}
+	selector, _, _ := unstructured.NestedStringMap(service.Source.Object, "spec", "selector")
+	return len(selector) > 0 && slices.ContainsFunc(workloads, func(s Step) bool {
+		labels, makesPods := kube.PodLabels(s.Source.Unstructured)
+		return makesPods && stack.Selector(selector).Matches(labels)
+	})
+}
+
+// BlocksLaterWaves reports whether later waves wait for the object. A custom resource that has not
+// said what ready means may well be waiting for the workloads itself.
+func (s *Step) BlocksLaterWaves() bool {
+	return !s.Kind.Custom() || annotation.HasConditions(s.CRD) || annotation.Predeployed.Of(s.Source) == "true"
+}

@@ -1,0 +1,121 @@
+package prune
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/kdeploy/kdeploy/internal/cluster"
+	"github.com/kdeploy/kdeploy/internal/kube"
+	"github.com/kdeploy/kdeploy/internal/stack"
+	"github.com/kdeploy/kdeploy/internal/stack/lease"
+)
+
+// Removal is the deletion of a whole stack.
+type Removal struct {
+	Decisions []Decision
+	PVCs      []types.UID // those that its StatefulSets made, for its record to keep
+}
+
+// PlanRemoval decides about a stack's objects, the Pods that `run` made for it, and the PVCs of its
+// StatefulSets. recorded are the PVCs of StatefulSets that were deleted earlier.
+func (p *Pruner) PlanRemoval(ctx context.Context, objects []cluster.Object, recorded []types.UID) (Removal, error) {
+	decisions, err := p.Check(ctx, p.Decide(objects))
+	if err == nil {
+		decisions, err = p.withRunPods(ctx, decisions)
+	}
+	if err == nil {
+		decisions, err = p.KeepNeedsOfKept(ctx, decisions)
+	}
+	if err != nil {
+		return Removal{}, err
+	}
+	return p.withPVCs(ctx, Removal{decisions, recorded})
+}
+
+// withMade adds objects that the stack made without applying them, in place of any earlier decision about them.
+func (p *Pruner) withMade(ctx context.Context, decisions []Decision, objects []cluster.Object) ([]Decision, error) {
+	made := sets.New(UIDs(objects)...)
+	p.made = p.made.Union(made)
+	added, err := p.Check(ctx, p.Decide(objects))
+	return append(slices.DeleteFunc(slices.Clone(decisions), func(d Decision) bool { return made.Has(d.GetUID()) }), added...), err
+}
+
+// withRunPods adds the Pods that `run` made from a PodTemplate that goes. They have no mark if the
+// template, applied by some other program, had none.
+func (p *Pruner) withRunPods(ctx context.Context, decisions []Decision) ([]Decision, error) {
+	templates := sets.New[string]()
+	for _, object := range Going(decisions) {
+		if object.Kind.GroupKind() == kube.PodTemplate {
+			templates.Insert(object.GetName())
+		}
+	}
+	if len(templates) == 0 {
+		return decisions, nil
+	}
+	all, err := p.readEverything(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return p.withMade(ctx, decisions, slices.DeleteFunc(slices.Clone(all.objects), func(pod cluster.Object) bool {
+		_, marked := stack.MarkOf(pod)
+		return marked || pod.Kind.GroupKind() != kube.Pod || !templates.Has(stack.RunPodTemplate(pod))
+	}))
+}
+
+// withPVCs adds the PVCs that the stack's StatefulSets made. If it fails, it returns removal as it was.
+func (p *Pruner) withPVCs(ctx context.Context, removal Removal) (Removal, error) {
+	pvcs, err := p.StatefulSetPVCs(ctx, removal.Decisions, removal.PVCs)
+	if err != nil {
+		return removal, err
+	}
+	next := Removal{PVCs: UIDs(pvcs)}
+	if next.Decisions, err = p.withMade(ctx, removal.Decisions, pvcs); err == nil {
+		err = p.keepPVCsOfOtherStacks(ctx, next)
+	}
+	if err != nil {
+		return removal, err
+	}
+	return next, nil
+}
+
+// keepPVCsOfOtherStacks keeps the PVCs that another stack has on record too, because its StatefulSet
+// had the same name. They hold the data of both, so they are deleted with the last of the two.
+func (p *Pruner) keepPVCsOfOtherStacks(ctx context.Context, removal Removal) error {
+	goes := func(d Decision) bool { return d.Goes() && slices.Contains(removal.PVCs, d.GetUID()) }
+	if !slices.ContainsFunc(removal.Decisions, goes) {
+		return nil
+	}
+	leases, err := lease.List(ctx, p.client)
+	if err != nil && !apierrors.IsForbidden(err) {
+		return fmt.Errorf("cannot tell whether other stacks have used the claims: %w", p.client.Explain(err))
+	}
+	own := lease.ID{Selector: p.Selector.String(), Global: p.Global}
+	for _, other := range leases {
+		for i, pvc := range removal.Decisions {
+			if other.ID != own && goes(pvc) && slices.Contains(other.PVCs, pvc.GetUID()) {
+				removal.Decisions[i].Keep = "it is also a leftover of " + stack.Name(other.Selector)
+			}
+		}
+	}
+	return nil
+}
+
+// Remove deletes tier by tier, each once the one before has gone with all its dependants, and returns what became of each object.
+func (p *Pruner) Remove(ctx context.Context, removal Removal, writer Writer) (Removal, error) {
+	ctx, cancel := context.WithTimeout(ctx, WaitLimit)
+	defer cancel()
+	removal.Decisions = slices.Clone(removal.Decisions)
+	err := inTiers(&removal.Decisions, func(current tier, going []*Decision) error {
+		err := p.deleteWithDependants(ctx, going, writer)
+		if err == nil && current == workloadTier {
+			removal, err = p.withPVCs(ctx, removal) // a StatefulSet may have made another just before it went
+		}
+		return err
+	})
+	return removal, err
+}

@@ -1,0 +1,92 @@
+package prune
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/kdeploy/kdeploy/internal/cluster"
+	"github.com/kdeploy/kdeploy/internal/kube"
+	"github.com/kdeploy/kdeploy/internal/problem"
+	"github.com/kdeploy/kdeploy/internal/stack"
+)
+
+// StatefulSetPVCs finds the PVCs that the stack's StatefulSets made: those of the sets that decisions
+// delete, and those in recorded, whose sets went earlier. Nothing else shows whose they are,
+// since they were never applied. A PVC that a StatefulSet which stays would use is left out.
+func (p *Pruner) StatefulSetPVCs(ctx context.Context, decisions []Decision, recorded []types.UID) ([]cluster.Object, error) {
+	going := map[types.UID]*unstructured.Unstructured{}
+	for _, decision := range decisions {
+		if decision.Goes() && decision.Kind.GroupKind() == kube.StatefulSet && len(claimTemplates(decision.Whole())) > 0 {
+			going[decision.GetUID()] = decision.Whole()
+		}
+	}
+	if len(going) == 0 && len(recorded) == 0 {
+		return nil, nil
+	}
+	pvcs, err := p.client.ListMetadata(ctx, cluster.PVCs, "")
+	if apierrors.IsForbidden(err) && len(recorded) == 0 {
+		if p.Destroy && p.DeleteData {
+			return nil, problem.Problem{
+				Cause:  "--delete-data cannot find the claims of the stack's StatefulSets, since this account may not list claims",
+				Remedy: "grant it list and delete on persistentvolumeclaims",
+			}
+		}
+		return nil, nil // the search has warned of the kinds that the user may not list
+	}
+	var all *unstructured.UnstructuredList
+	if err == nil {
+		all, err = p.client.List(ctx, cluster.StatefulSets.Resource(), p.client.Namespace, metav1.ListOptions{})
+	}
+	if err != nil {
+		return nil, fmt.Errorf("cannot find the claims of the stack's StatefulSets: %w", p.client.Explain(err))
+	}
+	known := sets.New(recorded...)
+	var made []cluster.Object
+	for i := range pvcs {
+		pvc := &pvcs[i]
+		ours := known.Has(pvc.UID)
+		for _, set := range going {
+			ours = ours || namedFor(set, pvc) && labelledFor(set, pvc)
+		}
+		if ours && !slices.ContainsFunc(all.Items, func(set unstructured.Unstructured) bool {
+			return going[set.GetUID()] == nil && namedFor(&set, pvc)
+		}) {
+			made = append(made, cluster.Object{Kind: cluster.PVCs, Object: pvc})
+		}
+	}
+	return made, nil
+}
+
+func claimTemplates(set *unstructured.Unstructured) (names []string) {
+	for _, template := range kube.ItemsAt(set.Object, "spec", "volumeClaimTemplates") {
+		names = append(names, kube.StringAt(template, "metadata", "name"))
+	}
+	return names
+}
+
+func deletesItsPVCs(set *unstructured.Unstructured) bool {
+	return kube.StringAt(set.Object, "spec", "persistentVolumeClaimRetentionPolicy", "whenDeleted") == "Delete" && len(claimTemplates(set)) > 0
+}
+
+func namedFor(set *unstructured.Unstructured, pvc metav1.Object) bool {
+	return slices.ContainsFunc(claimTemplates(set), func(template string) bool {
+		ordinal, found := strings.CutPrefix(pvc.GetName(), template+"-"+set.GetName()+"-")
+		_, err := strconv.ParseUint(ordinal, 10, 32)
+		return found && err == nil
+	})
+}
+
+// labelledFor reports whether the PVC has the labels that the set's controller puts on its PVCs.
+func labelledFor(set *unstructured.Unstructured, pvc metav1.Object) bool {
+	labels, _, _ := unstructured.NestedStringMap(set.Object, "spec", "selector", "matchLabels")
+	return stack.Selector(labels).Matches(pvc.GetLabels())
+}

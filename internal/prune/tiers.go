@@ -1,0 +1,52 @@
+package prune
+
+import (
+	"github.com/kdeploy/kdeploy/internal/cluster"
+	"github.com/kdeploy/kdeploy/internal/kube"
+)
+
+// tier is a group of kinds that are deleted side by side, after the tiers before it.
+type tier int
+
+const (
+	customTier        tier = iota // first, while their operator, which may be among the workloads, can still finalize them
+	workloadTier                  // and all else that is in no other tier
+	configurationTier             // what workloads use
+	permissionsTier               // and CRDs: deleting may itself need them
+	tierCount
+)
+
+func tierOf(kind cluster.Kind) tier {
+	switch {
+	case kind.Custom():
+		return customTier
+	case kind.Group == "rbac.authorization.k8s.io" || kind.GroupKind() == kube.CRD || kind.Kind == "ServiceAccount":
+		return permissionsTier
+	}
+	switch kind.Kind {
+	case "ConfigMap", "Secret", "PersistentVolumeClaim", "PersistentVolume", "NetworkPolicy", "ResourceQuota", "LimitRange":
+		return configurationTier
+	}
+	return workloadTier
+}
+
+// inTiers calls deleteTier with each tier's deletions in turn. It may change the decisions of later tiers.
+// After a failure those are kept: a workload that could not be deleted still needs its configuration.
+func inTiers(decisions *[]Decision, deleteTier func(tier, []*Decision) error) (err error) {
+	for current := range tierCount {
+		var going []*Decision
+		for i := range *decisions {
+			if decision := &(*decisions)[i]; decision.Goes() && tierOf(decision.Kind) == current {
+				going = append(going, decision)
+			}
+		}
+		if err == nil {
+			err = deleteTier(current, going)
+			continue
+		}
+		for _, decision := range going {
+			decision.Keep = "what has to go before it has not gone"
+		}
+	}
+	return err
+}

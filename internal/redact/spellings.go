@@ -1,0 +1,55 @@
+package redact
+
+import (
+	"encoding/base64"
+	"encoding/json"
+	"net/url"
+	"strconv"
+	"strings"
+)
+
+// spellings are the forms in which a server or a program is likely to repeat value.
+func spellings(value string) []string {
+	forms := append(quotings(value), value, url.QueryEscape(value), url.PathEscape(value),
+		strings.ReplaceAll(url.QueryEscape(value), "+", "%20"), url.User(value).String())
+	for _, alphabet := range []*base64.Encoding{base64.StdEncoding, base64.URLEncoding} {
+		whole := alphabet.EncodeToString([]byte(value))
+		forms = append(forms, whole, strings.TrimRight(whole, "="))
+		for offset := range 3 {
+			if core := embedded(alphabet, value, offset); len(core) >= substantial {
+				forms = append(forms, core)
+			}
+		}
+	}
+	return forms
+}
+
+// embedded is the base64 that value alone determines when it follows offset other bytes.
+func embedded(alphabet *base64.Encoding, value string, offset int) string {
+	const bitsPerByte, bitsPerDigit = 8, 6
+	encoded := alphabet.EncodeToString(append(make([]byte, offset, offset+len(value)), value...))
+	first := (offset*bitsPerByte + bitsPerDigit - 1) / bitsPerDigit
+	return encoded[first : (offset+len(value))*bitsPerByte/bitsPerDigit]
+}
+
+// quotings are the insides of value's Go and JSON strings. Each is also quoted a second time,
+// as happens when an error quotes a patch.
+func quotings(value string) []string {
+	if !strings.ContainsFunc(value, func(r rune) bool { return r < ' ' || r > '~' || strings.ContainsRune(`"\<>&`, r) }) {
+		return nil
+	}
+	inside := func(quoted string) string { return quoted[1 : len(quoted)-1] }
+	var forms []string
+	for _, quoted := range []string{strconv.Quote(value), strconv.QuoteToASCII(value), jsonString(value, true), jsonString(value, false)} {
+		forms = append(forms, inside(quoted), inside(strconv.Quote(inside(quoted))))
+	}
+	return forms
+}
+
+func jsonString(value string, escapeHTML bool) string {
+	var text strings.Builder
+	encoder := json.NewEncoder(&text)
+	encoder.SetEscapeHTML(escapeHTML)
+	_ = encoder.Encode(value) // any string can be encoded
+	return strings.TrimSuffix(text.String(), "\n")
+}
