@@ -11,6 +11,7 @@ import (
 
 	"github.com/kdeploy/kdeploy/internal/cluster"
 	"github.com/kdeploy/kdeploy/internal/kube"
+	"github.com/kdeploy/kdeploy/internal/podlogs"
 	"github.com/kdeploy/kdeploy/internal/result"
 	"github.com/kdeploy/kdeploy/internal/rollout/verdict"
 )
@@ -27,7 +28,7 @@ const (
 // doctor fetches evidence in the background as soon as a target fails, before it can vanish.
 type doctor struct {
 	Watcher
-	secrets   *secretReader
+	logs      *podlogs.Reader
 	ctx       context.Context
 	release   func()
 	visits    sync.WaitGroup
@@ -55,7 +56,7 @@ func newDoctor(ctx context.Context, w Watcher) *doctor {
 			cancel()
 		}
 	})
-	return &doctor{Watcher: w, secrets: &secretReader{client: w.Cluster}, ctx: detached, release: func() { stop(); cancel() }}
+	return &doctor{Watcher: w, logs: podlogs.NewReader(w.Cluster), ctx: detached, release: func() { stop(); cancel() }}
 }
 
 func (d *doctor) examine(t *tracked) {
@@ -66,7 +67,7 @@ func (d *doctor) examine(t *tracked) {
 	}
 	// A failed probe's output is in an event, so this is needed even without logs.
 	if witness != nil {
-		d.visit(func(ctx context.Context) { found.notes[2] = d.secrets.learn(ctx, witness) })
+		d.visit(func(ctx context.Context) { found.notes[2] = d.logs.MaskSecrets(ctx, witness) })
 	}
 	if !d.NoEvents {
 		subjects := []verdict.Reference{{Kind: t.Object.GetKind(), Name: t.Object.GetName(), UID: t.Object.GetUID()}}
@@ -81,7 +82,7 @@ func (d *doctor) examine(t *tracked) {
 		})
 	}
 	if !d.NoLogs && witness != nil {
-		d.visit(func(ctx context.Context) { found.logs, found.notes[1] = d.lastLines(ctx, witness) })
+		d.visit(func(ctx context.Context) { found.logs, found.notes[1] = d.logs.Tail(ctx, witness, d.LogLines) })
 	}
 }
 
@@ -95,8 +96,8 @@ func (d *doctor) salvage(t *tracked) {
 	}
 	found.crash = new(t.verdict)
 	if !d.NoLogs {
-		d.visit(func(ctx context.Context) { found.salvaged, _ = d.lastLines(ctx, witness) })
-		d.visit(func(ctx context.Context) { found.salvageNotes = d.secrets.learn(ctx, witness) })
+		d.visit(func(ctx context.Context) { found.salvaged, _ = d.logs.Tail(ctx, witness, d.LogLines) })
+		d.visit(func(ctx context.Context) { found.salvageNotes = d.logs.MaskSecrets(ctx, witness) })
 	}
 }
 

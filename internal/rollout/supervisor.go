@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/kdeploy/kdeploy/internal/cluster/watch"
+	"github.com/kdeploy/kdeploy/internal/podlogs"
 	"github.com/kdeploy/kdeploy/internal/result"
 	"github.com/kdeploy/kdeploy/internal/rollout/verdict"
 )
@@ -77,7 +78,7 @@ func (s *supervisor) await(ctx context.Context) []result.Health {
 	s.read = func(f *feed) {
 		go watch.Objects(s.Cluster, f.query).Follow(watching, func(update watch.Update) { s.post(func() { s.apply(f, update) }) })
 	}
-	logs := newStreamer(s.doctor)
+	logs := s.doctor.logs.NewFollower(s.doctor.ctx, s.Progress)
 	s.watch(ctx, logs)
 	close(s.done)
 	stop()
@@ -92,7 +93,7 @@ func (s *supervisor) await(ctx context.Context) []result.Health {
 			s.conclude(t, t.expired("the global timeout ran out"))
 		}
 	}
-	logs.drain(s.targets)
+	s.drainLogs(logs)
 	if t := s.lastTask; t != nil {
 		s.Progress.Judged(t.Ref(), t.health)
 	}
@@ -100,13 +101,13 @@ func (s *supervisor) await(ctx context.Context) []result.Health {
 }
 
 // watch judges targets as news of them arrives, until none is left waiting.
-func (s *supervisor) watch(ctx context.Context, logs *streamer) {
+func (s *supervisor) watch(ctx context.Context, logs *podlogs.Follower) {
 	var graceOver <-chan time.Time
 	for ctx.Err() == nil {
 		for _, t := range s.takeStale() {
 			s.review(t, time.Now())
 			if t.StreamLogs {
-				logs.follow(view{s, t}.ownPods())
+				logs.Follow(view{s, t}.ownPods())
 			}
 		}
 		if s.open == 0 {

@@ -1,9 +1,8 @@
-package rollout
+package podlogs
 
 import (
 	"context"
 	"fmt"
-	"sync"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -15,17 +14,12 @@ import (
 
 const concurrentReads = 8
 
-// secretReader reads the Secrets that a pod could print, whoever deployed them.
-// The client has the values of each Secret that it reads masked.
-type secretReader struct {
-	client *cluster.Client
-	known  sync.Map // the names of those that have been read
-}
-
-// learn must return before anything that the pod wrote is shown. It warns of what it could not read.
-func (r *secretReader) learn(ctx context.Context, pod *corev1.Pod) (warnings []string) {
+// MaskSecrets reads the Secrets that a pod can see, whoever deployed them: the client masks the values of
+// every Secret that it reads. It must return before any of the pod's output is shown. It returns a warning for
+// each Secret that it could not read.
+func (r *Reader) MaskSecrets(ctx context.Context, pod *corev1.Pod) (warnings []string) {
 	err := parallel.Each(concurrentReads, kube.ExposedSecrets(pod), func(_ int, name string) error {
-		if _, known := r.known.Load(name); known {
+		if _, known := r.maskedSecrets.Load(name); known {
 			return nil
 		}
 		secret, err := r.client.Find(ctx, cluster.Secrets, name)
@@ -33,7 +27,7 @@ func (r *secretReader) learn(ctx context.Context, pod *corev1.Pod) (warnings []s
 			return fmt.Errorf("the values of Secret/%s could not be read, so they may not be masked in its pods' output: %w", name, err)
 		}
 		if secret != nil {
-			r.known.Store(name, true)
+			r.maskedSecrets.Store(name, true)
 		}
 		return nil
 	})
