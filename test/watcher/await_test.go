@@ -1,4 +1,5 @@
-package rollout_test
+// Package watcher_test tests rollout.Watcher, and the code that drives it, against a cluster.
+package watcher_test
 
 import (
 	"context"
@@ -16,10 +17,8 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 
-	"github.com/kdeploy/kdeploy/internal/cluster"
 	"github.com/kdeploy/kdeploy/internal/result"
 	"github.com/kdeploy/kdeploy/internal/rollout"
-	"github.com/kdeploy/kdeploy/internal/rollout/rollouttest"
 	"github.com/kdeploy/kdeploy/internal/stack"
 	"github.com/kdeploy/kdeploy/test/support/harness"
 	"github.com/kdeploy/kdeploy/test/support/proxy"
@@ -36,7 +35,7 @@ func targets(h *harness.H, refs ...string) (all []rollout.Target) {
 	return all
 }
 
-func background(ctx context.Context, w rollout.Watcher, all []rollout.Target) <-chan []result.Health {
+func awaitInBackground(ctx context.Context, w rollout.Watcher, all []rollout.Target) <-chan []result.Health {
 	done := make(chan []result.Health, 1)
 	go func() { done <- w.Await(ctx, all) }()
 	return done
@@ -49,7 +48,7 @@ func expect(t *testing.T, got result.Health, status result.Status, says string) 
 	}
 }
 
-func held(name string) *harness.Manifest {
+func unreadyUntilReleased(name string) *harness.Manifest {
 	return harness.Deployment(name).Does("unready; hold; ready")
 }
 
@@ -62,11 +61,11 @@ func TestHealthyObjectsCostNoRequest(t *testing.T) {
 	h, relay := harness.New(t).WithProxy(nil)
 	h.Create(harness.Deployment("web"), harness.Service("web"), harness.ConfigMap("settings"))
 	h.Await("Deployment/web", ".status.availableReplicas", "1")
-	w, record := rollouttest.Watcher(t, h)
+	w, progress := newWatcher(t, h)
 	for _, health := range w.Await(t.Context(), targets(h, "Deployment/web", "Service/web", "ConfigMap/settings")) {
 		expect(t, health, result.Ready, "")
 	}
-	if requests, heard := relay.Requests(), record.Lines(""); len(requests)+len(heard) > 0 {
+	if requests, heard := relay.Requests(), progress.Lines(""); len(requests)+len(heard) > 0 {
 		t.Errorf("requests %v, progress %v", requests, heard)
 	}
 }
@@ -80,7 +79,7 @@ func TestManyObjectsShareOneNarrowWatch(t *testing.T) {
 		all = append(all, targets(h, "Deployment/"+name, "Service/"+name)...)
 		delete(all[2*i].Object.Object, "status") // as a write returns it
 	}
-	w, _ := rollouttest.Watcher(t, h)
+	w, _ := newWatcher(t, h)
 	w.Selector = stack.Selector{"branch": "a"}
 	for _, health := range w.Await(t.Context(), all) {
 		expect(t, health, result.Ready, "")
@@ -93,8 +92,8 @@ func TestManyObjectsShareOneNarrowWatch(t *testing.T) {
 
 func TestFailureIsExplainedAndEndsTheWait(t *testing.T) {
 	h := harness.New(t)
-	h.Create(harness.Deployment("web").Does("log no database; exit 3"), held("slow"))
-	w, _ := rollouttest.Watcher(t, h)
+	h.Create(harness.Deployment("web").Does("log no database; exit 3"), unreadyUntilReleased("slow"))
+	w, _ := newWatcher(t, h)
 	got := w.Await(t.Context(), targets(h, "Deployment/web", "Deployment/slow"))
 	for _, says := range []string{"exit code 3", "Lines:[no database]"} {
 		expect(t, got[0], result.Failed, says)
@@ -116,10 +115,10 @@ func TestSomeoneElseInterferes(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			h := harness.New(t)
-			h.Create(held("web"))
-			w, record := rollouttest.Watcher(t, h)
-			done := background(t.Context(), w, targets(h, web))
-			h.Eventually("the wait", record.Heard("1 of 1 replicas updated"))
+			h.Create(unreadyUntilReleased("web"))
+			w, progress := newWatcher(t, h)
+			done := awaitInBackground(t.Context(), w, targets(h, web))
+			h.Eventually("the wait", progress.Heard("1 of 1 replicas updated"))
 			c.interfere(h)
 			expect(t, (<-done)[0], c.status, c.says)
 		})
@@ -138,9 +137,9 @@ func TestWatchSurvivesFaults(t *testing.T) {
 		}
 		return nil
 	})
-	h.Create(held("web"))
-	w, _ := rollouttest.Watcher(t, h)
-	done := background(t.Context(), w, targets(h, "Deployment/web"))
+	h.Create(unreadyUntilReleased("web"))
+	w, _ := newWatcher(t, h)
+	done := awaitInBackground(t.Context(), w, targets(h, "Deployment/web"))
 	h.Eventually("a watch after the expired one", func() bool { relay.CutStreams(); return watches.Load() > 2 })
 	h.Release(podOf(h, "web"))
 	expect(t, (<-done)[0], result.Ready, "")
@@ -150,8 +149,8 @@ func TestWatchSurvivesAnAPIServerRestart(t *testing.T) {
 	h, cluster := harness.NewPrivate(t)
 	h.Create(harness.Object("v1", "Service", "web").Merge(`{spec: {type: LoadBalancer, ports: [{port: 80}]}}`))
 	h, relay := h.WithProxy(nil)
-	w, _ := rollouttest.Watcher(t, h)
-	done := background(t.Context(), w, targets(h, "Service/web"))
+	w, _ := newWatcher(t, h)
+	done := awaitInBackground(t.Context(), w, targets(h, "Service/web"))
 	h.Eventually("the watch", func() bool { return len(relay.Requests(proxy.Request.IsWatch)) > 0 })
 	if err := cluster.RestartAPIServer(t.Context()); err != nil {
 		t.Fatal(err)
@@ -160,7 +159,7 @@ func TestWatchSurvivesAnAPIServerRestart(t *testing.T) {
 	expect(t, (<-done)[0], result.Ready, "address")
 }
 
-func TestDeadContainerOutweighsItsStatus(t *testing.T) {
+func TestClosedLogOverridesAReadyStatus(t *testing.T) {
 	h, _ := harness.New(t).WithProxy(func(r proxy.Request) proxy.Action {
 		if r.Subresource == "log" {
 			return proxy.Respond(http.StatusOK, "")
@@ -170,7 +169,7 @@ func TestDeadContainerOutweighsItsStatus(t *testing.T) {
 	h.Create(harness.Deployment("web"))
 	web := targets(h, "Deployment/web")
 	delete(web[0].Object.Object, "status")
-	w, _ := rollouttest.Watcher(t, h)
+	w, _ := newWatcher(t, h)
 	ctx, cancel := context.WithTimeout(t.Context(), 10*time.Second)
 	defer cancel()
 	expect(t, w.Await(ctx, web)[0], result.TimedOut, "")
@@ -180,11 +179,11 @@ func TestEndOfContext(t *testing.T) {
 	h := harness.New(t)
 	h.Create(harness.Deployment("web").Does("unready; log warming up"))
 	h.Await("Pod/"+podOf(h, "web"), ".status.phase", "Running")
-	w, record := rollouttest.Watcher(t, h)
+	w, progress := newWatcher(t, h)
 
 	ctx, cancel := context.WithCancel(t.Context())
-	done := background(ctx, w, targets(h, "Deployment/web"))
-	h.Eventually("the wait", record.Heard("waiting Deployment/web"))
+	done := awaitInBackground(ctx, w, targets(h, "Deployment/web"))
+	h.Eventually("the wait", progress.Heard("waiting Deployment/web"))
 	cancel()
 	expect(t, (<-done)[0], result.Waiting, "")
 
@@ -196,36 +195,36 @@ func TestEndOfContext(t *testing.T) {
 func TestCheckExplainsWithoutWaiting(t *testing.T) {
 	h := harness.New(t)
 	h.Create(harness.Claim("stuck", ""), harness.ConfigMap("settings"))
-	h.Eventually("the claim's event", func() bool { return len(h.List("Event", "")) > 0 })
-	w, _ := rollouttest.Watcher(t, h)
+	h.Eventually("the PVC's event", func() bool { return len(h.List("Event", "")) > 0 })
+	w, _ := newWatcher(t, h)
 	got := w.Check(t.Context(), targets(h, "PersistentVolumeClaim/stuck", "ConfigMap/settings"))
 	expect(t, got[0], result.Waiting, "FailedBinding: ")
 	expect(t, got[1], result.Ready, "")
 }
 
-func TestNarrowAccounts(t *testing.T) {
+func TestLimitedPermissions(t *testing.T) {
 	h := harness.New(t)
-	h.Create(harness.Claim("data", h.StorageClass(storagev1.VolumeBindingWaitForFirstConsumer, 0)), held("web"), harness.Claim("stuck", ""))
+	h.Create(harness.Claim("data", h.StorageClass(storagev1.VolumeBindingWaitForFirstConsumer, 0)), unreadyUntilReleased("web"), harness.Claim("stuck", ""))
 
-	editor, _ := rollouttest.Watcher(t, h.WithRole("edit"))
+	editor, _ := newWatcher(t, h.WithRole("edit"))
 	expect(t, editor.Await(t.Context(), targets(h, "PersistentVolumeClaim/data"))[0], result.Ready, "first pod")
 
-	blind, record := rollouttest.Watcher(t, h.WithRules(harness.Allow("apps", "deployments")))
-	done := background(t.Context(), blind, targets(h, "Deployment/web"))
-	h.Eventually("the wait", record.Heard("1 of 1 replicas updated"))
+	restricted, progress := newWatcher(t, h.WithRules(harness.Allow("apps", "deployments")))
+	done := awaitInBackground(t.Context(), restricted, targets(h, "Deployment/web"))
+	h.Eventually("the wait", progress.Heard("1 of 1 replicas updated"))
 	h.Release(podOf(h, "web"))
 	expect(t, (<-done)[0], result.Ready, "")
-	expect(t, blind.Await(t.Context(), targets(h, "PersistentVolumeClaim/stuck"))[0], result.Failed, "permission")
+	expect(t, restricted.Await(t.Context(), targets(h, "PersistentVolumeClaim/stuck"))[0], result.Failed, "permission")
 }
 
 func TestJobLogsAreCompleteAndUnrepeated(t *testing.T) {
 	h, relay := harness.New(t).WithProxy(nil)
 	h.Create(harness.Job("migrate").Labels("team=a").PodLabels("app=migrate").Init("prepare", "log ready").Does("count 100; hold; log done; exit 0"))
-	w, record := rollouttest.Watcher(t, h)
+	w, progress := newWatcher(t, h)
 	job := targets(h, "Job/migrate")
 	job[0].StreamLogs = true
-	done := background(t.Context(), w, job)
-	h.Eventually("the first lines", record.Heard("log 100"))
+	done := awaitInBackground(t.Context(), w, job)
+	h.Eventually("the first lines", progress.Heard("log 100"))
 	relay.CutStreams()
 	h.Release(podOf(h, "migrate"))
 	expect(t, (<-done)[0], result.Ready, "completed")
@@ -234,7 +233,7 @@ func TestJobLogsAreCompleteAndUnrepeated(t *testing.T) {
 	for i := range 100 {
 		want = append(want, strconv.Itoa(i+1))
 	}
-	if diff := cmp.Diff(append(want, "done"), record.Lines("log ")); diff != "" {
+	if diff := cmp.Diff(append(want, "done"), progress.Lines("log ")); diff != "" {
 		t.Error(diff)
 	}
 }
@@ -245,7 +244,7 @@ func TestJobThatExpiredBeforeTheWatch(t *testing.T) {
 	job := targets(h, "Job/brief")
 	h.Release(podOf(h, "brief"))
 	h.Eventually("its removal", func() bool { return !h.Exists("Job/brief") })
-	w, _ := rollouttest.Watcher(t, h)
+	w, _ := newWatcher(t, h)
 	expect(t, w.Await(t.Context(), job)[0], result.Ready, "completed")
 }
 
@@ -253,7 +252,7 @@ func TestFailedJobShowsItsLog(t *testing.T) {
 	h := harness.New(t)
 	h.Create(harness.Job("migrate").Does("log bad schema; exit 4"))
 	h.Await("Job/migrate", `.status.conditions[?(@.type=="Failed")].status`, "True")
-	w, _ := rollouttest.Watcher(t, h)
+	w, _ := newWatcher(t, h)
 	expect(t, w.Await(t.Context(), targets(h, "Job/migrate"))[0], result.Failed, "bad schema")
 	expect(t, w.Check(t.Context(), targets(h, "Job/migrate"))[0], result.Failed, "bad schema")
 }

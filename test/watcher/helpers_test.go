@@ -1,5 +1,4 @@
-// Package rollouttest connects a Watcher to a test's cluster, and records what it reports.
-package rollouttest
+package watcher_test
 
 import (
 	"slices"
@@ -15,8 +14,9 @@ import (
 	"github.com/kdeploy/kdeploy/test/support/harness"
 )
 
-// Watcher reaches the cluster as h's programs would, through its proxy or under its role.
-func Watcher(t *testing.T, h *harness.H) (rollout.Watcher, *Record) {
+// newWatcher returns a Watcher that uses h's kubeconfig, and so its proxy or role, and a record of what the
+// Watcher reports.
+func newWatcher(t *testing.T, h *harness.H) (rollout.Watcher, *record) {
 	t.Helper()
 	config, err := clientcmd.NewDefaultClientConfig(*h.ReadKubeconfig(), nil).ClientConfig()
 	if err != nil {
@@ -26,24 +26,24 @@ func Watcher(t *testing.T, h *harness.H) (rollout.Watcher, *Record) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	record := &Record{}
-	return rollout.Watcher{Cluster: client, Progress: record}, record
+	progress := &record{}
+	return rollout.Watcher{Cluster: client, Progress: progress}, progress
 }
 
-// Record is a result.Progress that keeps what it hears, as lines.
-type Record struct {
+// record is a result.Progress that stores each call as a line.
+type record struct {
 	mu    sync.Mutex
 	lines []string
 }
 
-func (r *Record) add(words ...string) {
+func (r *record) add(words ...string) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.lines = append(r.lines, strings.Join(words, " "))
 }
 
 // Lines returns the rest of each line that starts with prefix.
-func (r *Record) Lines(prefix string) (found []string) {
+func (r *record) Lines(prefix string) (found []string) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	for _, line := range r.lines {
@@ -54,31 +54,31 @@ func (r *Record) Lines(prefix string) (found []string) {
 	return found
 }
 
-// Heard returns a test for whether any line holds text.
-func (r *Record) Heard(text string) func() bool {
+// Heard returns a condition for Eventually: that some line contains text.
+func (r *record) Heard(text string) func() bool {
 	return func() bool {
 		return slices.ContainsFunc(r.Lines(""), func(line string) bool { return strings.Contains(line, text) })
 	}
 }
 
 // Phase records "phase PHASE".
-func (r *Record) Phase(phase result.Phase) { r.add("phase", string(phase)) }
+func (r *record) Phase(phase result.Phase) { r.add("phase", string(phase)) }
 
 // Note records "note MESSAGE".
-func (r *Record) Note(message string) { r.add("note", message) }
+func (r *record) Note(message string) { r.add("note", message) }
 
 // Warn records "warn MESSAGE".
-func (r *Record) Warn(message string) { r.add("warn", message) }
+func (r *record) Warn(message string) { r.add("warn", message) }
 
 // Acted records "ACTION Kind/name".
-func (r *Record) Acted(object result.Ref, action result.Action) {
+func (r *record) Acted(object result.Ref, action result.Action) {
 	r.add(string(action), object.String())
 }
 
 // Judged records "STATUS Kind/name MESSAGE".
-func (r *Record) Judged(object result.Ref, health result.Health) {
+func (r *record) Judged(object result.Ref, health result.Health) {
 	r.add(string(health.Status), object.String(), health.Message)
 }
 
 // Logged records "log LINE".
-func (r *Record) Logged(_, line string) { r.add("log", line) }
+func (r *record) Logged(_, line string) { r.add("log", line) }
