@@ -9,7 +9,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	networkingv1 "k8s.io/api/networking/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/kdeploy/kdeploy/internal/cluster"
 	"github.com/kdeploy/kdeploy/internal/kube"
@@ -22,7 +21,7 @@ func (w Watcher) Addresses(ctx context.Context, objects []cluster.Object, waited
 	var all []string
 	for _, object := range objects {
 		addresses := addressesOf(object.Whole())
-		if kind, _, _ := unstructured.NestedString(object.Whole().Object, "spec", "type"); waited && kind == "LoadBalancer" && len(addresses) == 0 {
+		if waited && isLoadBalancer(object.Whole()) && len(addresses) == 0 {
 			fresh, err := w.Cluster.Find(ctx, object.Kind, object.GetName())
 			if result.WarnIf(w.Progress, err); fresh != nil {
 				addresses = addressesOf(fresh)
@@ -44,7 +43,7 @@ func addressesOf(object *unstructured.Unstructured) []string {
 	}
 	switch kube.KindOf(object) {
 	case kube.Service:
-		if kind, _, _ := unstructured.NestedString(object.Object, "spec", "type"); kind != string(corev1.ServiceTypeLoadBalancer) {
+		if !isLoadBalancer(object) {
 			return nil
 		}
 		service, err := kube.Typed[corev1.Service](object)
@@ -54,7 +53,7 @@ func addressesOf(object *unstructured.Unstructured) []string {
 		for _, balancer := range service.Status.LoadBalancer.Ingress {
 			add(cmp.Or(balancer.Hostname, balancer.IP))
 		}
-	case schema.GroupKind{Group: networkingv1.GroupName, Kind: "Ingress"}:
+	case kube.Ingress:
 		ingress, err := kube.Typed[networkingv1.Ingress](object)
 		if err != nil {
 			return nil
@@ -69,6 +68,10 @@ func addressesOf(object *unstructured.Unstructured) []string {
 		}
 	}
 	return addresses
+}
+
+func isLoadBalancer(service *unstructured.Unstructured) bool {
+	return kube.StringAt(service.Object, "spec", "type") == string(corev1.ServiceTypeLoadBalancer)
 }
 
 func scheme(ingress *networkingv1.Ingress, host string) string {

@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -50,7 +49,7 @@ func digest(events []corev1.Event, since time.Time) []string {
 		if isRoutine(event.Reason) || verdict.LastSeen(&event).Before(since) {
 			continue
 		}
-		line := event.Reason + ": " + strings.TrimSpace(strings.TrimPrefix(event.Message, "(combined from similar events): "))
+		line := event.Reason + ": " + verdict.EventMessage(&event)
 		key := line
 		if event.Reason == "FailedCreate" { // Each names another pod that never came to be.
 			key = event.Reason

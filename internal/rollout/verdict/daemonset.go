@@ -16,47 +16,38 @@ func daemonSet(set *appsv1.DaemonSet, subject Subject, view View) Verdict {
 	if set.Spec.MinReadySeconds > 0 {
 		available = status.NumberAvailable
 	}
-	updated := func() []*corev1.Pod {
-		return filter(view.Pods(set.UID), func(pod *corev1.Pod) bool {
-			return pod.Labels["pod-template-generation"] == set.Annotations[appsv1.DeprecatedTemplateGeneration]
-		})
+	workload := podSet{
+		subject: subject, view: view,
+		observedGeneration: status.ObservedGeneration, desired: desired,
+		podSpec: set.Spec.Template.Spec, minReadySeconds: set.Spec.MinReadySeconds,
+		revisionLabel: "pod-template-generation", revision: set.Annotations[appsv1.DeprecatedTemplateGeneration],
 	}
-	proven := func(verdict Verdict) Verdict {
-		return verdict.proven(subject, set.Spec.Template.Spec, set.Spec.MinReadySeconds, updated)
+	if verdict, decided := workload.earlyVerdict(); decided {
+		return verdict
 	}
 	switch {
-	case status.ObservedGeneration < set.Generation:
-		return unobserved(set.Generation)
-	case subject.Replaced != nil && min(*subject.Replaced, desired) == 0:
-		return ready("0 of %d pods replaced", desired)
-	case subject.Replaced != nil:
-		return proven(replacement(set.UID, *subject.Replaced, desired, updated, view))
-	case requirement(subject) == annotation.RequireNone:
-		return notRequired()
 	case desired == 0:
 		return ready("no node is meant to run it")
 	case status.UpdatedNumberScheduled == desired && available == desired:
-		return proven(ready("%d of %d pods ready", desired, desired))
+		return workload.proven(ready("%d of %d pods ready", desired, desired))
 	case set.Spec.UpdateStrategy.Type == appsv1.OnDeleteDaemonSetStrategyType && requirement(subject) != annotation.RequireFull &&
 		status.UpdatedNumberScheduled < status.CurrentNumberScheduled:
 		return leftToDeletion(status.UpdatedNumberScheduled, desired)
 	}
 
-	pods := filter(updated(), kube.IsActive)
+	pods := filter(workload.updatedPods(), kube.IsActive)
 	if status.UpdatedNumberScheduled == desired && available > 0 {
 		up := tally(pods, kube.IsReady)
 		excused := tally(pods, func(pod *corev1.Pod) bool { return !kube.IsReady(pod) && isOutOfService(view.Node(nodeOf(pod))) })
 		if up > 0 && up <= available && up+excused == desired {
-			return proven(ready("%d of %d pods ready; the rest are on nodes that are cordoned or not ready", up, desired))
+			return workload.proven(ready("%d of %d pods ready; the rest are on nodes that are cordoned or not ready", up, desired))
 		}
 	}
 	verdict := waiting("%d of %d pods updated, %d ready", status.UpdatedNumberScheduled, desired, available)
 	if status.UpdatedNumberScheduled < desired {
-		if fault, found := refusalFault(set.UID, view.Pods(set.UID), view); found {
-			verdict.Faults = append(verdict.Faults, fault)
-		}
+		verdict.Faults = workload.rejections()
 	}
-	return verdict.examine(updated(), scrutiny{}, view)
+	return verdict.examine(workload.updatedPods(), scrutiny{}, view)
 }
 
 // nodeOf also knows the node of a daemon pod that has not been scheduled, from its affinity.

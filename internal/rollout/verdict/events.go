@@ -24,6 +24,11 @@ func LastSeen(event *corev1.Event) time.Time {
 	return event.CreationTimestamp.Time
 }
 
+// EventMessage is an event's message without the prefix that marks aggregated events.
+func EventMessage(event *corev1.Event) string {
+	return strings.TrimSpace(strings.TrimPrefix(event.Message, "(combined from similar events): "))
+}
+
 // recurring makes a fault of the newest event that is grave. Events outlive their causes,
 // so it is fatal only if it happens again after the patience has run out.
 func recurring(events []*corev1.Event, grave func(message string) bool) (Fault, bool) {
@@ -34,7 +39,7 @@ func recurring(events []*corev1.Event, grave func(message string) bool) (Fault, 
 	newest := slices.MaxFunc(events, func(a, b *corev1.Event) int { return LastSeen(a).Compare(LastSeen(b)) })
 	seen := LastSeen(newest)
 	return Fault{
-		Message:  oneLine(strings.TrimPrefix(newest.Message, "(combined from similar events): ")),
+		Message:  oneLine(EventMessage(newest)),
 		Began:    seen,
 		Attempt:  seen.UTC().String(),
 		Patience: oneRetry,
@@ -60,16 +65,16 @@ func mountFault(pod *corev1.Pod, view View) (Fault, bool) {
 }
 
 // refusalFault is a controller's pods being turned away, for kinds that report it only in events.
-func refusalFault(owner types.UID, pods []*corev1.Pod, view View) (Fault, bool) {
+func refusalFault(owner types.UID, pods []*corev1.Pod, view View) []Fault {
 	fault, found := recurring(view.Events(owner, "FailedCreate"), isRefusal)
 	// Controllers retry at about 10, 20 and 40 seconds.
 	fault.Patience = 15 * time.Second
 	createdSince := slices.ContainsFunc(pods, func(pod *corev1.Pod) bool { return pod.CreationTimestamp.After(fault.Began) })
 	if !found || createdSince || quotaMayClear(fault.Message, pods) {
-		return Fault{}, false
+		return nil
 	}
 	fault.Key, fault.Message = "refused", "its pods are refused: "+fault.Message
-	return fault, true
+	return []Fault{fault}
 }
 
 // isRefusal tells a decision against a pod from a failure to reach one.
@@ -80,6 +85,6 @@ func isRefusal(message string) bool {
 // quotaMayClear reports whether pods are on the move, so that a full quota may soon have room.
 func quotaMayClear(message string, pods []*corev1.Pod) bool {
 	return strings.Contains(message, "exceeded quota") && slices.ContainsFunc(pods, func(pod *corev1.Pod) bool {
-		return pod.DeletionTimestamp != nil || (kube.IsActive(pod) && !kube.IsReady(pod))
+		return isTerminating(pod) || (kube.IsActive(pod) && !kube.IsReady(pod))
 	})
 }

@@ -49,8 +49,7 @@ func Superseded(ours, now *unstructured.Unstructured) (Verdict, bool) {
 }
 
 func specOf(object *unstructured.Unstructured) map[string]any {
-	spec, _ := object.Object["spec"].(map[string]any)
-	spec = maps.Clone(spec)
+	spec := maps.Clone(kube.MapAt(object.Object, "spec"))
 	delete(spec, "replicas")
 	return spec
 }

@@ -10,7 +10,7 @@ func TestOtherKinds(t *testing.T) {
 	const (
 		service  = `apiVersion: v1, kind: Service, `
 		selects  = service + `spec: {selector: {app: web}}`
-		claim    = `apiVersion: v1, kind: PersistentVolumeClaim, `
+		pvc      = `apiVersion: v1, kind: PersistentVolumeClaim, `
 		deferred = `{kind: StorageClass, volumeBindingMode: WaitForFirstConsumer,
 			metadata: {name: late, annotations: {storageclass.kubernetes.io/is-default-class: "true"}}}`
 		crd    = `apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, `
@@ -31,13 +31,13 @@ func TestOtherKinds(t *testing.T) {
 		{service + `spec: {type: LoadBalancer}`, ``, result.Waiting, "no address"},
 		{service + `spec: {type: LoadBalancer}, status: {loadBalancer: {ingress: [{ip: 192.0.2.1}]}}`, ``, result.Ready, ""},
 
-		{claim + `status: {phase: Bound}`, ``, result.Ready, "bound"},
-		{claim + `status: {phase: Lost}`, ``, result.Failed, "lost"},
-		{claim + `spec: {storageClassName: late}`, deferred, result.Ready, "first pod"},
-		{claim + `spec: {}`, deferred, result.Ready, "first pod"},
-		{claim + `spec: {}`, ``, result.Waiting, "no default"},
-		{claim + `spec: {storageClassName: ""}`, deferred, result.Waiting, ""},
-		{claim + `spec: {storageClassName: late, volumeName: given}`, deferred, result.Waiting, ""},
+		{pvc + `status: {phase: Bound}`, ``, result.Ready, "bound"},
+		{pvc + `status: {phase: Lost}`, ``, result.Failed, "lost"},
+		{pvc + `spec: {storageClassName: late}`, deferred, result.Ready, "first pod"},
+		{pvc + `spec: {}`, deferred, result.Ready, "first pod"},
+		{pvc + `spec: {}`, ``, result.Waiting, "no default"},
+		{pvc + `spec: {storageClassName: ""}`, deferred, result.Waiting, ""},
+		{pvc + `spec: {storageClassName: late, volumeName: given}`, deferred, result.Waiting, ""},
 
 		{crd + `status: {conditions: [{type: NamesAccepted, status: "True"}]}`, ``, result.Waiting, "established"},
 		{crd + `status: {conditions: [{type: NamesAccepted, status: "True"}, {type: Established, status: "True"}]}`, ``, result.Ready, ""},

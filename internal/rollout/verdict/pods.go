@@ -22,6 +22,8 @@ func tally(pods []*corev1.Pod, counts func(*corev1.Pod) bool) (n int32) {
 	return n
 }
 
+func isTerminating(pod *corev1.Pod) bool { return pod.DeletionTimestamp != nil }
+
 // scrutiny says how strictly a workload's pods are judged.
 type scrutiny struct {
 	spare   int32 // how many pods may be faulty while others are not
@@ -88,7 +90,7 @@ func witness(pods []*corev1.Pod, faults []Fault) *corev1.Pod {
 		return faults[0].Witness
 	}
 	for _, tells := range []func(*corev1.Pod) bool{
-		func(pod *corev1.Pod) bool { return pod.DeletionTimestamp == nil && hasCrashed(pod) },
+		func(pod *corev1.Pod) bool { return !isTerminating(pod) && hasCrashed(pod) },
 		func(pod *corev1.Pod) bool { return kube.IsActive(pod) && !kube.IsReady(pod) },
 		func(pod *corev1.Pod) bool { return pod.Status.Phase == corev1.PodFailed },
 	} {

@@ -4,7 +4,6 @@ import (
 	"time"
 
 	"github.com/kdeploy/kdeploy/internal/annotation"
-	"github.com/kdeploy/kdeploy/internal/kube"
 )
 
 // Limit is how long subject may take. explicit says that its own annotation set it.
@@ -16,8 +15,7 @@ func Limit(subject Subject) (limit time.Duration, explicit bool) {
 	if limit, err := annotation.ParseTimeout(text); err == nil {
 		return limit, false
 	}
-	_, limit = ruleFor(kube.KindOf(subject.Object), subject.Definition)
-	return limit, false
+	return ruleFor(subject).limit, false
 }
 
 func requirement(subject Subject) string { return annotation.RequiredRollout.Of(subject.Object) }

@@ -24,27 +24,20 @@ func statefulSet(set *appsv1.StatefulSet, subject Subject, view View) Verdict {
 	if status.UpdatedReplicas < status.Replicas {
 		onDelete, partition = set.Spec.UpdateStrategy.Type == appsv1.OnDeleteStatefulSetStrategyType, Partition(set)
 	}
-	updated := func() []*corev1.Pod {
-		return filter(view.Pods(set.UID), func(pod *corev1.Pod) bool {
-			return pod.Labels[appsv1.StatefulSetRevisionLabel] == status.UpdateRevision
-		})
+	workload := podSet{
+		subject: subject, view: view,
+		observedGeneration: status.ObservedGeneration, desired: desired,
+		podSpec: set.Spec.Template.Spec, minReadySeconds: set.Spec.MinReadySeconds,
+		revisionLabel: appsv1.StatefulSetRevisionLabel, revision: status.UpdateRevision,
 	}
-	proven := func(verdict Verdict) Verdict {
-		return verdict.proven(subject, set.Spec.Template.Spec, set.Spec.MinReadySeconds, updated)
+	if verdict, decided := workload.earlyVerdict(); decided {
+		return verdict
 	}
 	switch {
-	case status.ObservedGeneration < set.Generation:
-		return unobserved(set.Generation)
-	case subject.Replaced != nil && min(*subject.Replaced, desired) == 0:
-		return ready("0 of %d pods replaced", desired)
-	case subject.Replaced != nil:
-		return proven(replacement(set.UID, *subject.Replaced, desired, updated, view))
-	case requirement(subject) == annotation.RequireNone:
-		return notRequired()
 	case desired == 0 && status.Replicas == 0:
 		return ready("scaled to 0 replicas")
 	case status.Replicas == desired && status.UpdatedReplicas == desired && available == desired:
-		return proven(ready("%d of %d replicas ready", desired, desired))
+		return workload.proven(ready("%d of %d replicas ready", desired, desired))
 	case onDelete && requirement(subject) != annotation.RequireFull:
 		return leftToDeletion(status.UpdatedReplicas, desired)
 	case partition >= desired && partition > 0:
@@ -55,24 +48,21 @@ func statefulSet(set *appsv1.StatefulSet, subject Subject, view View) Verdict {
 	verdict := waiting("%d of %d replicas updated, %d of %d ready", status.UpdatedReplicas, due, available, desired)
 	if partition > 0 && status.Replicas == desired && status.UpdatedReplicas >= due {
 		isDue := func(pod *corev1.Pod) bool { return kube.IsReady(pod) && Ordinal(set, pod) >= partition }
-		if available == desired || (tally(updated(), isDue) == due && tally(updated(), kube.IsReady) == status.UpdatedReplicas && available >= due) {
-			return proven(ready("%d of %d replicas updated and ready; partition %d holds back the rest", due, desired, partition))
+		if available == desired || (tally(workload.updatedPods(), isDue) == due && tally(workload.updatedPods(), kube.IsReady) == status.UpdatedReplicas && available >= due) {
+			return workload.proven(ready("%d of %d replicas updated and ready; partition %d holds back the rest", due, desired, partition))
 		}
 	}
-	pods := view.Pods(set.UID)
 	if status.Replicas < desired {
-		if fault, found := refusalFault(set.UID, pods, view); found {
-			verdict.Faults = append(verdict.Faults, fault)
-		}
+		verdict.Faults = workload.rejections()
 	}
-	for _, pod := range pods {
-		if kube.IsActive(pod) && !kube.IsReady(pod) && pod.Labels[appsv1.StatefulSetRevisionLabel] != status.UpdateRevision {
+	for _, pod := range workload.pods() {
+		if kube.IsActive(pod) && !kube.IsReady(pod) && !workload.isUpdated(pod) {
 			verdict.Notes = append(verdict.Notes, fmt.Sprintf(
 				"Pod/%s, of an earlier revision, is not ready, which can hold up a StatefulSet until that pod is deleted", pod.Name))
 			break
 		}
 	}
-	return verdict.examine(updated(), scrutiny{}, view)
+	return verdict.examine(workload.updatedPods(), scrutiny{}, view)
 }
 
 // Partition is how many of a StatefulSet's pods its rolling updates leave alone.

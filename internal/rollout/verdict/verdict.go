@@ -9,10 +9,8 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/kdeploy/kdeploy/internal/annotation"
 	"github.com/kdeploy/kdeploy/internal/kube"
 	"github.com/kdeploy/kdeploy/internal/result"
 )
@@ -81,62 +79,7 @@ func Judge(subject Subject, view View) Verdict {
 	if finished, _ := kube.Finished(object); !finished && object.GetDeletionTimestamp() != nil {
 		return failed("is being deleted")
 	}
-	judge, _ := ruleFor(kube.KindOf(object), subject.Definition)
-	return judge(subject, view)
-}
-
-type rule func(Subject, View) Verdict
-
-// ruleFor returns a kind's rule and how long its objects may take.
-func ruleFor(kind schema.GroupKind, definition map[string]string) (rule, time.Duration) {
-	switch kind {
-	case kube.Deployment:
-		return typed(deployment), 7 * time.Minute
-	case kube.ReplicaSet:
-		return typed(replicaSet), 5 * time.Minute
-	case kube.ReplicationController:
-		return typed(replicationController), 5 * time.Minute
-	case kube.StatefulSet:
-		return typed(statefulSet), 10 * time.Minute
-	case kube.DaemonSet:
-		return typed(daemonSet), 5 * time.Minute
-	case kube.Pod:
-		return typed(barePod), 10 * time.Minute
-	case kube.Job:
-		return typed(job), 10 * time.Minute
-	case kube.Service:
-		return typed(service), 7 * time.Minute
-	case kube.PVC:
-		return typed(claim), 5 * time.Minute
-	case kube.CRD:
-		return customDefinition, 2 * time.Minute
-	case schema.GroupKind{Group: "autoscaling", Kind: "HorizontalPodAutoscaler"}:
-		return autoscaler, 3 * time.Minute
-	case schema.GroupKind{Group: "policy", Kind: "PodDisruptionBudget"}:
-		return disruptionBudget, 10 * time.Second
-	case schema.GroupKind{Kind: "ResourceQuota"}:
-		return typed(quota), 30 * time.Second
-	case kube.CronJob, kube.ConfigMap, kube.Secret, kube.PodTemplate,
-		schema.GroupKind{Kind: "ServiceAccount"},
-		schema.GroupKind{Group: "networking.k8s.io", Kind: "Ingress"},
-		schema.GroupKind{Group: "networking.k8s.io", Kind: "NetworkPolicy"}:
-		return func(Subject, View) Verdict { return ready("exists") }, 30 * time.Second
-	}
-	if annotation.HasConditions(definition) {
-		return customResource, 5 * time.Minute
-	}
-	return conventional, 5 * time.Minute
-}
-
-// typed adapts a rule that is written for a Go type.
-func typed[T any](judge func(*T, Subject, View) Verdict) rule {
-	return func(subject Subject, view View) Verdict {
-		object, err := kube.Typed[T](subject.Object)
-		if err != nil {
-			return failed("cannot be understood: %v", err)
-		}
-		return judge(object, subject, view)
-	}
+	return ruleFor(subject).judge(subject, view)
 }
 
 func ready(format string, args ...any) Verdict {

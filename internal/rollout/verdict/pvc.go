@@ -8,7 +8,7 @@ import (
 	"k8s.io/utils/ptr"
 )
 
-func claim(c *corev1.PersistentVolumeClaim, _ Subject, view View) Verdict {
+func pvc(c *corev1.PersistentVolumeClaim, _ Subject, view View) Verdict {
 	name := c.Spec.StorageClassName
 	if legacy, found := c.Annotations[corev1.BetaStorageClassAnnotation]; found {
 		name = &legacy

@@ -1,13 +1,9 @@
 package verdict
 
 import (
-	"fmt"
-
-	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/utils/ptr"
 
-	"github.com/kdeploy/kdeploy/internal/annotation"
 	"github.com/kdeploy/kdeploy/internal/kube"
 )
 
@@ -65,45 +61,4 @@ func failedContainer(pod *corev1.Pod) (found *corev1.ContainerStatus) {
 		}
 	}
 	return found
-}
-
-func hasSucceeded(pod *corev1.Pod) bool { return pod.Status.Phase == corev1.PodSucceeded }
-
-func job(j *batchv1.Job, subject Subject, view View) Verdict {
-	conditions := conditionsOf(subject.Object)
-	if conditions.find(string(batchv1.JobComplete)).isTrue() {
-		return ready("completed")
-	}
-	for _, kind := range []batchv1.JobConditionType{batchv1.JobFailed, batchv1.JobFailureTarget} {
-		if failure := conditions.find(string(kind)); failure.isTrue() {
-			verdict := failed("%s", failure.explained())
-			pods := view.Pods(j.UID)
-			if verdict.Witness = witness(pods, nil); verdict.Witness != nil {
-				verdict.Notes, verdict.ExitCode = podNotes(verdict.Witness), podFailure(verdict.Witness).ExitCode
-			} else if leaving := filter(pods, func(pod *corev1.Pod) bool { return pod.DeletionTimestamp != nil }); len(leaving) > 0 {
-				verdict.Witness = leaving[0] // A Job that gives up deletes the pods that still run.
-			}
-			return verdict
-		}
-	}
-	switch {
-	case ptr.Deref(j.Spec.Suspend, false):
-		return unverified("suspended, so it is not awaited")
-	case requirement(subject) == annotation.RequireNone:
-		return notRequired()
-	}
-	verdict := waiting("%d of %d completions, %d active", j.Status.Succeeded, ptr.Deref(j.Spec.Completions, 1), j.Status.Active)
-	if j.Status.Failed > 0 {
-		verdict.Message += fmt.Sprintf(", %d failed", j.Status.Failed)
-	}
-	pods := view.Pods(j.UID)
-	if j.Status.Active == 0 {
-		if tally(pods, hasSucceeded) >= ptr.Deref(j.Spec.Completions, 1) {
-			verdict.Message = "its pods have succeeded, and its controller has yet to say so"
-		}
-		if fault, found := refusalFault(j.UID, pods, view); found {
-			verdict.Faults = append(verdict.Faults, fault)
-		}
-	}
-	return verdict.examine(pods, scrutiny{retries: true}, view)
 }
