@@ -1,133 +1,124 @@
-// Package managed reads an object's managedFields: the server's own account of who wrote what.
 package managed
 
 import (
-	"encoding/json"
-	"fmt"
-	"strings"
-
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	utiljson "k8s.io/apimachinery/pkg/util/json"
+	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
+	"sigs.k8s.io/structured-merge-diff/v6/value"
 )
 
-// Fields is a set of fields in the server's notation: "f:NAME" for a field, and
-// "k:{KEYS}" or "v:VALUE" for an item of a list.
-type Fields map[string]Fields
+// Fields is a set of an object's fields. A nil *Fields holds nothing, and is safe to use.
+type Fields fieldpath.Set
 
-// By is the union of the entries that pick chooses. Entries for status and scale never count.
-func By(entries []metav1.ManagedFieldsEntry, pick func(metav1.ManagedFieldsEntry) bool) Fields {
-	all := Fields{}
+func (f *Fields) set() *fieldpath.Set { return (*fieldpath.Set)(f) }
+
+// By is the union of the entries that pick chooses. Entries of subresources, such as status and
+// scale, never count.
+func By(entries []metav1.ManagedFieldsEntry, pick func(metav1.ManagedFieldsEntry) bool) *Fields {
+	all := fieldpath.NewSet()
 	for _, entry := range entries {
-		var fields Fields
-		if entry.Subresource == "" && entry.FieldsV1 != nil && pick(entry) && json.Unmarshal(entry.FieldsV1.GetRawBytes(), &fields) == nil {
-			all.add(fields)
+		if entry.Subresource == "" && pick(entry) {
+			all = all.Union(decode(entry))
 		}
 	}
-	return all
-}
-
-// Writers are the object's entries without their fields, which are what makes reading them slow.
-func Writers(object *unstructured.Unstructured) []metav1.ManagedFieldsEntry {
-	value, _, _ := unstructured.NestedFieldNoCopy(object.Object, "metadata", "managedFields")
-	raw, _ := value.([]any)
-	entries := make([]metav1.ManagedFieldsEntry, len(raw))
-	for i, each := range raw {
-		fields, _ := each.(map[string]any)
-		operation, _ := fields["operation"].(string)
-		entries[i].Operation = metav1.ManagedFieldsOperationType(operation)
-		entries[i].Manager, _ = fields["manager"].(string)
-		entries[i].Subresource, _ = fields["subresource"].(string)
-	}
-	return entries
+	return (*Fields)(all)
 }
 
 // ByManager is the union of one manager's entries.
-func ByManager(entries []metav1.ManagedFieldsEntry, manager string) Fields {
+func ByManager(entries []metav1.ManagedFieldsEntry, manager string) *Fields {
 	return By(entries, func(entry metav1.ManagedFieldsEntry) bool { return entry.Manager == manager })
 }
 
-// Applied reports whether entry records a server-side apply by manager.
-func Applied(entry metav1.ManagedFieldsEntry, manager string) bool {
-	return entry.Manager == manager && entry.Operation == metav1.ManagedFieldsOperationApply && entry.Subresource == ""
-}
-
-func (f Fields) add(other Fields) {
-	for key, below := range other {
-		if f[key] == nil {
-			f[key] = Fields{}
-		}
-		f[key].add(below)
-	}
-}
-
-// At is the part of the set below a path of field names, or nil if the set does not reach there.
-func (f Fields) At(path ...string) Fields {
+// At returns the part of the set below a path of field names. It is nil if the set holds neither
+// that field nor any below it.
+func (f *Fields) At(path ...string) *Fields {
 	for _, name := range path {
-		f = f["f:"+name]
+		f = f.child(fieldpath.PathElement{FieldName: &name})
 	}
 	return f
 }
 
+func (f *Fields) child(element fieldpath.PathElement) *Fields {
+	if f == nil {
+		return nil
+	}
+	if below, found := f.Children.Get(element); found {
+		return (*Fields)(below)
+	}
+	if f.Members.Has(element) {
+		return &Fields{}
+	}
+	return nil
+}
+
 // Keep returns the entries of a string map, such as labels, that the set holds.
-func (f Fields) Keep(values map[string]string) map[string]string {
+func (f *Fields) Keep(values map[string]string) map[string]string {
 	kept := map[string]string{}
-	for key, value := range values {
+	for key, text := range values {
 		if f.At(key) != nil {
-			kept[key] = value
+			kept[key] = text
 		}
 	}
 	return kept
 }
 
 // Extract returns the part of object that the set holds. It shares values with object.
-func (f Fields) Extract(object map[string]any) map[string]any {
+//
+// structured-merge-diff's ExtractItems needs the kind's OpenAPI schema to find the items of a list.
+// The keys in the set are enough for that, and cost no request.
+func (f *Fields) Extract(object map[string]any) map[string]any {
 	part := map[string]any{}
-	for name, value := range object {
+	for name, content := range object {
 		if below := f.At(name); below != nil {
-			part[name] = below.extractValue(value)
+			part[name] = below.extractValue(content)
 		}
 	}
 	return part
 }
 
-func (f Fields) extractValue(value any) any {
-	if len(f) == 0 {
-		return value
+func (f *Fields) extractValue(content any) any {
+	if f.set().Empty() { // the value is owned as a whole
+		return content
 	}
-	switch value := value.(type) {
+	switch content := content.(type) {
 	case map[string]any:
-		return f.Extract(value)
+		return f.Extract(content)
 	case []any:
 		items := []any{}
-		for _, item := range value {
-			if below := f.item(item); below != nil {
+		for _, item := range content {
+			if below := f.listItem(item); below != nil {
 				items = append(items, below.extractValue(item))
 			}
 		}
 		return items
 	}
-	return value
+	return content
 }
 
-func (f Fields) item(item any) Fields {
+// listItem is At for an item of a list. A map is identified by its key fields, and a scalar by its value.
+func (f *Fields) listItem(item any) *Fields {
 	fields, isMap := item.(map[string]any)
 	if !isMap {
-		text, _ := json.Marshal(item)
-		return f["v:"+string(text)]
+		return f.child(fieldpath.PathElement{Value: new(value.NewValueInterface(item))})
 	}
-	for key, below := range f {
-		var keys map[string]any
-		if text, ok := strings.CutPrefix(key, "k:"); ok && utiljson.Unmarshal([]byte(text), &keys) == nil && hasAll(fields, keys) {
-			return below
+	for element := range f.Children.All() {
+		if identifies(element, fields) {
+			return f.child(element)
+		}
+	}
+	for element := range f.Members.All() {
+		if identifies(element, fields) {
+			return f.child(element)
 		}
 	}
 	return nil
 }
 
-func hasAll(fields, keys map[string]any) bool {
-	for name, value := range keys {
-		if fmt.Sprint(fields[name]) != fmt.Sprint(value) {
+func identifies(element fieldpath.PathElement, item map[string]any) bool {
+	if element.Key == nil {
+		return false
+	}
+	for _, key := range *element.Key {
+		if !value.Equals(key.Value, value.NewValueInterface(item[key.Name])) {
 			return false
 		}
 	}

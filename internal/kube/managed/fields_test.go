@@ -57,3 +57,16 @@ func TestMoveToApplyLeavesNoEmptyParent(t *testing.T) {
 		t.Error("a field that nobody had was moved")
 	}
 }
+
+func TestAtIsNilOnlyForFieldsOutsideTheSet(t *testing.T) {
+	fields := By([]metav1.ManagedFieldsEntry{entry("us", "", `{"f:a":{"f:b":{}}}`), entry("us", "", `{"f:c":{},"f:d":`)}, ours)
+	if fields.At("a") == nil || fields.At("a", "b") == nil {
+		t.Error("a field of the set, or its parent, was not found")
+	}
+	if fields.At("a", "b", "c") != nil || fields.At("c") != nil || fields.At("x", "y") != nil {
+		t.Error("a field outside the set, or of an unreadable entry, was found")
+	}
+	if kept := fields.At("x").Keep(map[string]string{"a": "b"}); kept == nil || len(kept) > 0 {
+		t.Errorf("a nil set kept %#v, want an empty map", kept)
+	}
+}
