@@ -4,8 +4,8 @@ package duration
 import (
 	"fmt"
 	"math"
-	"math/big"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 )
@@ -24,69 +24,68 @@ func Parse(text string) (time.Duration, error) {
 	if strings.HasPrefix(word, "-") {
 		return 0, fmt.Errorf("%q is negative; give a duration such as 45s, 1h30m or 7d", text)
 	}
-	nanoseconds, ok := parse(strings.TrimPrefix(word, "+"))
+	terms, ok := termsOf(strings.TrimPrefix(word, "+"))
 	if !ok {
 		return 0, fmt.Errorf("%q is not a duration; write numbers with units, such as 45s, 1h30m, 7d or PT10M", text)
 	}
-	whole := new(big.Int).Quo(nanoseconds.Num(), nanoseconds.Denom())
-	if !whole.IsInt64() {
-		return 0, fmt.Errorf("%q is too long; give a duration under 292 years", text)
+	var total time.Duration
+	for _, each := range terms {
+		unit, factor := goUnit(each.unit)
+		// The syntax has been checked, so an error here is an overflow.
+		length, err := time.ParseDuration(each.number + unit)
+		if err != nil || length > (math.MaxInt64-total)/factor {
+			return 0, fmt.Errorf("%q is too long; give a duration under 292 years", text)
+		}
+		total += length * factor
 	}
-	return time.Duration(whole.Int64()), nil
+	return total, nil
 }
 
-func parse(word string) (*big.Rat, bool) {
+// term is one number with its unit, such as 1.5h.
+type term struct{ number, unit string }
+
+// goUnit expresses unit as a multiple of one that time.ParseDuration knows.
+func goUnit(unit string) (known string, factor time.Duration) {
+	switch unit {
+	case "w":
+		return "h", 7 * 24
+	case "d":
+		return "h", 24
+	}
+	return unit, 1
+}
+
+func termsOf(word string) ([]term, bool) {
 	if len(word) > maxText {
 		return nil, false
 	}
 	iso, isISO := strings.CutPrefix(word, "p")
 	if !isISO {
-		return sum(word, "w", "d", "h", "m", "s", "ms", "us", "µs", "μs", "ns")
+		return split(word, "w", "d", "h", "m", "s", "ms", "us", "µs", "μs", "ns")
 	}
-	// Months and years are left out: they have no fixed length, and P5M is mostly a slip for PT5M.
+	// Months and years are refused: they have no fixed length, and P5M is usually a typo for PT5M.
 	date, clock, hasClock := strings.Cut(strings.ReplaceAll(iso, ",", "."), "t")
+	dateTerms, dateOK := split(date, "w", "d")
 	if !hasClock {
-		return sum(date, "w", "d")
+		return dateTerms, dateOK
 	}
-	total, ok := sum(clock, "h", "m", "s")
-	if !ok || date == "" {
-		return total, ok
-	}
-	days, ok := sum(date, "w", "d")
-	if !ok {
-		return nil, false
-	}
-	return total.Add(total, days), true
+	clockTerms, clockOK := split(clock, "h", "m", "s")
+	return append(dateTerms, clockTerms...), clockOK && (dateOK || date == "")
 }
 
-// sum adds up one or more numbers, each followed by one of units.
-func sum(terms string, units ...string) (*big.Rat, bool) {
+// split reads one or more numbers, each followed by one of units.
+func split(text string, units ...string) (terms []term, ok bool) {
 	isNumeric := func(r rune) bool { return r == '.' || '0' <= r && r <= '9' }
-	total := new(big.Rat)
-	for {
-		afterNumber := strings.TrimLeftFunc(terms, isNumeric)
+	for text != "" {
+		afterNumber := strings.TrimLeftFunc(text, isNumeric)
 		rest := strings.TrimLeftFunc(afterNumber, func(r rune) bool { return !isNumeric(r) })
-		number, unit := strings.TrimSuffix(terms, afterNumber), strings.TrimSuffix(afterNumber, rest)
-		count, ok := new(big.Rat).SetString(number)
-		if !ok || !slices.Contains(units, unit) {
+		number, unit := strings.TrimSuffix(text, afterNumber), strings.TrimSuffix(afterNumber, rest)
+		if _, err := strconv.ParseFloat(number, 64); err != nil || !slices.Contains(units, unit) {
 			return nil, false
 		}
-		total.Add(total, count.Mul(count, big.NewRat(int64(lengthOf(unit)), 1)))
-		if terms = rest; terms == "" {
-			return total, true
-		}
+		terms, text = append(terms, term{number, unit}), rest
 	}
-}
-
-func lengthOf(unit string) time.Duration {
-	switch unit {
-	case "w":
-		return 7 * day
-	case "d":
-		return day
-	}
-	length, _ := time.ParseDuration("1" + unit) // the other units are Go's own
-	return length
+	return terms, len(terms) > 0
 }
 
 // Format writes d in its largest unit and the next, dropping the rest: 45s, 3m20s, 6d23h.
@@ -99,17 +98,17 @@ func Format(d time.Duration) string {
 	case d < time.Minute:
 		return fmt.Sprintf("%ds", d/time.Second)
 	case d < time.Hour:
-		return inUnits(d, "m", "s")
+		return inUnits(d, time.Minute, "m", time.Second, "s")
 	case d < day:
-		return inUnits(d, "h", "m")
+		return inUnits(d, time.Hour, "h", time.Minute, "m")
 	}
-	return inUnits(d, "d", "h")
+	return inUnits(d, day, "d", time.Hour, "h")
 }
 
-func inUnits(d time.Duration, large, small string) string {
-	text := fmt.Sprintf("%d%s", d/lengthOf(large), large)
-	if rest := d % lengthOf(large) / lengthOf(small); rest > 0 {
-		text += fmt.Sprintf("%d%s", rest, small)
+func inUnits(d, large time.Duration, largeName string, small time.Duration, smallName string) string {
+	text := fmt.Sprintf("%d%s", d/large, largeName)
+	if rest := d % large / small; rest > 0 {
+		text += fmt.Sprintf("%d%s", rest, smallName)
 	}
 	return text
 }

@@ -14,6 +14,7 @@ func TestParse(t *testing.T) {
 		"7d": 7 * day, "1d12h": 36 * time.Hour, "2w": 14 * day,
 		"PT10M": 10 * time.Minute, "pt1h30m": 90 * time.Minute, "P1D": day, "P1DT1S": day + time.Second,
 		"PT0,5S": 500 * time.Millisecond, "P1W": 7 * day,
+		"0.1d": 144 * time.Minute, "1.5w": 252 * time.Hour, "1.d": day, "9223372036854775807ns": math.MaxInt64,
 	} {
 		if got, err := Parse(text); got != want || err != nil {
 			t.Errorf("Parse(%q) = %v, %v; want %v", text, got, err, want)
@@ -25,7 +26,7 @@ func TestParseRefuses(t *testing.T) {
 	for want, texts := range map[string][]string{
 		"not a duration": {"", "300", "s", "P", "PT", "P1DT", "P5M", "P1Y", "PT1D", "1h 30m", "1..5s", "1e3s", "1h-5m", "."},
 		"negative":       {"-5s", "-PT5S"},
-		"too long":       {"106752d", "9223372036854775808ns"},
+		"too long":       {"106752d", "106751d24h", "15251w", "99999999999999999999d", "9223372036854775808ns"},
 	} {
 		for _, text := range texts {
 			if got, err := Parse(text); err == nil || !strings.Contains(err.Error(), want) {
