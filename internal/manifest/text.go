@@ -61,14 +61,12 @@ func Unreadable(path string, err error) problem.Problem {
 	return Place{File: path}.Problem("cannot be read: "+err.Error(), "check the path, its permissions and the target of any link")
 }
 
-// toUTF8 decodes text as its byte order mark says, and drops the mark.
+// toUTF8 decodes raw as its byte order mark (BOM) says, and drops the BOM. Text without one must be
+// UTF-8. NUL bytes are refused too, since they are how UTF-16 without a BOM shows.
 func toUTF8(name string, raw []byte) ([]byte, error) {
-	text := raw
-	if len(raw) > 0 && raw[0] >= utf8.RuneSelf {
-		var err error
-		if text, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), raw); err != nil {
-			return nil, Unreadable(name, err)
-		}
+	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), raw)
+	if err != nil {
+		return nil, Unreadable(name, err)
 	}
 	isText := func(text []byte) bool { return utf8.Valid(text) && bytes.IndexByte(text, 0) < 0 }
 	if isText(text) {
