@@ -84,6 +84,9 @@ func resolve(node *yaml.Node) (value any, ok bool) {
 	return value, ok
 }
 
+// resolvePlain gives an unquoted scalar its type. Asking kubectl's parser instead would mean parsing
+// these scalars twice, which doubles the time and memory for a document of numbers. The tests compare
+// the result with kubectl's.
 func resolvePlain(text string) any {
 	switch text {
 	case "", "~", "null", "Null", "NULL":
