@@ -40,7 +40,7 @@ const (
 	MethodReplaceForce = "replace-force"
 )
 
-// Keys are the keys under which the annotation may be written; the first that is present counts.
+// Keys are the keys under which the annotation may be written. If several are present, the first wins.
 func (n Name) Keys() []string {
 	keys := []string{"kdeploy/" + string(n), "krane.shopify.io/" + string(n)}
 	if n == Restart {

@@ -29,9 +29,9 @@ type Condition struct {
 	MessagePath string          `json:"error_msg_path"`
 }
 
-// HasConditions reports whether a CRD's annotations say how to judge its instances.
-func HasConditions(definition map[string]string) bool {
-	_, found := InstanceRolloutConditions.In(definition)
+// HasConditions reports whether a CRD's annotations say when its custom resources are ready.
+func HasConditions(crdAnnotations map[string]string) bool {
+	_, found := InstanceRolloutConditions.In(crdAnnotations)
 	return found
 }
 
@@ -114,14 +114,14 @@ func (c Condition) FailureMessage(object *unstructured.Unstructured) string {
 // ConditionsRemedy says how to write instance-rollout-conditions.
 const ConditionsRemedy = `write "true", or {"success_conditions": [{"path": "$.status.phase", "value": "Ready"}]}`
 
-// Invalid words a bad value of the annotation with this key.
+// Invalid is the message for a bad value of the annotation with this key.
 func Invalid(key string, err error) string {
 	return fmt.Sprintf("annotation %s is invalid: %v", key, err)
 }
 
-// CheckCRD says why the instances of a live CRD with these annotations cannot be judged.
-// A bad instance-timeout is no reason: whoever deploys an instance may be unable to mend its CRD,
-// and the default limit serves.
+// CheckCRD returns a problem if a live CRD's annotations hold invalid rollout conditions. It ignores an
+// invalid instance-timeout: the user who deploys a custom resource may not have permission to fix its CRD,
+// and the default timeout can be used instead.
 func CheckCRD(annotations map[string]string) error {
 	for _, key := range InstanceRolloutConditions.Keys() {
 		if value, found := annotations[key]; found {

@@ -1,4 +1,4 @@
-// Package duration reads and writes lengths of time.
+// Package duration parses and formats durations, with days, weeks and ISO 8601 added to Go's syntax.
 package duration
 
 import (
@@ -15,7 +15,7 @@ const (
 	maxText = 64
 )
 
-// Parse reads Go's form with days and weeks added (1d12h), or ISO 8601 (PT1H30M), in either case.
+// Parse reads Go's syntax with days and weeks added (1d12h), or ISO 8601 (PT1H30M). It ignores case.
 func Parse(text string) (time.Duration, error) {
 	word := strings.ToLower(strings.TrimSpace(text))
 	if word == "0" || word == "+0" {

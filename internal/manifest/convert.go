@@ -11,35 +11,36 @@ import (
 )
 
 const (
-	maxFaults      = 20 // of one document
-	literalBraces  = "if {{ }} is a template's, add .tmpl to the file's name; otherwise put the value in quotes"
+	maxProblems    = 20 // per document
+	bracesRemedy   = "if {{ }} is a template's, add .tmpl to the file's name; otherwise put the value in quotes"
 	noBreakSpace   = "\u00a0"
 	byteOrderMark  = "\ufeff"
 	notPlainScalar = yaml.SingleQuotedStyle | yaml.DoubleQuotedStyle | yaml.LiteralStyle | yaml.FoldedStyle
 )
 
-// converter turns one document's nodes into the values that kubectl would send. The YAML
-// library's own decoding is not used, because it follows YAML 1.2 and quotes values in errors.
+// converter turns one document's nodes into the values that kubectl would send. The YAML library's own
+// decoding is not used, because it follows YAML 1.2 and its errors quote values, which may be secret.
 type converter struct {
 	budget *budget
-	// asWritten is for data that is no manifest: keys are always text, y and n are letters, 1.0 stays a float.
-	asWritten bool
+	// templateData is set for bindings and other data that is not a manifest. Then keys are always strings, y
+	// and n are not booleans, and 1.0 stays a float.
+	templateData bool
 
-	anchors map[*yaml.Node]int
-	inAlias bool
-	faults  []fault
-	lossy   bool // a fault has left a value out
+	anchors    map[*yaml.Node]int
+	inAlias    bool
+	problems   []lineProblem
+	incomplete bool // a problem caused a value to be dropped
 }
 
-func (c *converter) report(found fault) {
-	if len(c.faults) < maxFaults && !slices.Contains(c.faults, found) {
-		c.faults = append(c.faults, found)
+func (c *converter) report(found lineProblem) {
+	if len(c.problems) < maxProblems && !slices.Contains(c.problems, found) {
+		c.problems = append(c.problems, found)
 	}
 }
 
-func (c *converter) fail(found fault) any {
+func (c *converter) fail(found lineProblem) any {
 	c.report(found)
-	c.lossy = true
+	c.incomplete = true
 	return nil
 }
 
@@ -64,7 +65,7 @@ func (c *converter) value(node *yaml.Node, depth int) any {
 }
 
 func (c *converter) alias(node *yaml.Node, depth int) any {
-	if c.lossy {
+	if c.incomplete {
 		return nil
 	}
 	if c.inAlias {
@@ -73,8 +74,8 @@ func (c *converter) alias(node *yaml.Node, depth int) any {
 	if c.anchors == nil {
 		c.anchors = map[*yaml.Node]int{}
 	}
-	if !c.budget.allowAlias(weigh(node, c.anchors)) {
-		return c.fail(fault{node.Line, "aliases expand beyond the limit of 64 MiB", "look for an anchor that contains itself, or many copies of others"})
+	if !c.budget.allowAlias(expandedSize(node, c.anchors)) {
+		return c.fail(lineProblem{node.Line, "aliases expand beyond the limit of 64 MiB", "look for an anchor that contains itself, or many copies of others"})
 	}
 	c.inAlias = true
 	defer func() { c.inAlias = false }()
@@ -83,28 +84,28 @@ func (c *converter) alias(node *yaml.Node, depth int) any {
 
 func (c *converter) mapping(node *yaml.Node, depth int) map[string]any {
 	fields := make(map[string]any, len(node.Content)/2)
-	written := map[string]bool{} // as opposed to merged
+	written := map[string]bool{} // the keys that the map sets itself; overriding a merged key is no duplicate
 	for i := 0; i+1 < len(node.Content); i += 2 {
-		label, child := node.Content[i], node.Content[i+1]
+		keyNode, child := node.Content[i], node.Content[i+1]
 		value := c.value(child, depth+1)
-		if label.Value == "<<" && label.Tag == "!!merge" {
-			c.merge(fields, value, label.Line)
+		if keyNode.Value == "<<" && keyNode.Tag == "!!merge" {
+			c.merge(fields, value, keyNode.Line)
 			continue
 		}
-		key, ok := c.key(label)
+		key, ok := c.key(keyNode)
 		if !ok {
 			continue
 		}
 		if written[key] {
-			c.report(fault{label.Line, fmt.Sprintf("duplicate key%s in one map", Shown(key, value)), "keep one of the two; between two objects, put a --- line"})
+			c.report(lineProblem{keyNode.Line, fmt.Sprintf("duplicate key%s in one map", Shown(key, value)), "keep one of the two; between two objects, put a --- line"})
 		}
 		fields[key], written[key] = value, true
 	}
 	return fields
 }
 
-// Shown is key, quoted and after a space, if it is safe to print. In a broken Secret, a key that
-// is malformed or has no value may be a piece of a value.
+// Shown returns a space and the quoted key, or "" if the key is not safe to print. In a broken Secret, a
+// key that is malformed or has no value may really be part of a secret value.
 func Shown(key string, value any) string {
 	if value == nil || len(validation.IsConfigMapKey(key)) > 0 && len(validation.IsQualifiedName(key)) > 0 {
 		return ""
@@ -120,8 +121,8 @@ func (c *converter) merge(fields map[string]any, value any, line int) {
 	}
 	for _, source := range slices.Backward(sources) {
 		merged, ok := source.(map[string]any)
-		if !ok && !c.lossy {
-			c.fail(fault{line, "<< is given " + TypeOf(source), "merge a map or a list of maps"})
+		if !ok && !c.incomplete {
+			c.fail(lineProblem{line, "<< is given " + TypeOf(source), "merge a map or a list of maps"})
 		}
 		maps.Copy(fields, merged)
 	}
@@ -134,16 +135,16 @@ func (c *converter) key(node *yaml.Node) (key string, ok bool) {
 	}
 	switch plain := node.Style&notPlainScalar == 0; {
 	case node.Kind != yaml.ScalarNode:
-		c.fail(fault{line, "a map or list stands where a key should", literalBraces})
+		c.fail(lineProblem{line, "a map or list stands where a key should", bracesRemedy})
 		return "", false
 	case plain && (strings.HasPrefix(node.Value, noBreakSpace) || strings.HasPrefix(node.Value, byteOrderMark)):
-		c.fail(fault{line, "the line begins with an invisible character: a no-break space or a byte order mark", "retype its indentation with plain spaces"})
+		c.fail(lineProblem{line, "the line begins with an invisible character: a no-break space or a byte order mark", "retype its indentation with plain spaces"})
 		return "", false
-	case c.asWritten:
+	case c.templateData:
 		return node.Value, true
 	}
 	if key, ok = keyText(node); !ok {
-		c.fail(fault{line, "a key is null, too large a number, or does not fit its tag", "put it in quotes"})
+		c.fail(lineProblem{line, "a key is null, too large a number, or does not fit its tag", "put it in quotes"})
 	}
 	return key, ok
 }

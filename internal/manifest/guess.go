@@ -14,7 +14,8 @@ var (
 	})
 )
 
-// guessName is the Kind/name of a broken document, as far as its layout leaves no doubt.
+// guessName returns the Kind/name of a document that cannot be parsed, so that an error can name it. It
+// leaves out any part that is ambiguous.
 func guessName(text []byte) string {
 	if len(text) > maxSearched {
 		return ""

@@ -18,20 +18,21 @@ func ParseJSON(file string, text []byte) (value any, locate func(path ...string)
 	if tooManyFields(text) {
 		return nil, nil, whole.problems("", tooLargeDocument())
 	}
-	roots, broken := jsonNodes(text)
+	roots, syntaxProblem := jsonNodes(text)
 	switch {
-	case broken != nil:
-		return nil, nil, whole.problems("", *broken)
+	case syntaxProblem != nil:
+		return nil, nil, whole.problems("", *syntaxProblem)
 	case len(roots) != 1:
-		return nil, nil, whole.problems("", fault{1, fmt.Sprintf("the text holds %d JSON values", len(roots)), "write one JSON object"})
+		return nil, nil, whole.problems("", lineProblem{1, fmt.Sprintf("the text holds %d JSON values", len(roots)), "write one JSON object"})
 	}
-	reader := converter{budget: new(budget), asWritten: true}
+	reader := converter{budget: new(budget), templateData: true}
 	value = reader.value(roots[0], 0)
 	locate = func(path ...string) Place { return whole.place(LineOf(roots[0], path...)) }
-	return value, locate, whole.problems("", reader.faults...)
+	return value, locate, whole.problems("", reader.problems...)
 }
 
-// jsonReader gives JSON the same nodes as YAML. A YAML parser cannot do it: it refuses surrogate pairs.
+// jsonReader parses JSON into YAML nodes, so that both formats share the rest of the code. The YAML parser
+// cannot read all JSON: it refuses escaped surrogate pairs.
 type jsonReader struct {
 	text    []byte
 	decoder *json.Decoder
@@ -39,7 +40,7 @@ type jsonReader struct {
 	line    int
 }
 
-func jsonNodes(text []byte) ([]*yaml.Node, *fault) {
+func jsonNodes(text []byte) ([]*yaml.Node, *lineProblem) {
 	reader := jsonReader{text: text, decoder: json.NewDecoder(bytes.NewReader(text)), line: 1}
 	reader.decoder.UseNumber()
 	var roots []*yaml.Node
@@ -102,7 +103,7 @@ func (r *jsonReader) fill(node *yaml.Node, depth int) error {
 }
 
 // explainJSON decodes the value at start again, because errors from tokens carry no usable offset.
-func explainJSON(text []byte, start int) *fault {
+func explainJSON(text []byte, start int) *lineProblem {
 	var raw json.RawMessage
 	err := json.NewDecoder(bytes.NewReader(text[start:])).Decode(&raw)
 	offset, cause := len(bytes.TrimRight(text, " \t\r\n")), "it ends too early"
@@ -114,7 +115,7 @@ func explainJSON(text []byte, start int) *fault {
 		}
 		offset, cause = start+max(int(syntax.Offset)-1, 0), "unexpected character "+message
 	}
-	return &fault{
+	return &lineProblem{
 		line:   1 + bytes.Count(text[:offset], []byte("\n")),
 		cause:  "invalid JSON: " + cause,
 		remedy: "check the quotes, commas and brackets up to here; JSON allows no comments and no comma after the last entry",

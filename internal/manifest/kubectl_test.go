@@ -110,7 +110,8 @@ func FuzzParse(f *testing.F) {
 				t.Fatalf("%v has no place", each)
 			}
 		}
-		// The two differ on purpose in odd line breaks, directives and Lists, and by a limit of the library in the bare ! tag.
+		// kdeploy differs from kubectl on purpose for unusual line breaks, directives and Lists. It also differs
+		// for the bare ! tag, which the YAML library does not report.
 		if len(problems) > 0 || !utf8.Valid(text) || bytes.ContainsAny(text, "!\r\u0085\u2028\u2029\ufeff%") || bytes.Contains(text, []byte("List")) {
 			return
 		}

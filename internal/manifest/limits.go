@@ -17,58 +17,60 @@ const (
 	// MaxDepth limits the nesting of maps and lists.
 	MaxDepth = 200
 
-	// maxMarks bounds a document's nodes before any is made, since each needs a punctuation mark.
-	maxMarks = 1_000_000
+	// maxPunctuation limits the size of a document before it is parsed. Every node needs a punctuation
+	// character, so counting those gives an upper bound on the nodes.
+	maxPunctuation = 1_000_000
 	// maxFields limits the fields and list items of one run, which take far more memory than their text.
 	maxFields = 2_000_000
-	// nodeWeight is roughly the memory that a value takes beyond its text.
-	nodeWeight = 128
+	// nodeOverhead is roughly the memory that a value takes in addition to its text.
+	nodeOverhead = 128
 )
 
-// TooManyObjects says that MaxObjects was passed in file.
+// TooManyObjects is the problem to report when file takes the input past MaxObjects.
 func TooManyObjects(file string) problem.Problem {
 	return Place{File: file}.Problem("the input holds more than the limit of 20,000 objects", "split it into several stacks")
 }
 
-func tooManyFieldsInAll(reached Place) problem.Problem {
+func tooManyFieldsInTotal(reached Place) problem.Problem {
 	return reached.Problem("with this document the input passes the limit of 2,000,000 fields and list items", "split it into several stacks")
 }
 
-func tooDeep(line int) fault {
-	return fault{line, "maps and lists are nested deeper than the limit of 200 levels", "flatten the document"}
+func tooDeep(line int) lineProblem {
+	return lineProblem{line, "maps and lists are nested deeper than the limit of 200 levels", "flatten the document"}
 }
 
-func tooLargeDocument() fault {
-	return fault{1, "one document holds more than the limit of about 1,000,000 fields", "split it into several documents"}
+func tooLargeDocument() lineProblem {
+	return lineProblem{1, "one document holds more than the limit of about 1,000,000 fields", "split it into several documents"}
 }
 
 func tooManyFields(text []byte) bool {
-	if len(text) <= maxMarks {
+	if len(text) <= maxPunctuation {
 		return false
 	}
-	marks := 0
-	for _, mark := range []byte(",:-?[{") {
-		marks += bytes.Count(text, []byte{mark})
+	punctuation := 0
+	for _, character := range []byte(",:-?[{") {
+		punctuation += bytes.Count(text, []byte{character})
 	}
-	return marks > maxMarks
+	return punctuation > maxPunctuation
 }
 
-// budget is what the documents of one run have used between them.
+// budget counts what all the documents of one run have used of the limits.
 type budget struct {
-	objects atomic.Int64
-	fields  atomic.Int64
-	aliased atomic.Int64
-	full    atomic.Pointer[Place] // the document that took fields past its limit
+	objects    atomic.Int64
+	fields     atomic.Int64
+	aliased    atomic.Int64
+	overflowAt atomic.Pointer[Place] // the document that took fields past its limit
 }
 
-func (b *budget) spent() bool { return b.objects.Load() > MaxObjects || b.full.Load() != nil }
+func (b *budget) exceeded() bool { return b.objects.Load() > MaxObjects || b.overflowAt.Load() != nil }
 
-// allowFields charges a document before it is converted. What its aliases repeat is charged to them.
+// allowFields counts a document's fields before it is converted, and reports whether they are within the
+// limit. Fields that aliases repeat are counted by allowAlias instead.
 func (b *budget) allowFields(root *yaml.Node, place Place) bool {
 	if b.fields.Add(countFields(root)) > maxFields {
-		b.full.CompareAndSwap(nil, &place)
+		b.overflowAt.CompareAndSwap(nil, &place)
 	}
-	return b.full.Load() == nil
+	return b.overflowAt.Load() == nil
 }
 
 func countFields(node *yaml.Node) int64 {
@@ -82,29 +84,29 @@ func countFields(node *yaml.Node) int64 {
 	return count
 }
 
-func (b *budget) allowAlias(weight int) bool {
-	// A bomb is not charged, so that other documents are not blamed for it.
-	return weight <= MaxBytes && b.aliased.Add(int64(weight)) <= MaxBytes
+func (b *budget) allowAlias(size int) bool {
+	// An alias that is over the limit by itself is not counted, or the aliases of other documents would fail too.
+	return size <= MaxBytes && b.aliased.Add(int64(size)) <= MaxBytes
 }
 
-// weigh is the size of node with its aliases expanded, found without expanding them.
-// It is over MaxBytes for an anchor that contains itself.
-func weigh(node *yaml.Node, anchors map[*yaml.Node]int) int {
+// expandedSize returns the size that node would have with its aliases expanded, without expanding them. It
+// is over MaxBytes for an anchor that contains itself.
+func expandedSize(node *yaml.Node, anchors map[*yaml.Node]int) int {
 	if node.Kind == yaml.AliasNode {
 		node = node.Alias
 	}
 	if node.Anchor != "" {
-		if weight, seen := anchors[node]; seen {
-			return weight
+		if size, seen := anchors[node]; seen {
+			return size
 		}
 		anchors[node] = MaxBytes + 1
 	}
-	weight := nodeWeight + len(node.Value)
+	size := nodeOverhead + len(node.Value)
 	for _, child := range node.Content {
-		weight = min(weight+weigh(child, anchors), MaxBytes+1)
+		size = min(size+expandedSize(child, anchors), MaxBytes+1)
 	}
 	if node.Anchor != "" {
-		anchors[node] = weight
+		anchors[node] = size
 	}
-	return weight
+	return size
 }

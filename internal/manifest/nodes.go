@@ -5,24 +5,24 @@ import (
 	"errors"
 	"io"
 	"path/filepath"
-	"strconv"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
 )
 
-// fault is a problem at a line of a section.
-type fault struct {
+// lineProblem is a problem whose line counts from the start of its section. section.problems turns it into
+// a problem.Problem with the user's file and line.
+type lineProblem struct {
 	line          int
 	cause, remedy string
 }
 
 // parse reads the section as JSON if it is JSON, and otherwise as YAML, as kubectl does.
-func (s *section) parse() ([]*yaml.Node, *fault) {
+func (s *section) parse() ([]*yaml.Node, *lineProblem) {
 	if tooManyFields(s.text) {
 		return nil, new(tooLargeDocument())
 	}
-	var asJSON *fault
+	var asJSON *lineProblem
 	if s.looksLikeJSON() {
 		var roots []*yaml.Node
 		if roots, asJSON = jsonNodes(s.text); asJSON == nil {
@@ -59,36 +59,8 @@ func yamlNodes(text []byte) ([]*yaml.Node, error) {
 	}
 }
 
-// IsYAML reports whether a YAML parser takes text. Not all JSON qualifies.
+// IsYAML reports whether a YAML parser accepts text. Some valid JSON is not valid YAML.
 func IsYAML(text []byte) bool {
 	_, err := yamlNodes(text)
 	return err == nil
-}
-
-// LineOf is the line of the deepest part of path under node. A field that came by way of an
-// alias is placed at the alias.
-func LineOf(node *yaml.Node, path ...string) int {
-	line := node.Line
-	for _, step := range path {
-		label, child := childOf(node, step)
-		if child == nil {
-			break
-		}
-		line, node = label.Line, child
-	}
-	return line
-}
-
-func childOf(node *yaml.Node, step string) (label, child *yaml.Node) {
-	if index, err := strconv.Atoi(step); node.Kind == yaml.SequenceNode && err == nil && index >= 0 && index < len(node.Content) {
-		return node.Content[index], node.Content[index]
-	}
-	if node.Kind == yaml.MappingNode {
-		for i := 0; i < len(node.Content); i += 2 {
-			if node.Content[i].Value == step {
-				return node.Content[i], node.Content[i+1]
-			}
-		}
-	}
-	return nil, nil
 }

@@ -1,7 +1,7 @@
 // Package manifest turns YAML and JSON text into objects that know their file and line.
 //
-// Text means here what it means to kubectl. No message of this package quotes a value,
-// since a broken document cannot tell whether it is a Secret.
+// It reads text the way kubectl does. No message of this package quotes a value, because a document that
+// cannot be parsed might be a Secret.
 package manifest
 
 import (
@@ -28,7 +28,7 @@ type Place struct {
 	Line int
 }
 
-// Problem describes a fault at the place.
+// Problem returns a problem at this file and line.
 func (p Place) Problem(cause, remedy string) problem.Problem {
 	return problem.Problem{File: p.File, Line: p.Line, Cause: cause, Remedy: remedy}
 }
@@ -62,7 +62,7 @@ func TypeOf(value any) string {
 	return "a number"
 }
 
-// Ref names the object. One that the server will name is its generateName and a star.
+// Ref names the object. If the server will choose the name, it is the generateName followed by "*".
 func (o *Object) Ref() result.Ref {
 	name := o.GetName()
 	if name == "" && o.GetGenerateName() != "" {
@@ -71,8 +71,8 @@ func (o *Object) Ref() result.Ref {
 	return result.Ref{APIVersion: o.GetAPIVersion(), Kind: o.GetKind(), Name: name}
 }
 
-// Problem describes a fault of the object, at the deepest part of path that the input has.
-// List indexes in path are decimal.
+// Problem returns a problem with the object, at the line of the field at path or of its nearest ancestor
+// that exists. List indexes in path are decimal.
 func (o *Object) Problem(cause, remedy string, path ...string) problem.Problem {
 	place := Place{File: o.File, Line: o.Line}
 	if o.Locate != nil && len(path) > 0 {

@@ -20,8 +20,8 @@ type Parsed struct {
 	Problems problem.List
 }
 
-// Parse reads the objects in a file's text, with Lists flattened. It returns those that it could
-// read even if others have problems. Whether they have a kind and a name is not its concern.
+// Parse reads the objects in a file's text, with Lists flattened. It returns those that it could read even
+// if others have problems. It leaves checking their kinds and names to package validate.
 func Parse(file string, text []byte) ([]*Object, problem.List) {
 	text, err := toUTF8(file, text)
 	if err != nil {
@@ -34,7 +34,8 @@ func Parse(file string, text []byte) ([]*Object, problem.List) {
 	return parsed[0].Objects, parsed[0].Problems
 }
 
-// ParseAll parses UTF-8 sources on all cores. Its error says that they hold too many objects or fields.
+// ParseAll parses UTF-8 sources on all cores. It fails only if together they hold too many objects or
+// fields; other problems are returned per source.
 func ParseAll(sources []Source) ([]Parsed, error) { return parseWithin(new(budget), sources) }
 
 func parseWithin(used *budget, sources []Source) ([]Parsed, error) {
@@ -57,7 +58,7 @@ func parseWithin(used *budget, sources []Source) ([]Parsed, error) {
 	)
 	for range min(runtime.GOMAXPROCS(0), len(jobs)) {
 		workers.Go(func() {
-			for i := next.Add(1) - 1; i < int64(len(jobs)) && !used.spent(); i = next.Add(1) - 1 {
+			for i := next.Add(1) - 1; i < int64(len(jobs)) && !used.exceeded(); i = next.Add(1) - 1 {
 				jobs[i].Parsed = jobs[i].section.read(used)
 			}
 		})
@@ -66,8 +67,8 @@ func parseWithin(used *budget, sources []Source) ([]Parsed, error) {
 	if used.objects.Load() > MaxObjects {
 		return nil, TooManyObjects("")
 	}
-	if reached := used.full.Load(); reached != nil {
-		return nil, tooManyFieldsInAll(*reached)
+	if reached := used.overflowAt.Load(); reached != nil {
+		return nil, tooManyFieldsInTotal(*reached)
 	}
 	parsed := make([]Parsed, len(sources))
 	for _, done := range jobs {
@@ -78,9 +79,9 @@ func parseWithin(used *budget, sources []Source) ([]Parsed, error) {
 }
 
 func (s *section) read(used *budget) Parsed {
-	roots, broken := s.parse()
-	if broken != nil {
-		return Parsed{Problems: s.problems(guessName(s.text), *broken)}
+	roots, syntaxProblem := s.parse()
+	if syntaxProblem != nil {
+		return Parsed{Problems: s.problems(guessName(s.text), *syntaxProblem)}
 	}
 	var parsed Parsed
 	for index, root := range roots {
@@ -89,19 +90,19 @@ func (s *section) read(used *budget) Parsed {
 		}
 		reader := converter{budget: used}
 		value := reader.value(root, 0)
-		if len(reader.faults) > 0 {
-			parsed.Problems = append(parsed.Problems, s.problems(guessName(s.text), reader.faults...)...)
+		if len(reader.problems) > 0 {
+			parsed.Problems = append(parsed.Problems, s.problems(guessName(s.text), reader.problems...)...)
 		}
-		if value != nil && !reader.lossy {
+		if value != nil && !reader.incomplete {
 			document{s, index, root, used}.flatten(value, nil, &parsed)
 		}
 	}
 	return parsed
 }
 
-func (s *section) problems(object string, faults ...fault) problem.List {
+func (s *section) problems(object string, inSection ...lineProblem) problem.List {
 	var problems problem.List
-	for _, each := range faults {
+	for _, each := range inSection {
 		found := s.place(each.line).Problem(each.cause, each.remedy)
 		found.Object = object
 		problems = append(problems, found)
@@ -109,7 +110,7 @@ func (s *section) problems(object string, faults ...fault) problem.List {
 	return problems
 }
 
-// document is one document of a section, while its nodes are at hand.
+// document is one parsed document of a section. It is short-lived, since its nodes take much memory.
 type document struct {
 	section *section
 	index   int
@@ -130,7 +131,7 @@ func (d document) flatten(value any, path []string, into *Parsed) {
 		into.Problems = append(into.Problems, place.Problem("the List has no list of items", "put its objects under items"))
 	case strings.HasSuffix(kind, "List") && hasItems && (isList || fields["items"] == nil):
 		for i, item := range items {
-			// The server's own lists name the kind once, for all items.
+			// In a list from the API server, such as a PodList, the items have no kind of their own.
 			if each, ok := item.(map[string]any); ok && kind != "List" && each["kind"] == nil && each["apiVersion"] == nil {
 				each["kind"], each["apiVersion"] = strings.TrimSuffix(kind, "List"), fields["apiVersion"]
 			}
@@ -142,7 +143,7 @@ func (d document) flatten(value any, path []string, into *Parsed) {
 			"write a map with apiVersion, kind and metadata, and put a --- line between objects"))
 	default:
 		d.used.objects.Add(1)
-		section, index := d.section, d.index // not d, which would keep the nodes alive
+		section, index := d.section, d.index // capturing d would keep the nodes in memory
 		into.Objects = append(into.Objects, &Object{
 			Unstructured: &unstructured.Unstructured{Object: fields},
 			File:         place.File,

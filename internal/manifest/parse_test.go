@@ -133,7 +133,7 @@ func TestLimits(t *testing.T) {
 		"deep YAML":         {"a: " + strings.Repeat("[", 300) + strings.Repeat("]", 300), "nested deeper"},
 		"very deep YAML":    {"a: " + strings.Repeat("[", 10_001), "nested deeper"},
 		"deep JSON":         {`{"a": ` + strings.Repeat("[", 300), "nested deeper"},
-		"wide document":     {strings.Repeat("- a\n", maxMarks+1), "1,000,000 fields"},
+		"wide document":     {strings.Repeat("- a\n", maxPunctuation+1), "1,000,000 fields"},
 		"many documents":    {strings.Repeat("---\na: b\n", MaxObjects+1), "20,000 objects"},
 		"long List":         {"kind: List\nitems: [" + strings.Repeat("{},", MaxObjects+1) + "]", "20,000 objects"},
 	} {

@@ -10,26 +10,26 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
-// scalar gives a node the value that it has after kubectl's trip through JSON.
+// scalar returns the value that kubectl would send for node, after converting YAML to JSON.
 func (c *converter) scalar(node *yaml.Node) any {
-	if c.asWritten && (strings.EqualFold(node.Value, "y") || strings.EqualFold(node.Value, "n")) {
+	if c.templateData && (strings.EqualFold(node.Value, "y") || strings.EqualFold(node.Value, "n")) {
 		return node.Value
 	}
 	if node.Style == yaml.TaggedStyle && node.Value == "" && !strings.HasPrefix(node.Tag, "!!") {
-		return c.fail(fault{node.Line, "a value that begins with ! is read as a tag, and lost", "put it in quotes"})
+		return c.fail(lineProblem{node.Line, "a value that begins with ! is read as a tag, and lost", "put it in quotes"})
 	}
 	value, ok := resolve(node)
 	if !ok {
-		return c.fail(fault{node.Line, "a value does not fit its !! tag", "correct the value, or drop the tag"})
+		return c.fail(lineProblem{node.Line, "a value does not fit its !! tag", "correct the value, or drop the tag"})
 	}
 	switch number := value.(type) {
 	case uint64:
 		return float64(number)
 	case float64:
 		if math.IsNaN(number) || math.IsInf(number, 0) {
-			return c.fail(fault{node.Line, "Kubernetes takes no infinite or undefined number", "put it in quotes"})
+			return c.fail(lineProblem{node.Line, "Kubernetes takes no infinite or undefined number", "put it in quotes"})
 		}
-		if whole, err := strconv.ParseInt(strconv.FormatFloat(number, 'f', -1, 64), 10, 64); err == nil && !c.asWritten {
+		if whole, err := strconv.ParseInt(strconv.FormatFloat(number, 'f', -1, 64), 10, 64); err == nil && !c.templateData {
 			return whole
 		}
 	}
@@ -52,7 +52,8 @@ func keyText(node *yaml.Node) (string, bool) {
 	return "", false
 }
 
-// resolve types a scalar by YAML 1.1, as kubectl's parser does. ok is false if it defies its tag.
+// resolve gives a scalar its type by the rules of YAML 1.1, as kubectl's parser does. ok is false if the
+// value does not match its tag, as in "!!int abc".
 func resolve(node *yaml.Node) (value any, ok bool) {
 	if node.Style&yaml.TaggedStyle == 0 {
 		if node.Style&notPlainScalar != 0 {

@@ -27,7 +27,7 @@ type section struct {
 	roots   []*yaml.Node
 }
 
-// sections leaves out those that hold only comments.
+// sections splits the source at its "---" lines, and skips the parts that hold only comments.
 func (s Source) sections() iter.Seq[*section] {
 	return func(yield func(*section) bool) {
 		start, end, linesBefore, lines, hasContent := 0, 0, 0, 0, false
@@ -57,7 +57,7 @@ func cutSeparator(line []byte) (rest []byte, found bool) {
 	if bytes.HasPrefix(line, []byte("%YAML ")) {
 		return nil, true
 	}
-	// Joining files leaves their byte order marks in the middle of the text.
+	// Concatenated files can have byte order marks in the middle of the text.
 	rest, found = bytes.CutPrefix(bytes.TrimPrefix(line, []byte("\ufeff")), []byte("---"))
 	if found && (len(rest) == 0 || bytes.ContainsAny(rest[:1], " \t\r\n#")) {
 		return rest, true
@@ -65,13 +65,15 @@ func cutSeparator(line []byte) (rest []byte, found bool) {
 	return line, false
 }
 
-// isBlank reports whether a line holds at most a comment. To YAML, more than \n can end a comment.
+// isBlank reports whether a line holds at most a comment. YAML also ends a comment at \r and at Unicode
+// line breaks, so content may follow those.
 func isBlank(line []byte) bool {
 	line = bytes.Trim(line, " \t\r\n")
 	return len(line) == 0 || line[0] == '#' && !bytes.ContainsAny(line, "\r\u0085\u2028\u2029")
 }
 
-// withFinalNewline does as kubectl does, which matters to a block scalar on the last line.
+// withFinalNewline ends text with a newline, as kubectl does. That affects the value of a
+// block scalar on the last line.
 func withFinalNewline(text []byte) []byte {
 	if bytes.HasSuffix(text, []byte("\n")) {
 		return text

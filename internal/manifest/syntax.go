@@ -9,23 +9,23 @@ import (
 )
 
 const (
-	// maxSearched is the size up to which a broken document is parsed repeatedly to find its fault.
-	maxSearched  = 1 << 20
-	unclosedText = "found unexpected end of stream"
+	// maxSearched is the size up to which a broken document is parsed repeatedly to find the bad line.
+	maxSearched          = 1 << 20
+	unclosedQuoteMessage = "found unexpected end of stream"
 )
 
-// explainSyntax turns the YAML library's error into a fault that quotes nothing.
-func explainSyntax(text []byte, err error) *fault {
+// explainSyntax turns the YAML library's error into a problem that quotes none of the text.
+func explainSyntax(text []byte, err error) *lineProblem {
 	line, message := splitMessage(err)
 	if strings.HasPrefix(message, "exceeded max depth") {
 		return new(tooDeep(line))
 	}
 	if len(text) > maxSearched {
-		return &fault{line, "invalid YAML at or after this line: " + withoutAnchorName(message), "check the indentation and the quotes"}
+		return &lineProblem{line, "invalid YAML at or after this line: " + withoutAnchorName(message), "check the indentation and the quotes"}
 	}
 	lines := slices.Collect(bytes.Lines(text))
-	line, message = findFault(lines)
-	found := &fault{line, "invalid YAML: " + withoutAnchorName(message), "check the indentation, and put quotes around values with special characters"}
+	line, message = findBadLine(lines)
+	found := &lineProblem{line, "invalid YAML: " + withoutAnchorName(message), "check the indentation, and put quotes around values with special characters"}
 	written := string(lines[line-1])
 	content := strings.TrimLeft(written, " \t")
 	switch {
@@ -38,10 +38,10 @@ func explainSyntax(text []byte, err error) *fault {
 	case strings.Contains(written, ":"+noBreakSpace) || line > 1 && bytes.Contains(lines[line-2], []byte(":"+noBreakSpace)):
 		found.cause, found.remedy = "invalid YAML: a no-break space follows a colon, on this line or the one before", "retype it as a plain space"
 	case strings.Contains(written, "{{"):
-		found.remedy = literalBraces
+		found.remedy = bracesRemedy
 	case strings.Contains(written, "<%"):
 		found.remedy = "if <% %> is a template's, add .erb to the file's name; otherwise put the value in quotes"
-	case message == unclosedText:
+	case message == unclosedQuoteMessage:
 		found.cause, found.remedy = "invalid YAML: a quote that opens on this line is not closed", "close it"
 	case strings.HasPrefix(message, "did not find expected ','"):
 		found.remedy = "check the commas and the closing bracket of the list or map that is open here"
@@ -49,11 +49,11 @@ func explainSyntax(text []byte, err error) *fault {
 	return found
 }
 
-// findFault looks for the shortest beginning of the text that fails as the whole does. The library
-// itself names the line where the enclosing map starts, which may be far above the fault.
-func findFault(lines [][]byte) (line int, message string) {
+// findBadLine finds the fewest leading lines that fail with the same error as the whole text. The library
+// reports the line where the enclosing map starts, which may be far above the mistake.
+func findBadLine(lines [][]byte) (line int, message string) {
 	errorOf := func(count int) error {
-		// On its very first line the library words errors differently.
+		// The library formats errors on line 1 differently, so a blank line goes first.
 		_, err := yamlNodes(append([]byte("\n"), bytes.Join(lines[:count], nil)...))
 		return err
 	}
@@ -69,8 +69,8 @@ func findFault(lines [][]byte) (line int, message string) {
 		}), message
 	}
 	line, message = firstLike(len(lines))
-	// A quote left open swallows the lines up to the next quote, and the parser stumbles only there.
-	if err := errorOf(line - 1); err != nil && strings.HasSuffix(err.Error(), unclosedText) && strings.HasPrefix(message, "did not find expected") {
+	// An unclosed quote runs on to the next quote, and the parser fails only there. Report where it opened.
+	if err := errorOf(line - 1); err != nil && strings.HasSuffix(err.Error(), unclosedQuoteMessage) && strings.HasPrefix(message, "did not find expected") {
 		return firstLike(line - 1)
 	}
 	return line, message
@@ -86,7 +86,8 @@ func splitMessage(err error) (line int, message string) {
 	return max(line, 1), message
 }
 
-// withoutAnchorName rewords the library's one message that quotes the text: a password may begin with a star.
+// withoutAnchorName rewords the only message of the library that quotes the text. The supposed anchor may
+// be a password that begins with "*".
 func withoutAnchorName(message string) string {
 	if strings.HasPrefix(message, "unknown anchor") {
 		return "a value that begins with * is an alias, and this document has no such anchor"

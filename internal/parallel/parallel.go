@@ -1,4 +1,4 @@
-// Package parallel runs independent work side by side.
+// Package parallel runs independent work concurrently.
 package parallel
 
 import (

@@ -8,16 +8,17 @@ import (
 )
 
 const (
-	// shortest is the length under which a value is too common to mask.
-	shortest = 4
-	// substantial is the length from which a value is masked even inside a word.
-	substantial = 8
+	// minLength is the length below which a value is not masked, since it would match ordinary text.
+	minLength = 4
+	// longLength is the length from which a value is masked even inside a word. Shorter values
+	// are masked only as whole words.
+	longLength = 8
 )
 
 // index finds any of many strings in a text, at a cost that does not grow with their number.
 type index struct {
 	patterns sets.Set[string]
-	lengths  map[string][]int // of the substantial patterns with each beginning, ascending
+	lengths  map[string][]int // for each prefix of longLength bytes, the lengths of the patterns with it, ascending
 }
 
 func (x *index) add(patterns ...string) {
@@ -26,12 +27,12 @@ func (x *index) add(patterns ...string) {
 	}
 	for _, pattern := range patterns {
 		x.patterns.Insert(pattern)
-		if len(pattern) < substantial {
+		if len(pattern) < longLength {
 			continue
 		}
-		beginning := pattern[:substantial]
-		if at, found := slices.BinarySearch(x.lengths[beginning], len(pattern)); !found {
-			x.lengths[beginning] = slices.Insert(x.lengths[beginning], at, len(pattern))
+		prefix := pattern[:longLength]
+		if at, found := slices.BinarySearch(x.lengths[prefix], len(pattern)); !found {
+			x.lengths[prefix] = slices.Insert(x.lengths[prefix], at, len(pattern))
 		}
 	}
 }
@@ -62,8 +63,8 @@ func (x *index) mask(text string) string {
 
 // matchEnd is where the longest match from start ends, or start if there is none.
 func (x *index) matchEnd(text string, start int) int {
-	if start+substantial <= len(text) {
-		for _, length := range slices.Backward(x.lengths[text[start:start+substantial]]) {
+	if start+longLength <= len(text) {
+		for _, length := range slices.Backward(x.lengths[text[start:start+longLength]]) {
 			if end := start + length; end <= len(text) && x.patterns.Has(text[start:end]) {
 				return end
 			}
@@ -72,7 +73,7 @@ func (x *index) matchEnd(text string, start int) int {
 	if splitsWord(text, start) {
 		return start
 	}
-	for end := min(start+substantial-1, len(text)); end >= start+shortest; end-- {
+	for end := min(start+longLength-1, len(text)); end >= start+minLength; end-- {
 		if !splitsWord(text, end) && x.patterns.Has(text[start:end]) {
 			return end
 		}

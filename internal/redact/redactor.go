@@ -41,11 +41,11 @@ const (
 	inManifest // a Secret as JSON
 )
 
-// Add makes value a secret.
+// Add registers a value to mask.
 func (r *Redactor) Add(value string) { r.add(entry{value, plain}) }
 
-// AddSecret makes secrets of the values in a Secret and in its last-applied annotation, whatever
-// their types. An object of another kind is ignored.
+// AddSecret registers the values in a Secret and in its last-applied annotation, even those that are not
+// strings. An object of another kind is ignored.
 func (r *Redactor) AddSecret(secret *unstructured.Unstructured) {
 	if secret == nil || secret.GetKind() != "" && !strings.EqualFold(secret.GetKind(), "Secret") {
 		return
@@ -76,7 +76,7 @@ func (r *Redactor) Mask(text string) string {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	for _, each := range r.pending {
-		r.learn(each)
+		r.indexEntry(each)
 	}
 	r.pending = nil
 	return r.index.mask(text)
@@ -99,15 +99,15 @@ func (r *Redactor) add(entries ...entry) {
 	}
 }
 
-func (r *Redactor) learn(e entry) {
+func (r *Redactor) indexEntry(e entry) {
 	switch e.encoding {
 	case inManifest:
 		var secret map[string]any
 		if json.Unmarshal([]byte(e.text), &secret) != nil {
-			r.learnValue(e.text)
+			r.indexValue(e.text)
 		}
 		for _, each := range entriesOf(secret) {
-			r.learn(each)
+			r.indexEntry(each)
 		}
 	case inBase64:
 		decoded, err := base64.StdEncoding.DecodeString(e.text)
@@ -115,43 +115,43 @@ func (r *Redactor) learn(e entry) {
 			return
 		}
 		if err == nil {
-			r.learnValue(string(decoded))
+			r.indexValue(string(decoded))
 		}
-		// Someone who forgot to encode has written the secret itself.
+		// If the user forgot to base64-encode the value, this text is the secret itself.
 		if !r.isExempt(e.text) {
 			r.index.add(e.text)
 		}
 		if err != nil {
-			r.learnValue(e.text)
+			r.indexValue(e.text)
 		}
 	case plain:
-		r.learnValue(e.text)
+		r.indexValue(e.text)
 	}
 }
 
-func (r *Redactor) learnValue(value string) {
+func (r *Redactor) indexValue(value string) {
 	if r.isExempt(value) {
 		return
 	}
-	r.index.add(spellings(value)...)
+	r.index.add(encodedForms(value)...)
 	trimmed := strings.TrimSpace(value)
 	if trimmed != value {
-		r.index.add(spellings(trimmed)...)
+		r.index.add(encodedForms(trimmed)...)
 	}
 	if !strings.Contains(trimmed, "\n") {
 		return
 	}
 	for line := range strings.Lines(trimmed) {
-		if line = strings.TrimSpace(line); len(line) >= substantial && !r.isExempt(line) {
+		if line = strings.TrimSpace(line); len(line) >= longLength && !r.isExempt(line) {
 			r.index.add(line)
-			r.index.add(quotings(line)...)
+			r.index.add(escapedForms(line)...)
 		}
 	}
 }
 
 func (r *Redactor) isExempt(value string) bool {
 	value = strings.TrimSpace(value)
-	return len(value) < shortest || strings.EqualFold(value, "true") || strings.EqualFold(value, "false") || r.public.Has(value)
+	return len(value) < minLength || strings.EqualFold(value, "true") || strings.EqualFold(value, "false") || r.public.Has(value)
 }
 
 func entriesOf(secret map[string]any) []entry {

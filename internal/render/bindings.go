@@ -4,7 +4,6 @@ import (
 	"crypto/rand"
 	"encoding/hex"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"maps"
 	"path/filepath"
@@ -21,7 +20,7 @@ const (
 	bindingForms = `write key=value,key=value ("key=a,b" in double quotes keeps a comma), a JSON object, or @FILE`
 )
 
-// bindingsOf lays the user's bindings over the built-in ones, and those over the selector's pairs.
+// bindingsOf merges all bindings. The user's override the built-in ones, which override the selector's labels.
 func bindingsOf(options Options, reader *manifest.Reader) (map[string]any, problem.List) {
 	bindings := map[string]any{currentSHA: nil, namespace: nil}
 	for key, value := range options.Selector {
@@ -33,10 +32,10 @@ func bindingsOf(options Options, reader *manifest.Reader) (map[string]any, probl
 		}
 	}
 	var problems problem.List
-	for i, word := range options.Bindings {
-		given, err := parseBindings(word, reader)
-		// The word may hold a secret, so it is named by its position.
-		problems = append(problems, placed(err, manifest.Place{File: fmt.Sprintf("--bindings (word %d)", i+1)})...)
+	for i, argument := range options.Bindings {
+		given, err := parseBindings(argument, reader)
+		// The argument may hold a secret, so errors name it by its position.
+		problems = append(problems, withPlace(err, manifest.Place{File: fmt.Sprintf("--bindings (word %d)", i+1)})...)
 		deepMerge(bindings, given)
 	}
 	return bindings, problems
@@ -54,21 +53,21 @@ func deploymentID(options Options) string {
 	return fmt.Sprintf("%.8s-%x", options.CurrentSHA, random[:4])
 }
 
-func parseBindings(word string, reader *manifest.Reader) (map[string]any, error) {
-	trimmed := strings.TrimSpace(word)
+func parseBindings(argument string, reader *manifest.Reader) (map[string]any, error) {
+	trimmed := strings.TrimSpace(argument)
 	switch {
 	case trimmed == "":
 		return nil, nil
-	case strings.HasPrefix(word, "@"):
-		return bindingsFile(word[1:], reader)
-	case trimmed[0] == '{' || trimmed[0] == '[' || trimmed[0] != '"' && json.Valid([]byte(word)):
-		value, _, problems := manifest.ParseJSON("", []byte(word))
+	case strings.HasPrefix(argument, "@"):
+		return bindingsFile(argument[1:], reader)
+	case trimmed[0] == '{' || trimmed[0] == '[' || trimmed[0] != '"' && json.Valid([]byte(argument)):
+		value, _, problems := manifest.ParseJSON("", []byte(argument))
 		if len(problems) > 0 {
 			return nil, problems
 		}
 		return asBindings(value, "")
 	}
-	return parsePairs(word)
+	return parsePairs(argument)
 }
 
 func bindingsFile(path string, reader *manifest.Reader) (map[string]any, error) {
@@ -100,50 +99,6 @@ func asBindings(value any, file string) (map[string]any, error) {
 	return bindings, nil
 }
 
-// parsePairs reads one CSV record. encoding/csv would end it at a line break and drop the rest.
-func parsePairs(word string) (map[string]any, error) {
-	bindings := map[string]any{}
-	for rest, more := word, true; more; {
-		var field string
-		var err error
-		if field, rest, more, err = cutField(rest); err != nil {
-			return nil, problem.Problem{Cause: err.Error(), Remedy: bindingForms}
-		}
-		key, value, hasValue := strings.Cut(field, "=")
-		if key = strings.TrimSpace(key); key == "" {
-			return nil, problem.Problem{Cause: "a key is blank", Remedy: bindingForms}
-		}
-		if bindings[key] = nil; hasValue {
-			bindings[key] = value
-		}
-	}
-	return bindings, nil
-}
-
-func cutField(text string) (field, rest string, more bool, err error) {
-	misplaced := errors.New("a double quote is unmatched or misplaced")
-	quoted, isQuoted := strings.CutPrefix(strings.TrimLeft(text, " "), `"`)
-	if !isQuoted {
-		if field, rest, more = strings.Cut(text, ","); strings.Count(field, `"`)%2 == 1 {
-			return "", "", false, misplaced
-		}
-		return field, rest, more, nil
-	}
-	var pieces []string
-	for doubled := true; doubled; {
-		piece, after, closed := strings.Cut(quoted, `"`)
-		if !closed {
-			return "", "", false, misplaced
-		}
-		pieces = append(pieces, piece)
-		quoted, doubled = strings.CutPrefix(after, `"`)
-	}
-	if rest, more = strings.CutPrefix(quoted, ","); !more && rest != "" {
-		return "", "", false, misplaced
-	}
-	return strings.Join(pieces, `"`), rest, more, nil
-}
-
 func deepMerge(into, from map[string]any) {
 	for key, value := range from {
 		earlier, wasMap := into[key].(map[string]any)
@@ -155,7 +110,8 @@ func deepMerge(into, from map[string]any) {
 	}
 }
 
-// missingBinding says that name, the last part of path, is not among the keys of within.
+// missingBinding is the problem for a binding that is not set. name is the last part of path, and within
+// is the map that lacks it.
 func missingBinding(path, name string, within map[string]any) problem.Problem {
 	found := problem.Problem{Cause: fmt.Sprintf("binding %q is not set", path), Remedy: "pass it with --bindings"}
 	if nearest := problem.Nearest(name, slices.Collect(maps.Keys(within))); nearest != "" {
@@ -164,7 +120,7 @@ func missingBinding(path, name string, within map[string]any) problem.Problem {
 	return found
 }
 
-// noValue says that the named built-in binding, or else some other value, is null.
+// noValue is the problem for a null value. name is the built-in binding that is null, or "" for any other value.
 func noValue(name string) problem.Problem {
 	switch name {
 	case currentSHA:

@@ -15,7 +15,7 @@ const (
 		"krane render … > out.yaml && kdeploy deploy -f out.yaml secrets.ejson"
 )
 
-// erbProgram is the little of ERB that needs no Ruby.
+// erbProgram is a template in the subset of ERB that can be rendered without Ruby.
 type erbProgram []erbPiece
 
 // erbPiece is text, or an expression to print.
@@ -25,7 +25,7 @@ type erbPiece struct {
 	expression expression
 }
 
-// parseERB trims as ERB's "-" mode does.
+// parseERB parses an ERB template. It trims whitespace at <%- and -%>, as ERB's "-" trim mode does.
 func parseERB(file, source string) (program, error) {
 	var (
 		pieces   erbProgram
@@ -87,8 +87,8 @@ func (p erbProgram) run(r *Renderer, f *frame) error {
 		if err == nil {
 			continue
 		}
-		problems = append(problems, placed(err, piece.origin.Place)...)
-		// Going on inside a partial could repeat a runaway recursion at every level.
+		problems = append(problems, withPlace(err, piece.origin.Place)...)
+		// A partial stops at its first problem. Otherwise endless recursion would be retried at every level.
 		if f.depth > 0 || f.out.overflowed || r.used.exhausted() || len(problems) >= maxProblems {
 			break
 		}

@@ -44,7 +44,7 @@ func (a array) evaluate(r *Renderer) (any, error) {
 			return nil, err
 		}
 	}
-	return items, fitting(items)
+	return items, checkSize(items)
 }
 
 func (h hash) evaluate(r *Renderer) (any, error) {
@@ -55,7 +55,7 @@ func (h hash) evaluate(r *Renderer) (any, error) {
 			return nil, err
 		}
 	}
-	return fields, fitting(fields)
+	return fields, checkSize(fields)
 }
 
 func (s subscript) evaluate(r *Renderer) (any, error) {
@@ -74,7 +74,7 @@ func (s subscript) evaluate(r *Renderer) (any, error) {
 	switch {
 	case isMap && (isName || isIndex):
 		value, found := fields[fmt.Sprint(key)]
-		// Reading locals is how a partial asks for an argument that may be absent.
+		// A partial reads an optional argument as locals[:name], so a missing key is no error there.
 		if name, _ := s.of.(variable); found || name == "locals" {
 			return value, nil
 		}
@@ -90,7 +90,7 @@ func (s subscript) evaluate(r *Renderer) (any, error) {
 	}
 }
 
-// pathOf names an expression by what is written in it, never by a binding's value.
+// pathOf names an expression by its source text, never by a binding's value, which may be secret.
 func pathOf(e expression) string {
 	switch e := e.(type) {
 	case variable:

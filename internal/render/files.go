@@ -13,7 +13,7 @@ import (
 	"github.com/kdeploy/kdeploy/internal/problem"
 )
 
-// Language is how a file's text is to be taken.
+// Language is the template language of a file. A Literal file is not a template.
 type Language int
 
 // The languages.
@@ -24,8 +24,8 @@ const (
 )
 
 const (
-	partialsDir = "partials"
-	takenNames  = "name it *.yaml, *.yml, *.json or secrets.ejson, with .tmpl, .gotmpl or .erb added for a template"
+	partialsDir    = "partials"
+	fileNameRemedy = "name it *.yaml, *.yml, *.json or secrets.ejson, with .tmpl, .gotmpl or .erb added for a template"
 )
 
 // File is one input.
@@ -34,12 +34,13 @@ type File struct {
 	Language Language
 	EJSON    bool
 	Stdin    bool
-	Piped    bool // some command feeds it
+	Piped    bool // it is standard input or a named pipe
 }
 
 func (f File) dir() string { return filepath.Dir(f.Path) }
 
-// classify reads a file's role from its name. name is that name in lower case, without a template's suffix.
+// classify works out a file's language and format from its name. It also returns that name in lower case,
+// without the template suffix.
 func classify(path string) (file File, name string, known bool) {
 	file, name = File{Path: path}, strings.ToLower(filepath.Base(path))
 	switch suffix := filepath.Ext(name); suffix {
@@ -88,7 +89,7 @@ func Find(paths []string, recursive bool) Found {
 			file.Piped = info.Mode()&fs.ModeNamedPipe != 0
 			named = append(named, file)
 		default:
-			f.refuse(path, "the file's name does not say that it is a manifest", takenNames)
+			f.refuse(path, "the file's name does not say that it is a manifest", fileNameRemedy)
 		}
 	}
 	if slices.Contains(paths, "-") {
@@ -96,13 +97,14 @@ func Find(paths []string, recursive bool) Found {
 	}
 	slices.SortFunc(named, func(a, b File) int { return strings.Compare(a.Path, b.Path) })
 	for _, file := range named {
-		f.take(file)
+		f.add(file)
 	}
 	f.Warnings = slices.DeleteFunc(f.Warnings, func(skipped problem.Problem) bool { return f.seen.Has(absolute(skipped.File)) })
 	return f.Found
 }
 
-// directory returns how many manifests dir holds. parents guard against links that lead back up.
+// directory adds the manifests in dir, and returns how many there are. parents are the directories above
+// it, which are needed to detect symlink loops.
 func (f *finder) directory(dir string, parents []fs.FileInfo) (count int) {
 	entries, err := os.ReadDir(dir)
 	if err != nil {
@@ -117,9 +119,9 @@ func (f *finder) directory(dir string, parents []fs.FileInfo) (count int) {
 	for _, entry := range entries {
 		path := filepath.Join(dir, entry.Name())
 		file, name, known := classify(path)
-		taken := known && (!file.EJSON || name == "secrets.ejson")
+		accepted := known && (!file.EJSON || name == "secrets.ejson")
 		switch mode := modeOf(path, entry); {
-		case isLitter(entry.Name()):
+		case isEditorOrOSFile(entry.Name()):
 		case mode.IsDir() && (strings.EqualFold(name, partialsDir) || strings.HasPrefix(name, ".")):
 		case mode.IsDir() && f.recursive:
 			count += f.directory(path, append(parents, self))
@@ -127,21 +129,21 @@ func (f *finder) directory(dir string, parents []fs.FileInfo) (count int) {
 			if holdsManifests(path) {
 				f.skip(path, "this subdirectory holds manifests, and was skipped", "add -R or name it with -f, or its objects count as removed")
 			}
-		case mode&fs.ModeSymlink != 0 && (taken || f.recursive), taken && !mode.IsRegular():
+		case mode&fs.ModeSymlink != 0 && (accepted || f.recursive), accepted && !mode.IsRegular():
 			f.refuse(path, "this is a broken link, or no regular file", "mend it or remove it")
 			count++
-		case taken:
-			f.take(file)
+		case accepted:
+			f.add(file)
 			count++
 		case mode.IsRegular() && looksLikeManifest(path):
-			f.skip(path, "this file looks like a manifest, and was skipped", takenNames+", or its objects count as removed")
+			f.skip(path, "this file looks like a manifest, and was skipped", fileNameRemedy+", or its objects count as removed")
 		}
 	}
 	return count
 }
 
-// take ignores a file that two paths lead to.
-func (f *finder) take(file File) {
+// add adds file, unless an earlier path already led to it.
+func (f *finder) add(file File) {
 	if path := absolute(file.Path); !f.seen.Has(path) {
 		f.seen.Insert(path)
 		f.Files = append(f.Files, file)
@@ -163,7 +165,7 @@ func absolute(path string) string {
 	return path
 }
 
-// modeOf follows a link. Only a broken one is still a link.
+// modeOf returns the type of a symlink's target, so ModeSymlink in the result means a broken link.
 func modeOf(path string, entry fs.DirEntry) fs.FileMode {
 	if entry.Type()&fs.ModeSymlink != 0 {
 		if info, err := os.Stat(path); err == nil {

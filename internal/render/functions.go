@@ -19,10 +19,10 @@ import (
 	"github.com/kdeploy/kdeploy/internal/slug"
 )
 
-// library holds the functions that need nothing from a Renderer.
-var library = sync.OnceValue(func() map[string]any {
+// sharedFunctions are the template functions that need nothing from a Renderer.
+var sharedFunctions = sync.OnceValue(func() map[string]any {
 	functions := sprig.GenericFuncMap()
-	for _, name := range withheld() {
+	for _, name := range disabledFunctions() {
 		delete(functions, name)
 	}
 	maps.Copy(functions, map[string]any{
@@ -30,15 +30,15 @@ var library = sync.OnceValue(func() map[string]any {
 		"fail": func(message string) (string, error) { return "", problem.Problem{Cause: message} },
 		// sprig's decoders return their error's text as if it were the value.
 		"b64dec": decoder(base64.StdEncoding.DecodeString), "b32dec": decoder(base32.StdEncoding.DecodeString),
-		// These are built in, and are listed so that they are guarded like the rest.
+		// text/template has these built in. Listing them here makes the limits apply to them too.
 		"print": fmt.Sprint, "printf": fmt.Sprintf, "println": fmt.Sprintln,
 		"html": template.HTMLEscaper, "js": template.JSEscaper, "urlquery": template.URLQueryEscaper,
 	})
 	return functions
 })
 
-// withheld functions would make a render depend on the machine that runs it.
-func withheld() []string { return []string{"env", "expandenv", "getHostByName"} }
+// disabledFunctions are removed from sprig, because they would make the output depend on the machine.
+func disabledFunctions() []string { return []string{"env", "expandenv", "getHostByName"} }
 
 // function returns the named function, or nil if it is built in or unknown.
 func (r *Renderer) function(name string) any {
@@ -48,8 +48,8 @@ func (r *Renderer) function(name string) any {
 	case "stackLabels":
 		return r.stackLabels
 	}
-	if r.functions[name] == nil && library()[name] != nil {
-		r.functions[name] = r.guard(name, library()[name])
+	if r.functions[name] == nil && sharedFunctions()[name] != nil {
+		r.functions[name] = r.withLimits(name, sharedFunctions()[name])
 	}
 	return r.functions[name]
 }

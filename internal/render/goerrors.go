@@ -14,11 +14,11 @@ import (
 )
 
 var (
-	// libraryError splits text/template's errors, which have no fields, into line, expression and message.
+	// libraryError splits text/template's errors, which are plain strings, into line, expression and message.
 	libraryError = sync.OnceValue(func() *regexp.Regexp {
 		return regexp.MustCompile(`(?s)^template: ` + treeName + `:(\d+)(?::\d+)?: (?:executing "(?:[^"\\]|\\.)*" at <((?:"(?:[^"\\]|\\.)*"|` + "`[^`]*`" + `|.)*?)>: )?(.*)$`)
 	})
-	quotation = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?s)"(?:[^"\\]|\\.)*"?|` + "`[^`]*`?") })
+	quotedText = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?s)"(?:[^"\\]|\\.)*"?|` + "`[^`]*`?") })
 )
 
 // explain turns an error from text/template into problems that quote no value.
@@ -33,11 +33,11 @@ func (p *goProgram) explain(err error, scope map[string]any) problem.List {
 	quotedKey, isMissing := strings.CutPrefix(message, "map has no entry for key ")
 	switch {
 	case isOne || isList:
-		return placed(err, place)
+		return withPlace(err, place)
 	case errors.Is(err, errNull) || message == "invalid value; expected string" || strings.HasSuffix(message, "got interface {}"):
-		return placed(noValue(p.nullBuiltIn(place.Line, scope)), place)
+		return withPlace(noValue(p.nullBuiltIn(place.Line, scope)), place)
 	case isMissing:
-		return placed(missingField(expression, strings.Trim(quotedKey, `"`), scope), place)
+		return withPlace(missingField(expression, strings.Trim(quotedKey, `"`), scope), place)
 	case scope == nil:
 		remedy := `mend the {{ }} here; to keep {{ as it is, write {{ "{{" }}`
 		if strings.HasPrefix(message, "bad character U+002D") {
@@ -96,7 +96,7 @@ func missingField(chain, key string, scope map[string]any) problem.Problem {
 	return found
 }
 
-// withoutValues cuts from a library's message whatever could be data or a literal.
+// withoutValues removes from a library's message anything that could be a value, since values may be secret.
 func withoutValues(message string) string {
 	if strings.HasPrefix(message, "undefined variable") || strings.HasPrefix(message, "template ") && strings.HasSuffix(message, " not defined") {
 		return message
@@ -115,7 +115,7 @@ func withoutValues(message string) string {
 		}
 		return function + ": " + detail
 	}
-	return quotation().ReplaceAllStringFunc(message, func(quoted string) string {
+	return quotedText().ReplaceAllStringFunc(message, func(quoted string) string {
 		if len(quoted) <= len(`"}}"`) {
 			return quoted
 		}

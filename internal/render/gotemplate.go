@@ -10,27 +10,29 @@ import (
 )
 
 const (
-	// treeName stands for the file in the library's messages, which are then easy to take apart.
+	// treeName replaces the file name in text/template's errors, which makes them easy to parse.
 	treeName      = "kdeploy"
 	printFunction = "printChecked"
 )
 
-// goProgram is a Go template whose tree has been rewritten, since text/template has no hooks:
-// each printing action ends in printFunction, and loops and definitions write signals.
+// goProgram is a parsed Go template. text/template has no hooks, so its parse tree is rewritten: every
+// action that prints ends in a call of printFunction, and every loop and template gets marker nodes, by
+// which goWriter counts iterations and nesting.
 type goProgram struct {
 	file     string
 	template *template.Template
 	lines    lineIndex
-	// texts knows each text node by the address of its bytes, which the library hands to the writer as they are.
-	texts   map[*byte]text
+	// texts maps the address of a text node's first byte to that node. text/template passes those same bytes
+	// to the writer, so the address tells the writer which node is being written.
+	texts   map[*byte]textNode
 	actions []action
 	calls   map[string]bool
 }
 
-// text is a text node: the template's own, or a signal that is not printed.
-type text struct {
+// textNode is either literal text of the template, or a marker that is not printed.
+type textNode struct {
 	origin *origin
-	signal signal
+	marker marker
 }
 
 // action is a pipeline that prints.
@@ -39,17 +41,17 @@ type action struct {
 	pipeline *parse.PipeNode
 }
 
-type signal int
+type marker int
 
 const (
-	none signal = iota
-	round
-	enter
-	leave
+	noMarker marker = iota
+	loopIteration
+	enterTemplate
+	leaveTemplate
 )
 
 func (r *Renderer) parseGo(file, source string) (program, error) {
-	p := &goProgram{file: file, lines: indexLines([]byte(source)), texts: map[*byte]text{}, calls: map[string]bool{}}
+	p := &goProgram{file: file, lines: indexLines([]byte(source)), texts: map[*byte]textNode{}, calls: map[string]bool{}}
 	// Functions are looked up afterwards, so that a template pays only for those it calls.
 	top, trees := parse.New(treeName), map[string]*parse.Tree{}
 	top.Mode = parse.SkipFuncCheck
@@ -60,8 +62,8 @@ func (r *Renderer) parseGo(file, source string) (program, error) {
 	rewriter := rewriter{program: p, renderer: r, functions: template.FuncMap{}}
 	for name, tree := range trees {
 		rewriter.list(tree.Root)
-		p.signal(tree.Root, tree.Root.Pos, enter)
-		tree.Root.Nodes = append(tree.Root.Nodes, p.signalNode(tree.Root.Pos, leave))
+		p.prependMarker(tree.Root, tree.Root.Pos, enterTemplate)
+		tree.Root.Nodes = append(tree.Root.Nodes, p.markerNode(tree.Root.Pos, leaveTemplate))
 		if _, err := p.template.AddParseTree(name, tree); err != nil {
 			return nil, p.explain(err, nil)
 		}
@@ -80,18 +82,18 @@ func (p *goProgram) place(pos parse.Pos) manifest.Place {
 	return manifest.Place{File: p.file, Line: p.lines.lineOf(int(pos))}
 }
 
-// signal makes list begin with a signal.
-func (p *goProgram) signal(list *parse.ListNode, pos parse.Pos, which signal) {
-	list.Nodes = append([]parse.Node{p.signalNode(pos, which)}, list.Nodes...)
+// prependMarker inserts a marker node at the start of list.
+func (p *goProgram) prependMarker(list *parse.ListNode, pos parse.Pos, which marker) {
+	list.Nodes = append([]parse.Node{p.markerNode(pos, which)}, list.Nodes...)
 }
 
-func (p *goProgram) signalNode(pos parse.Pos, which signal) parse.Node {
+func (p *goProgram) markerNode(pos parse.Pos, which marker) parse.Node {
 	node := &parse.TextNode{NodeType: parse.NodeText, Pos: pos, Text: make([]byte, 1)}
-	p.texts[&node.Text[0]] = text{&origin{Place: p.place(pos)}, which}
+	p.texts[&node.Text[0]] = textNode{&origin{Place: p.place(pos)}, which}
 	return node
 }
 
-// printCommand is the end of a printing action's pipeline.
+// printCommand returns the call of printFunction to append to an action's pipeline.
 func (p *goProgram) printCommand(pipeline *parse.PipeNode) *parse.CommandNode {
 	index, pos := len(p.actions), pipeline.Pos
 	p.actions = append(p.actions, action{&origin{Place: p.place(pos)}, pipeline})
@@ -104,12 +106,12 @@ func (p *goProgram) printCommand(pipeline *parse.PipeNode) *parse.CommandNode {
 func (p *goProgram) run(r *Renderer, f *frame) error {
 	scope := any(f.scope)
 	for _, name := range []string{"set", "unset", "merge", "mustMerge", "mergeOverwrite", "mustMergeOverwrite"} {
-		if p.calls[name] { // what one file changes, the next must not see
+		if p.calls[name] { // these modify maps, and the next file must not see the change
 			scope = deepCopy(scope)
 			break
 		}
 	}
-	f.depth-- // the file's own tree signals like any other, but is no further level
+	f.depth-- // the file itself has an enterTemplate marker too, but does not count as nesting
 	if err := p.template.Execute(goWriter{p, r, f}, scope); err != nil {
 		return p.explain(err, f.scope)
 	}
@@ -134,7 +136,7 @@ func deepCopy(value any) any {
 	return value
 }
 
-// goWriter receives a template's text nodes. Its actions print for themselves.
+// goWriter receives a template's text nodes and markers. Actions bypass it, and print through printFunction.
 type goWriter struct {
 	program  *goProgram
 	renderer *Renderer
@@ -150,21 +152,21 @@ func (w goWriter) Write(written []byte) (int, error) {
 		node.origin = &origin{Place: manifest.Place{File: w.program.file}}
 	}
 	var err error
-	switch node.signal {
-	case none:
+	switch node.marker {
+	case noMarker:
 		err = w.frame.out.write(written, node.origin)
-	case round:
-		err = w.renderer.countRounds(1)
-	case enter:
-		err = w.renderer.countRounds(1)
+	case loopIteration:
+		err = w.renderer.countSteps(1)
+	case enterTemplate:
+		err = w.renderer.countSteps(1)
 		if w.frame.depth++; w.frame.depth > maxNesting {
 			err = tooNested()
 		}
-	case leave:
+	case leaveTemplate:
 		w.frame.depth--
 	}
 	if err != nil {
-		return 0, placed(err, node.origin.Place)
+		return 0, withPlace(err, node.origin.Place)
 	}
 	return len(written), nil
 }

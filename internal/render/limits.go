@@ -11,38 +11,40 @@ import (
 
 // The limits hold for all the templates of a run together, except maxValue and maxNesting.
 const (
-	maxRounds  = 1_000_000 // of loops, and calls of templates
-	maxNesting = 50        // of partials and templates
-	maxValue   = 16 << 20  // bytes in one value
-	maxMade    = 256 << 20 // bytes that functions return
-	maxTime    = 30 * time.Second
+	maxSteps    = 1_000_000 // loop iterations and template calls
+	maxNesting  = 50        // levels of partials and templates
+	maxValue    = 16 << 20  // bytes in one value
+	maxReturned = 256 << 20 // bytes returned by all function calls
+	maxTime     = 30 * time.Second
 
-	partialRounds = 5  // what one partial counts as
-	itemWeight    = 16 // what an item of a list or map counts as, in bytes
+	stepsPerPartial = 5  // the steps that one call of a partial counts as
+	itemSize        = 16 // the bytes that an item of a list or map counts as
 
-	comparisonsPerRound = 100
+	comparisonsPerStep = 100
 
 	runawayRemedy = "look for a loop or a value that grows without end"
 )
 
 // usage is how much of each limit is spent.
 type usage struct {
-	rounds, made, rendered int
-	time                   time.Duration
-	overflowed             bool
+	steps, returned, rendered int
+	time                      time.Duration
+	overflowed                bool
 }
 
-func (u *usage) exhausted() bool { return u.rounds > maxRounds || u.made > maxMade || u.overflowed }
+func (u *usage) exhausted() bool {
+	return u.steps > maxSteps || u.returned > maxReturned || u.overflowed
+}
 
-func (r *Renderer) countRounds(rounds int) error {
-	if r.used.rounds += rounds; r.used.rounds > maxRounds {
+func (r *Renderer) countSteps(steps int) error {
+	if r.used.steps += steps; r.used.steps > maxSteps {
 		return problem.Problem{Cause: "loops and calls run more than the limit of 1,000,000 times", Remedy: runawayRemedy}
 	}
 	return context.Cause(r.current.ctx)
 }
 
-func (r *Renderer) countMade(size int) error {
-	if r.used.made += size; r.used.made > maxMade {
+func (r *Renderer) countReturned(size int) error {
+	if r.used.returned += size; r.used.returned > maxReturned {
 		return problem.Problem{Cause: "functions return more than the limit of 256 MiB in all", Remedy: runawayRemedy}
 	}
 	return context.Cause(r.current.ctx)
@@ -56,24 +58,24 @@ func tooLargeValue() problem.Problem {
 	return problem.Problem{Cause: "a value is larger than the limit of 16 MiB, or contains itself", Remedy: runawayRemedy}
 }
 
-// scale weighs values. It stops at the limit, so a value that contains itself, or the same list
-// a billion times, is refused before anything tries to print it.
-type scale struct {
-	weight int
-	visit  func(text string)
+// sizer adds up the size of values. It stops at the limit, so a value that contains itself, or holds the
+// same list a billion times, is refused before anything tries to print it.
+type sizer struct {
+	bytes int
+	visit func(text string)
 }
 
-func (s *scale) fits(value reflect.Value, depth int) bool {
+func (s *sizer) fits(value reflect.Value, depth int) bool {
 	if value.Kind() == reflect.Interface {
 		value = value.Elem()
 	}
-	s.weight += itemWeight
+	s.bytes += itemSize
 	if depth > manifest.MaxDepth {
 		return false
 	}
 	switch value.Kind() {
 	case reflect.String:
-		if s.weight += value.Len(); s.visit != nil {
+		if s.bytes += value.Len(); s.visit != nil {
 			s.visit(value.String())
 		}
 	case reflect.Slice:
@@ -90,12 +92,12 @@ func (s *scale) fits(value reflect.Value, depth int) bool {
 		}
 	default:
 	}
-	return s.weight <= maxValue
+	return s.bytes <= maxValue
 }
 
-// fitting refuses a value that is too large.
-func fitting(value any) error {
-	if !new(scale).fits(reflect.ValueOf(value), 0) {
+// checkSize returns a problem if value is too large.
+func checkSize(value any) error {
+	if !new(sizer).fits(reflect.ValueOf(value), 0) {
 		return tooLargeValue()
 	}
 	return nil

@@ -16,8 +16,8 @@ const maxSpans = 1_000_000
 // origin is the part of a template that wrote some text.
 type origin struct {
 	manifest.Place
-	verbatim bool    // the text is the template's own, so its lines follow Place's
-	partial  *output // the text is all of this, which knows its own origins
+	verbatim bool    // the text is copied from the template, so its lines count on from Place
+	partial  *output // the text is this partial's output, which has origins of its own
 }
 
 // output is rendered text, with the origin of each piece.
@@ -83,32 +83,4 @@ func (o *output) placeOf(offset int) manifest.Place {
 func (o *output) index() lineIndex {
 	o.indexLines.Do(func() { o.lines = indexLines(o.text) })
 	return o.lines
-}
-
-// lineIndex holds the offset of each line break in a text.
-type lineIndex []int32
-
-func indexLines(text []byte) lineIndex {
-	breaks := make(lineIndex, 0, bytes.Count(text, []byte("\n")))
-	for offset, b := range text {
-		if b == '\n' {
-			breaks = append(breaks, int32(offset))
-		}
-	}
-	return breaks
-}
-
-func (x lineIndex) lineOf(offset int) int {
-	return 1 + sort.Search(len(x), func(i int) bool { return int(x[i]) >= offset })
-}
-
-// start is the offset at which line begins, or end if there is no such line.
-func (x lineIndex) start(line, end int) int {
-	switch {
-	case line <= 1:
-		return 0
-	case line-2 < len(x):
-		return int(x[line-2]) + 1
-	}
-	return end
 }

@@ -29,7 +29,7 @@ func (r *Renderer) partial(name string, locals map[string]any, caller Language) 
 	if from.depth >= maxNesting {
 		return "", tooNested()
 	}
-	if err := r.countRounds(partialRounds); err != nil {
+	if err := r.countSteps(stepsPerPartial); err != nil {
 		return "", err
 	}
 	found, err := r.findPartial(partialKey{from.dir, name, caller})
@@ -43,7 +43,7 @@ func (r *Renderer) partial(name string, locals map[string]any, caller Language) 
 	if err := r.run(found.program, f); err != nil {
 		return "", err
 	}
-	if err := r.countMade(len(f.out.text)); err != nil {
+	if err := r.countReturned(len(f.out.text)); err != nil {
 		return "", err
 	}
 	if !manifest.HasSeparator(f.out.text) {
@@ -52,7 +52,7 @@ func (r *Renderer) partial(name string, locals map[string]any, caller Language) 
 			return "", problems
 		}
 		if len(documents) == 1 {
-			if err := fitting(documents[0]); err != nil {
+			if err := checkSize(documents[0]); err != nil {
 				return "", err
 			}
 			return manifest.OneLine(documents[0])

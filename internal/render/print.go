@@ -10,7 +10,7 @@ import (
 	"github.com/kdeploy/kdeploy/internal/problem"
 )
 
-// lineBreaks are all that YAML takes for one.
+// lineBreaks are the characters that YAML treats as a line break.
 const lineBreaks = "\n\r\u0085\u2028\u2029"
 
 // print writes the value of an expression into the current template's output.
@@ -41,10 +41,11 @@ func (r *Renderer) print(value any, from *origin) error {
 	return r.current.out.write([]byte(text), from)
 }
 
-// noteMultiLine remembers the strings in value that must not be printed bare.
+// noteMultiLine remembers the strings in value that have line breaks. Printed without quoting or
+// indenting, they could add fields or documents to the manifest.
 func (r *Renderer) noteMultiLine(value any) {
-	// Bindings may weigh more than one value can, so the scale starts far below zero.
-	all := scale{weight: math.MinInt / 2, visit: func(text string) {
+	// All bindings together may be larger than maxValue. Starting far below zero keeps the sizer from stopping early.
+	all := sizer{bytes: math.MinInt / 2, visit: func(text string) {
 		if strings.ContainsAny(text, lineBreaks) {
 			r.multiLine.Insert(text)
 		}
@@ -52,20 +53,22 @@ func (r *Renderer) noteMultiLine(value any) {
 	all.fits(reflect.ValueOf(value), 0)
 }
 
-// containsLines reports whether the function lays out the lines of its arguments, so that its result is safe to print.
-func containsLines(function string, args []reflect.Value) bool {
+// indentsLines reports whether the function indents or escapes the line breaks in its arguments, so that
+// its result is safe to print.
+func indentsLines(function string, args []reflect.Value) bool {
 	switch function {
 	case "toYaml", "toPrettyJson", "mustToPrettyJson":
 		return true
 	case "indent", "nindent":
-		// These know only \n: after any other break the text would be back at the margin.
+		// These indent only after \n. After any other line break, the text would be unindented.
 		return args[0].Int() > 0 && !strings.ContainsAny(strings.ReplaceAll(args[1].String(), "\r\n", ""), lineBreaks[1:])
 	}
 	return false
 }
 
-// revealsLines reports whether the function can find line breaks in text that showed none.
-func revealsLines(function string) bool {
+// decodesText reports whether the function decodes its argument, so that its result may have line breaks
+// that the argument did not.
+func decodesText(function string) bool {
 	switch function {
 	case "b64dec", "b32dec", "fromJson", "mustFromJson", "fromYaml", "decryptAES":
 		return true

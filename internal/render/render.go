@@ -17,7 +17,7 @@ import (
 
 // Options are what templates can see.
 type Options struct {
-	Bindings    []string // words in any of the three forms
+	Bindings    []string // values of --bindings: key=value pairs, a JSON object or @FILE
 	CurrentSHA  string
 	TaskID      string
 	Namespace   string
@@ -34,10 +34,10 @@ type Renderer struct {
 	bindings map[string]any
 	// multiLine holds the bindings that have line breaks, and the strings made from them.
 	multiLine sets.Set[string]
-	functions map[string]any // guarded, each on first use
+	functions map[string]any // wrapped by withLimits on first use
 	partials  map[partialKey]*partial
 	used      usage
-	stopped   bool // a template was abandoned, and may still be using the fields above
+	stopped   bool // a template timed out or was cancelled; its goroutine may still use the fields above
 
 	current     *frame
 	lastPartial *output
@@ -46,7 +46,7 @@ type Renderer struct {
 // frame is one template being executed.
 type frame struct {
 	ctx   context.Context
-	dir   string // of the top template, from which partials are found
+	dir   string // the top-level template's directory, where the search for partials starts
 	scope map[string]any
 	out   *output
 	depth int
@@ -57,7 +57,7 @@ type program interface {
 	run(r *Renderer, f *frame) error
 }
 
-// New reads the bindings. reader is charged for binding files and partials.
+// New reads the bindings. Bindings files and partials are read through reader, and count towards its size limit.
 func New(options Options, reader *manifest.Reader) (*Renderer, error) {
 	bindings, problems := bindingsOf(options, reader)
 	if len(problems) > 0 {
@@ -76,19 +76,20 @@ func (r *Renderer) File(ctx context.Context, file File, text []byte) (manifest.S
 	if file.Language == Literal {
 		return manifest.Source{File: file.Path, Text: text}, nil
 	}
-	out, err := r.top(ctx, file, string(text))
+	out, err := r.renderTopLevel(ctx, file, string(text))
 	if err != nil {
 		return manifest.Source{}, err
 	}
 	return out.source(file.Path), nil
 }
 
-// Field renders one string of file. Its problems have no place, which only the caller knows.
+// Field renders one string from file. The caller must set the line of any problem, since only it knows
+// where the string is.
 func (r *Renderer) Field(ctx context.Context, file File, text string) (string, error) {
 	if file.Language == Literal || !strings.Contains(text, "{{") && !strings.Contains(text, "<%") {
 		return text, nil
 	}
-	out, err := r.top(ctx, file, text)
+	out, err := r.renderTopLevel(ctx, file, text)
 	if err != nil {
 		return "", err
 	}
@@ -99,8 +100,9 @@ func (r *Renderer) Field(ctx context.Context, file File, text string) (string, e
 // template can be rendered.
 func (r *Renderer) Stopped() bool { return r.stopped || r.used.exhausted() }
 
-// top runs a template aside, because a function that is stuck cannot be interrupted, only left behind.
-func (r *Renderer) top(ctx context.Context, file File, text string) (*output, error) {
+// renderTopLevel runs a template in its own goroutine. A template function cannot be interrupted, so on a
+// timeout the goroutine is abandoned.
+func (r *Renderer) renderTopLevel(ctx context.Context, file File, text string) (*output, error) {
 	tooSlow := manifest.Place{File: file.Path}.Problem("rendering takes longer than the limit of 30 seconds", runawayRemedy)
 	if r.stopped {
 		return nil, tooSlow
@@ -155,8 +157,8 @@ func (r *Renderer) stackLabels() map[string]any {
 	return labels
 }
 
-// placed gives place to those of err's problems that have none.
-func placed(err error, place manifest.Place) problem.List {
+// withPlace returns err's problems, with place set on those that have no file.
+func withPlace(err error, place manifest.Place) problem.List {
 	problems := problem.From(err)
 	for i := range problems {
 		if problems[i].File == "" {

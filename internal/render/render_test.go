@@ -21,7 +21,7 @@ const (
 	erbFile = "app/a.yaml.erb"
 )
 
-// inTree makes the files, and works in their directory.
+// inTree writes the files to a temporary directory, and changes to it.
 func inTree(t *testing.T, files map[string]string) {
 	t.Helper()
 	t.Chdir(t.TempDir())

@@ -10,7 +10,8 @@ import (
 	"github.com/kdeploy/kdeploy/internal/problem"
 )
 
-// rewriter walks a parsed Go template once, to make a goProgram of it and find its functions.
+// rewriter walks a parsed Go template once, to add the nodes that goProgram needs and to look up the
+// functions that it calls.
 type rewriter struct {
 	program   *goProgram
 	renderer  *Renderer
@@ -31,7 +32,7 @@ func (w *rewriter) node(node parse.Node) {
 	switch node := node.(type) {
 	case *parse.TextNode:
 		if len(node.Text) > 0 {
-			w.program.texts[&node.Text[0]] = text{origin: &origin{Place: w.program.place(node.Pos), verbatim: true}}
+			w.program.texts[&node.Text[0]] = textNode{origin: &origin{Place: w.program.place(node.Pos), verbatim: true}}
 		}
 	case *parse.ActionNode:
 		w.pipeline(node.Pipe)
@@ -44,7 +45,7 @@ func (w *rewriter) node(node parse.Node) {
 		w.branch(&node.BranchNode)
 	case *parse.RangeNode:
 		w.branch(&node.BranchNode)
-		w.program.signal(node.List, node.Pos, round)
+		w.program.prependMarker(node.List, node.Pos, loopIteration)
 	case *parse.TemplateNode:
 		w.pipeline(node.Pipe)
 	case *parse.PipeNode:
@@ -87,10 +88,10 @@ func (w *rewriter) identifier(node *parse.IdentifierNode) {
 		return
 	}
 	_, isBinding := w.renderer.bindings[name]
-	nearest := problem.Nearest(name, slices.Concat(builtIn, []string{"partial", "stackLabels"}, slices.Collect(maps.Keys(library()))))
+	nearest := problem.Nearest(name, slices.Concat(builtIn, []string{"partial", "stackLabels"}, slices.Collect(maps.Keys(sharedFunctions()))))
 	remedy := `to keep {{ as it is, write {{ "{{" }}`
 	switch {
-	case slices.Contains(withheld(), name):
+	case slices.Contains(disabledFunctions(), name):
 		remedy = "templates cannot read the environment or the network: pass the value with --bindings"
 	case isBinding:
 		remedy = "a binding needs a dot: write ." + name

@@ -10,19 +10,19 @@ import (
 	"strings"
 )
 
-// isLitter knows what macOS and editors leave beside a file, under much the same name.
-func isLitter(name string) bool {
+// isEditorOrOSFile recognises the backup, swap and metadata files that editors and macOS create next to a file.
+func isEditorOrOSFile(name string) bool {
 	return strings.HasPrefix(name, "._") || strings.HasPrefix(name, ".#") || strings.HasSuffix(name, "~") || strings.HasSuffix(name, ".swp")
 }
 
-// looksLikeManifest judges a file that will not be read, by its name and then by its beginning.
+// looksLikeManifest guesses, from its name and its first bytes, whether a skipped file deserves a warning.
 func looksLikeManifest(path string) bool {
 	parts := strings.Split(strings.ToLower(filepath.Base(path)), ".")[1:]
 	if slices.Contains(parts, "md") {
 		return false
 	}
-	for _, telling := range []string{"yaml", "yml", "json", "ejson", "tmpl", "gotmpl", "erb"} {
-		if slices.Contains(parts, telling) {
+	for _, extension := range []string{"yaml", "yml", "json", "ejson", "tmpl", "gotmpl", "erb"} {
+		if slices.Contains(parts, extension) {
 			return true
 		}
 	}
@@ -38,16 +38,16 @@ func looksLikeManifest(path string) bool {
 
 // holdsManifests reports whether -R would find anything in dir. It gives up on a very large tree.
 func holdsManifests(dir string) (found bool) {
-	patience := 1000
+	entriesLeft := 1000
 	_ = fs.WalkDir(os.DirFS(dir), ".", func(path string, entry fs.DirEntry, err error) error {
 		if err != nil || path == "." {
-			return nil //nolint:nilerr // what cannot be read draws no warning
+			return nil //nolint:nilerr // an unreadable entry is no reason to warn
 		}
 		if entry.IsDir() && (entry.Name() == partialsDir || strings.HasPrefix(entry.Name(), ".")) {
 			return fs.SkipDir
 		}
 		_, _, found = classify(path)
-		if patience--; found || patience == 0 {
+		if entriesLeft--; found || entriesLeft == 0 {
 			return fs.SkipAll
 		}
 		return nil

@@ -16,8 +16,8 @@ func diagnosisHeadline(resource result.Resource) string {
 	return withReason(resource.String()+" "+statusWords[resource.Status], resource.Message)
 }
 
-// evidence is all that is known about an unhealthy object beyond its cause, as indented lines.
-func evidence(resource result.Resource) []string {
+// diagnosisDetails returns an unhealthy object's notes, events and logs, as indented lines.
+func diagnosisDetails(resource result.Resource) []string {
 	lines := slices.Clone(resource.Notes)
 	if len(resource.Events) > 0 {
 		lines = append(lines, "Events:")
@@ -47,7 +47,7 @@ func (p *page) diagnosis(resource result.Resource) {
 		return
 	}
 	p.linef("\n%s", p.paint(bad, diagnosisHeadline(resource)))
-	for _, line := range evidence(resource) {
+	for _, line := range diagnosisDetails(resource) {
 		p.linef("  %s", line)
 	}
 }

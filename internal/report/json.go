@@ -16,7 +16,7 @@ func (r *Reporter) JSON(res *result.Result) error {
 	document.Version = schemaVersion
 	if res.Command != "diff" {
 		// A deploy has diffs only for its Markdown summary, which must not change what scripts read.
-		document.Resources = mapped(res.Resources, func(resource result.Resource) result.Resource {
+		document.Resources = mapSlice(res.Resources, func(resource result.Resource) result.Resource {
 			resource.Diff = ""
 			return resource
 		})
@@ -38,7 +38,7 @@ func (r *Reporter) JSON(res *result.Result) error {
 	if err := encoder.Encode(document); err != nil {
 		return err
 	}
-	// The same JSON, but no command to a CI runner that reads it.
+	// CI runners treat these sequences as commands. Escaping a character stops that, and the JSON means the same.
 	_, err := strings.NewReplacer("##[", `#\u0023[`, "##vso[", `#\u0023vso[`).WriteString(r.Out.Writer, text.String())
 	return err
 }

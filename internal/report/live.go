@@ -15,12 +15,12 @@ import (
 )
 
 const (
-	tickEvery   = 100 * time.Millisecond
-	remindEvery = 30 * time.Second
-	mostAwaited = 10
+	tickEvery       = 100 * time.Millisecond
+	remindEvery     = 30 * time.Second
+	maxWaitingLines = 10
 )
 
-// await notes that an object is awaited. The caller holds the mutex.
+// await adds an object to the waiting list. The caller holds the mutex.
 func (r *Reporter) await(object result.Ref, state awaited) {
 	if r.waiting == nil {
 		r.waiting = map[result.Ref]awaited{}
@@ -38,45 +38,45 @@ func (r *Reporter) tick() {
 	}
 }
 
-// showWaiting draws the live view again, or elsewhere breaks a long silence with a reminder.
+// showWaiting redraws the waiting list on a terminal. Elsewhere it prints the list after a long silence.
 func (r *Reporter) showWaiting(now time.Time) {
 	if !r.Err.Live {
 		if len(r.waiting) > 0 && now.Sub(r.lastLine) >= remindEvery {
-			for _, line := range r.waitingLines(now, "still waiting for ", mostAwaited) {
-				r.say(Normal, line)
+			for _, line := range r.waitingLines(now, "still waiting for ", maxWaitingLines) {
+				r.printLine(Normal, line)
 			}
 		}
 		return
 	}
 	width, height := r.Err.size()
-	lines := r.waitingLines(now, r.Err.word(string(result.Waiting)), max(min(mostAwaited, height-3), 1))
+	lines := r.waitingLines(now, r.Err.label(string(result.Waiting)), max(min(maxWaitingLines, height-3), 1))
 	var view strings.Builder
-	view.WriteString(r.eraser())
+	view.WriteString(r.eraseSequence())
 	for _, line := range lines {
-		// A line that wrapped would throw the count of lines to erase.
+		// A line that wrapped would make the count of lines to erase wrong.
 		view.WriteString(ansi.Truncate(strings.ReplaceAll(line, "\t", " "), width-1, "…") + "\n")
 	}
 	r.Err.print(view.String())
 	r.drawn = len(lines)
 }
 
-func (r *Reporter) waitingLines(now time.Time, lead string, most int) []string {
+func (r *Reporter) waitingLines(now time.Time, lead string, limit int) []string {
 	objects := slices.SortedFunc(maps.Keys(r.waiting), func(a, b result.Ref) int {
 		return cmp.Or(cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Name, b.Name))
 	})
 	var lines []string
-	for _, object := range objects[:min(len(objects), most)] {
+	for _, object := range objects[:min(len(objects), limit)] {
 		state := r.waiting[object]
-		subject := fmt.Sprintf("%s (%s)", name(object.String()), duration.Format(now.Sub(state.since).Truncate(time.Second)))
+		subject := fmt.Sprintf("%s (%s)", sanitizeName(object.String()), duration.Format(now.Sub(state.since).Truncate(time.Second)))
 		lines = append(lines, "  "+lead+withReason(subject, state.reason))
 	}
-	if len(objects) > most {
-		lines = append(lines, fmt.Sprintf("  and %d more", len(objects)-most))
+	if len(objects) > limit {
+		lines = append(lines, fmt.Sprintf("  and %d more", len(objects)-limit))
 	}
 	return lines
 }
 
-func (r *Reporter) eraser() string {
+func (r *Reporter) eraseSequence() string {
 	if r.drawn == 0 {
 		return ""
 	}
@@ -85,7 +85,7 @@ func (r *Reporter) eraser() string {
 
 func (r *Reporter) erase() {
 	if r.drawn > 0 {
-		r.Err.printRaw(r.eraser())
+		r.Err.printRaw(r.eraseSequence())
 		r.drawn = 0
 	}
 }

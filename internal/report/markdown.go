@@ -10,16 +10,17 @@ import (
 )
 
 const (
-	// markdownLimit fits a pull-request comment. It is counted in bytes, of which a character has at least one.
+	// markdownLimit keeps the text within GitHub's limit for a comment. GitHub counts characters, so counting
+	// bytes is on the safe side.
 	markdownLimit = 65000
-	// No section may crowd the others out.
+	// sectionLimit keeps one long section from leaving no room for the others.
 	sectionLimit = 20000
 	longestLine  = 1000
 	cutNote      = "\n_Cut to fit._\n"
 )
 
-// Markdown is a finished result for a pull-request comment or a job summary.
-// Text that is not ours appears only as code, where it can neither link, mention nor format.
+// Markdown formats a finished result for a pull-request comment or a job summary. Text from manifests,
+// servers and logs appears only as code, so that it cannot add links, @mentions or formatting.
 func Markdown(res *result.Result) string {
 	doc := &document{}
 	doc.headline(res)
@@ -32,7 +33,7 @@ func Markdown(res *result.Result) string {
 	return doc.String()
 }
 
-// document is Markdown that takes whole pieces for as long as they fit.
+// document builds Markdown up to a size limit. A piece that does not fit is dropped whole, as are all later ones.
 type document struct {
 	strings.Builder
 	room int
@@ -65,8 +66,8 @@ func (d *document) headline(res *result.Result) {
 		facts = append(facts, "Namespace "+code(res.Namespace))
 	}
 	if res.DryRun && !res.Refused {
-		facts = append(facts, forecast(res))
-	} else if phrase := tally(res); phrase != "" {
+		facts = append(facts, dryRunText(res))
+	} else if phrase := countsText(res); phrase != "" {
 		facts = append(facts, phrase)
 	}
 	if !res.Expires.IsZero() {
@@ -83,7 +84,7 @@ func (d *document) failures(res *result.Result) {
 	d.list("Problems", problems, code)
 	for _, resource := range res.Resources {
 		if unhealthy(resource) {
-			d.block("\n"+code(diagnosisHeadline(resource))+"\n\n", "text", evidence(resource), "")
+			d.block("\n"+code(diagnosisHeadline(resource))+"\n\n", "text", diagnosisDetails(resource), "")
 		}
 	}
 }
@@ -124,8 +125,8 @@ func (d *document) changes(res *result.Result) {
 func (d *document) table(rows [][]string) {
 	d.add("\n| " + strings.Join(rows[0], " | ") + " |\n|" + strings.Repeat(" --- |", len(rows[0])) + "\n")
 	for _, row := range rows[1:] {
-		// A table is split at its bars before any code span is read.
-		cells := mapped(row, func(cell string) string { return strings.ReplaceAll(code(cell), "|", "¦") })
+		// Markdown splits a row at "|" even inside a code span.
+		cells := mapSlice(row, func(cell string) string { return strings.ReplaceAll(code(cell), "|", "¦") })
 		d.add("| " + strings.Join(cells, " | ") + " |\n")
 	}
 }
@@ -148,7 +149,7 @@ func (d *document) block(before, language string, lines []string, after string) 
 		d.add(before + after)
 		return
 	}
-	lines = mapped(lines, shorten)
+	lines = mapSlice(lines, shorten)
 	fence := backticks(strings.Join(lines, "\n"), 3)
 	closing := fence + "\n" + after
 	d.room -= len(closing)
@@ -169,7 +170,7 @@ func shorten(line string) string {
 	return strings.ToValidUTF8(line[:longestLine], "") + "…"
 }
 
-// backticks is a run of them, longer than any in text.
+// backticks returns a run of backticks that is longer than any in text, and no shorter than least.
 func backticks(text string, least int) string {
 	run := 0
 	for _, r := range text {
@@ -192,7 +193,7 @@ func code(text string) string {
 	return fence + text + fence
 }
 
-// address is a link if it is a plain web address.
+// address formats text as a link if it is a plain web address, and otherwise as code.
 func address(text string) string {
 	isWeb := strings.HasPrefix(text, "http://") || strings.HasPrefix(text, "https://")
 	if !isWeb || strings.ContainsAny(text, "<>*` \t") || len(text) > longestLine {

@@ -63,7 +63,7 @@ func TestMarkdownKeepsOtherPeoplesTextAsCode(t *testing.T) {
 }
 
 func TestMarkdownIsCutToFitAndStaysWellFormed(t *testing.T) {
-	res := everywhere(strings.Repeat("é", 5000))
+	res := failureWithText(strings.Repeat("é", 5000))
 	res.Outcome = result.Failure
 	res.Resources[0].Logs[0].Lines = strings.Fields(strings.Repeat("a-line-of-the-log ", 9000))
 	for _, resource := range manyResources(5000, result.Created) {

@@ -44,10 +44,10 @@ type awaited struct {
 	reason string
 }
 
-func (r *Reporter) scrub() scrubber { return scrubber{r.Redactor} }
+func (r *Reporter) sanitizer() sanitizer { return sanitizer{r.Redactor} }
 
-// say prints a line of progress. The caller holds the mutex.
-func (r *Reporter) say(level Level, line string) {
+// printLine prints a line of progress. The caller holds the mutex.
+func (r *Reporter) printLine(level Level, line string) {
 	if level > r.Level {
 		return
 	}
@@ -56,10 +56,10 @@ func (r *Reporter) say(level Level, line string) {
 	r.lastLine = time.Now()
 }
 
-func (r *Reporter) sayLocked(level Level, line string) {
+func (r *Reporter) lockAndPrintLine(level Level, line string) {
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
-	r.say(level, line)
+	r.printLine(level, line)
 }
 
 // Begin says what the command is about to work on, and starts its clock.
@@ -68,7 +68,7 @@ func (r *Reporter) Begin(headline string) {
 	defer r.mutex.Unlock()
 	r.timings.begin()
 	if headline != "" {
-		r.say(Normal, r.Err.paint(strong, name(headline)))
+		r.printLine(Normal, r.Err.paint(bold, sanitizeName(headline)))
 	}
 }
 
@@ -81,26 +81,26 @@ func (r *Reporter) Phase(phase result.Phase) {
 
 func (r *Reporter) endPhase(next result.Phase) {
 	if ended, took := r.timings.enter(next); ended != "" {
-		r.say(Verbose, r.Err.paint(faint, fmt.Sprintf("phase %s took %s", ended, took.Round(time.Millisecond))))
+		r.printLine(Verbose, r.Err.paint(faint, fmt.Sprintf("phase %s took %s", ended, took.Round(time.Millisecond))))
 	}
 }
 
 // Request shows a request to the API server, at the verbose level.
-func (r *Reporter) Request(method, url, answer string, took time.Duration) {
+func (r *Reporter) Request(method, url, response string, took time.Duration) {
 	line := ""
 	if r.Level >= Verbose {
-		line = r.Err.paint(faint, name(fmt.Sprintf("%s %s: %s in %s", method, url, answer, took.Round(100*time.Microsecond))))
+		line = r.Err.paint(faint, sanitizeName(fmt.Sprintf("%s %s: %s in %s", method, url, response, took.Round(100*time.Microsecond))))
 	}
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
-	r.timings.answered(answer)
+	r.timings.countResponse(response)
 	if !r.stopped {
-		r.say(Verbose, line)
+		r.printLine(Verbose, line)
 	}
 }
 
 // Note implements result.Progress.
-func (r *Reporter) Note(message string) { r.sayLocked(Normal, r.scrub().line(message)) }
+func (r *Reporter) Note(message string) { r.lockAndPrintLine(Normal, r.sanitizer().line(message)) }
 
 // Warn implements result.Progress.
 func (r *Reporter) Warn(message string) {
@@ -108,7 +108,7 @@ func (r *Reporter) Warn(message string) {
 	defer r.mutex.Unlock()
 	if !slices.Contains(r.warnings, message) {
 		r.warnings = append(r.warnings, message)
-		r.say(WarningsOnly, r.Err.paint(notable, "warning:")+" "+r.scrub().line(message))
+		r.printLine(WarningsOnly, r.Err.paint(notable, "warning:")+" "+r.sanitizer().line(message))
 	}
 }
 
@@ -116,13 +116,14 @@ func (r *Reporter) Warn(message string) {
 func (r *Reporter) Acted(object result.Ref, action result.Action) {
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
-	r.timings.wrote()
-	r.say(Normal, "  "+r.Err.word(string(action))+name(object.String()))
+	r.timings.countWrite()
+	r.printLine(Normal, "  "+r.Err.label(string(action))+sanitizeName(object.String()))
 }
 
-// Judged implements result.Progress. A terminal shows the wait in its live view, and only verdicts as lines.
+// Judged implements result.Progress. On a terminal, an object that is still waiting goes to the live view,
+// and only its final status gets a line.
 func (r *Reporter) Judged(object result.Ref, health result.Health) {
-	reason := r.scrub().line(health.Message)
+	reason := r.sanitizer().line(health.Message)
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
 	earlier, known := r.waiting[object]
@@ -133,23 +134,23 @@ func (r *Reporter) Judged(object result.Ref, health result.Health) {
 		r.await(object, awaited{earlier.since, reason})
 	} else {
 		delete(r.waiting, object)
-		r.timings.judged(object, health.Status, time.Since(earlier.since))
+		r.timings.recordWait(object, health.Status, time.Since(earlier.since))
 	}
 	if health.Status != result.Waiting || !r.Err.Live {
-		r.say(Normal, "  "+r.Err.word(string(health.Status))+withReason(name(object.String()), reason))
+		r.printLine(Normal, "  "+r.Err.label(string(health.Status))+withReason(sanitizeName(object.String()), reason))
 	}
 }
 
 // Logged implements result.Progress.
 func (r *Reporter) Logged(source, line string) {
-	r.sayLocked(Normal, "  "+r.Err.paint(faint, name(source)+" |")+" "+r.scrub().line(line))
+	r.lockAndPrintLine(Normal, "  "+r.Err.paint(faint, sanitizeName(source)+" |")+" "+r.sanitizer().line(line))
 }
 
 func withReason(subject, reason string) string {
 	return strings.TrimSuffix(subject+": "+reason, ": ")
 }
 
-// Finish ends the progress, and returns the result with its warnings, fit to be shown.
+// Finish stops the progress output. It returns a copy of the result with the warnings added and secrets masked.
 func (r *Reporter) Finish(res *result.Result) *result.Result {
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
@@ -157,5 +158,5 @@ func (r *Reporter) Finish(res *result.Result) *result.Result {
 	r.stopped = true
 	r.erase()
 	res.Warnings = r.warnings
-	return r.scrub().result(res)
+	return r.sanitizer().result(res)
 }

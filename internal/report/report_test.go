@@ -33,8 +33,8 @@ func equal(t *testing.T, got, want string) {
 	}
 }
 
-// everywhere is a failed deploy with text in each place that can hold someone else's words.
-func everywhere(text string) *result.Result {
+// failureWithText is a failed deploy with text in every field that can hold text from a manifest, a server or a log.
+func failureWithText(text string) *result.Result {
 	return &result.Result{
 		Command: "deploy", Addresses: []string{text}, Errors: problem.List{{File: "a.yaml", Line: 3, Cause: text, Remedy: text}},
 		Resources: []result.Resource{{Ref: web, Action: result.Configured, Diff: " " + text + "\n", Health: result.Health{
@@ -51,7 +51,7 @@ func allViews(t *testing.T, text string) (terminal, markdown string) {
 	r.Warn(text)
 	r.Logged("web-1", text)
 	r.Judged(web, result.Health{Status: result.Waiting, Message: text})
-	res := r.Finish(everywhere(text))
+	res := r.Finish(failureWithText(text))
 	r.Text(res)
 	res.Command = "diff"
 	r.Text(res)
@@ -109,7 +109,7 @@ func TestJSONHasEveryPromisedFieldEvenWhenEmpty(t *testing.T) {
 func TestJSONKeepsTextThatLooksLikeACommand(t *testing.T) {
 	r, out, _ := newReporter(t)
 	var read result.Result
-	if err := r.JSON(r.Finish(everywhere("##[x] <b>"))); err != nil || json.Unmarshal([]byte(out.String()), &read) != nil {
+	if err := r.JSON(r.Finish(failureWithText("##[x] <b>"))); err != nil || json.Unmarshal([]byte(out.String()), &read) != nil {
 		t.Fatalf("no JSON: %v\n%s", err, out)
 	}
 	equal(t, read.Resources[0].Message, "##[x] <b>")

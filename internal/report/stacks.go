@@ -53,12 +53,12 @@ func stackRows(res *result.Result) [][]string {
 			stack.Namespace, stackTitle(stack), strconv.Itoa(stack.Objects), stack.Result,
 			string(revision[:min(len(revision), shortRevision)]), age(stack.Deployed), expiry, stack.Holder,
 		}
-		rows = append(rows, mapped(row, func(cell string) string { return cmp.Or(cell, "-") }))
+		rows = append(rows, mapSlice(row, func(cell string) string { return cmp.Or(cell, "-") }))
 	}
 	if res.Namespace == "" {
 		return rows
 	}
-	return mapped(rows, func(row []string) []string { return row[1:] })
+	return mapSlice(rows, func(row []string) []string { return row[1:] })
 }
 
 func (p *page) stackTable(res *result.Result) {
@@ -77,15 +77,15 @@ func (p *page) stackTable(res *result.Result) {
 
 func (p *page) stackFacts(res *result.Result) {
 	for _, stack := range res.Stacks {
-		p.linef("%s%s", p.word("stack"), stackTitle(stack))
+		p.linef("%s%s", p.label("stack"), stackTitle(stack))
 		if all := labels.Set(stack.Labels).String(); all != stack.Selector {
-			p.linef("%s%s", p.word("labels"), name(all))
+			p.linef("%s%s", p.label("labels"), sanitizeName(all))
 		}
 		if stack.Result != "" && !stack.Deployed.IsZero() {
-			p.linef("%s%s ago: %s", p.word("deployed"), age(stack.Deployed), strings.TrimSuffix(stack.Result+", revision "+stack.Revision, ", revision "))
+			p.linef("%s%s ago: %s", p.label("deployed"), age(stack.Deployed), strings.TrimSuffix(stack.Result+", revision "+stack.Revision, ", revision "))
 		}
 		if stack.Holder != "" {
-			p.linef("%s%s", p.word("locked by"), stack.Holder)
+			p.linef("%s%s", p.label("locked by"), stack.Holder)
 		}
 	}
 }

@@ -30,8 +30,8 @@ var kraneDurations = []struct {
 
 var totalMetrics = map[string]string{"deploy": "all_resources", "global-deploy": "all_resources", "restart": "restart", "run": "task_runner"}
 
-// SendMetrics sends a finished command's figures under krane's names, so that dashboards carry on.
-// With no address it prints them on Err instead.
+// SendMetrics sends a finished command's metrics under krane's names, so that existing dashboards keep
+// working. With no address it prints them on Err instead.
 func (r *Reporter) SendMetrics(res *result.Result, address string) error {
 	total, measured := totalMetrics[res.Command]
 	if !measured {
@@ -95,11 +95,11 @@ func metricTags(res *result.Result) []string {
 	for _, key := range slices.Sorted(maps.Keys(res.NamespaceLabels)) {
 		tags = append(tags, key+":"+res.NamespaceLabels[key])
 	}
-	return mapped(tags, strings.NewReplacer("|", "_", ",", "_").Replace)
+	return mapSlice(tags, strings.NewReplacer("|", "_", ",", "_").Replace)
 }
 
 func deployEvent(res *result.Result, tags []string) *statsd.Event {
-	event := &statsd.Event{Title: "Deployment of " + res.Namespace + " succeeded", Text: tally(res), AlertType: statsd.Success, Tags: tags}
+	event := &statsd.Event{Title: "Deployment of " + res.Namespace + " succeeded", Text: countsText(res), AlertType: statsd.Success, Tags: tags}
 	if res.Outcome != result.Success {
 		event.Title, event.AlertType = "Deployment of "+res.Namespace+" failed", statsd.Error
 	}

@@ -16,7 +16,7 @@ import (
 type Stream struct {
 	Writer io.Writer
 	Colour bool
-	Live   bool // it is a terminal on which lines can be drawn again
+	Live   bool // it is a terminal on which lines can be redrawn
 }
 
 // IsTerminal reports whether stream, a reader or a writer, is a terminal.
@@ -25,7 +25,7 @@ func IsTerminal[T any](stream T) bool {
 	return ok && term.IsTerminal(int(file.Fd()))
 }
 
-// size is the terminal's, or a common one.
+// size returns the terminal's size, or a default if the stream is not a terminal.
 func (s Stream) size() (width, height int) {
 	if file, ok := s.Writer.(*os.File); ok {
 		if width, height, err := term.GetSize(int(file.Fd())); err == nil && width > 0 {
@@ -35,7 +35,7 @@ func (s Stream) size() (width, height int) {
 	return 100, 24
 }
 
-// CI runners obey lines that start with "::", and "##[" or "##vso[" anywhere in a line.
+// CI runners treat a line as a command if it starts with "::", or has "##[" or "##vso[" anywhere.
 var (
 	commandStart  = regexp.MustCompile(`(?m)^([\s\p{Z}\x{FEFF}]*):(:)`)
 	commandInside = strings.NewReplacer("##[", "## [", "##vso[", "## vso[")
@@ -60,7 +60,7 @@ const (
 	notable
 	bad
 	faint
-	strong
+	bold
 )
 
 func (s Stream) paint(t tone, text string) string {
@@ -86,8 +86,8 @@ func (s Stream) paint(t tone, text string) string {
 // wordWidth fits the longest action or status.
 const wordWidth = len("configured")
 
-// word is an action or a status, coloured and padded to start a line.
-func (s Stream) word(word string) string {
+// label returns an action or a status, coloured and padded to fill the first column.
+func (s Stream) label(word string) string {
 	t := plain
 	switch word {
 	case string(result.Created), string(result.Ready):

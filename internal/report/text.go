@@ -10,13 +10,13 @@ import (
 )
 
 const (
-	// mostRows is how many objects get a line each while the result still fits one screen.
-	mostRows = 18
-	// mostLinesPerGroup bounds a group of names beyond that.
-	mostLinesPerGroup = 3
+	// maxRows is how many objects can get a line each while the result still fits on one screen.
+	maxRows = 18
+	// maxLinesPerGroup limits a group's list of names when there are more objects than that.
+	maxLinesPerGroup = 3
 )
 
-// Text prints a finished result for people. Errors go to Err, and the verdict is the last line.
+// Text prints a finished result for people to read. Errors go to Err, and the outcome is the last line.
 func (r *Reporter) Text(res *result.Result) {
 	if res.Refused {
 		r.Problems(res)
@@ -29,29 +29,29 @@ func (r *Reporter) Text(res *result.Result) {
 	page.body(res)
 	r.Out.print(page.String())
 	r.Err.print(problemsText(r.Err, res))
-	if verdict := verdictLine(r.Out, res, r.timings.total()); verdict != "" {
-		r.Out.print(verdict + "\n")
+	if outcome := outcomeLine(r.Out, res, r.timings.total()); outcome != "" {
+		r.Out.print(outcome + "\n")
 	}
 }
 
-// Problems prints only what went wrong, and the verdict, on Err.
+// Problems prints only the errors and the outcome, on Err.
 func (r *Reporter) Problems(res *result.Result) {
 	if res.Outcome != result.Success {
-		r.Err.print(problemsText(r.Err, res) + verdictLine(r.Err, res, r.timings.total()) + "\n")
+		r.Err.print(problemsText(r.Err, res) + outcomeLine(r.Err, res, r.timings.total()) + "\n")
 	}
 }
 
 // Errors prints the errors of a command that has no result to show.
 func (r *Reporter) Errors(res *result.Result) { r.Err.print(problemsText(r.Err, res)) }
 
-// Ask shows what a command is about to remove, and the question whether it may.
+// Ask shows what a command is about to delete, followed by the confirmation question.
 func (r *Reporter) Ask(preview *result.Result, question string) {
-	shown := r.scrub().result(preview)
+	shown := r.sanitizer().result(preview)
 	shown.DryRun = true
 	page := &page{Stream: r.Err}
 	page.linef("Nothing has been deleted yet. This is the plan:")
 	page.body(shown)
-	r.Err.print(page.String() + name(question))
+	r.Err.print(page.String() + sanitizeName(question))
 }
 
 func problemsText(s Stream, res *result.Result) string {
@@ -81,7 +81,7 @@ func (p *page) body(res *result.Result) {
 		return
 	case "gc":
 		for _, stack := range res.Stacks {
-			p.linef("%s", p.paint(strong, withReason(stackTitle(stack), stack.Message)))
+			p.linef("%s", p.paint(bold, withReason(stackTitle(stack), stack.Message)))
 			p.resources(stack.Resources, res.DryRun)
 		}
 		return
@@ -94,13 +94,13 @@ func (p *page) body(res *result.Result) {
 			p.diff(resource.Diff)
 		}
 	}
-	// A dry run exists to be read in full, and so do status and label.
+	// The list of objects is the whole point of a dry run, status and label, so it is not condensed.
 	p.resources(res.Resources, res.DryRun || res.Command == "status" || res.Command == "label")
 	for _, address := range res.Addresses {
-		p.linef("%s%s", p.word("address"), address)
+		p.linef("%s%s", p.label("address"), address)
 	}
 	if !res.Expires.IsZero() {
-		p.linef("%s%s (%s)", p.word("expires"), res.Expires.Format(time.RFC3339), timeLeft(res.Expires))
+		p.linef("%s%s (%s)", p.label("expires"), res.Expires.Format(time.RFC3339), timeLeft(res.Expires))
 	}
 	for _, resource := range res.Resources {
 		p.diagnosis(resource)
@@ -111,7 +111,7 @@ func (p *page) diff(diff string) {
 	for line := range strings.Lines(diff) {
 		t := map[byte]tone{'+': good, '-': bad, '@': faint}[line[0]]
 		if strings.HasPrefix(line, "+++ ") || strings.HasPrefix(line, "--- ") {
-			t = strong
+			t = bold
 		}
 		p.linef("%s", p.paint(t, strings.TrimSuffix(line, "\n")))
 	}
@@ -120,7 +120,7 @@ func (p *page) diff(diff string) {
 	}
 }
 
-// heading is the word under which a resource is listed: what was done to it, else how it is.
+// heading is the word under which a resource is listed: its action, or its status if it has none.
 func heading(resource result.Resource) string {
 	if resource.Action == "" {
 		return string(resource.Status)
@@ -150,7 +150,7 @@ func (p *page) resources(resources []result.Resource, inFull bool) {
 		}
 		group := resources[:size]
 		resources = resources[size:]
-		if fits := size <= mostRows/4 || p.rows+size+len(resources) <= mostRows; fits || inFull && first.Action != result.Unchanged || first.Labels != nil {
+		if fits := size <= maxRows/4 || p.rows+size+len(resources) <= maxRows; fits || inFull && first.Action != result.Unchanged || first.Labels != nil {
 			for _, resource := range group {
 				p.row(resource, width)
 			}
@@ -163,7 +163,7 @@ func (p *page) resources(resources []result.Resource, inFull bool) {
 func (p *page) row(resource result.Resource, width int) {
 	lead := ""
 	if heading(resource) != "" {
-		lead = p.word(heading(resource))
+		lead = p.label(heading(resource))
 	}
 	p.rows++
 	p.linef("%s", strings.TrimRight(fmt.Sprintf("%s%-*s  %s", lead, width, resource.String(), p.detail(resource)), " "))
@@ -179,7 +179,7 @@ func (p *page) detail(resource result.Resource) string {
 	return p.paint(faint, resource.Message)
 }
 
-// condensed names a group's objects on a few lines, apart for each reason to keep or skip them.
+// condensed lists a group's objects on a few lines. Kept and skipped objects are grouped by their reason.
 func (p *page) condensed(group []result.Resource) {
 	var reasons []string
 	names := map[string][]string{}
@@ -200,7 +200,7 @@ func (p *page) condensed(group []result.Resource) {
 			lines = append(lines, p.paint(faint, "because "+reason))
 		}
 		p.rows += len(lines)
-		p.linef("%s%s", p.word(heading(group[0])), strings.Join(lines, "\n"+p.word("")))
+		p.linef("%s%s", p.label(heading(group[0])), strings.Join(lines, "\n"+p.label("")))
 	}
 }
 
@@ -210,7 +210,7 @@ func wrapNames(names []string, width int) []string {
 		switch last := &lines[len(lines)-1]; {
 		case len(*last)+len(", ")+len(each) < width-len(" and 9999 more"):
 			*last += ", " + each
-		case len(lines) == mostLinesPerGroup:
+		case len(lines) == maxLinesPerGroup:
 			*last += fmt.Sprintf(" and %d more", len(names)-1-i)
 			return lines
 		default:

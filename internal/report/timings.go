@@ -7,7 +7,7 @@ import (
 	"github.com/kdeploy/kdeploy/internal/result"
 )
 
-// timings are what a command's progress says about its speed.
+// timings collects the durations and counts behind the metrics and the verbose output.
 type timings struct {
 	start, phaseStart time.Time
 	phase             result.Phase
@@ -17,7 +17,7 @@ type timings struct {
 	failedRequests    int
 }
 
-// wait is how long one object took to reach its verdict.
+// wait is how long one object took to become ready, fail or time out.
 type wait struct {
 	kind   string
 	status result.Status
@@ -33,7 +33,7 @@ func (t *timings) total() time.Duration {
 	return time.Since(t.start)
 }
 
-// enter moves to the next phase, and says which one that ends, if any.
+// enter starts the next phase, and returns the phase that this ends, if any.
 func (t *timings) enter(next result.Phase) (ended result.Phase, took time.Duration) {
 	if next == t.phase {
 		return "", 0
@@ -48,19 +48,20 @@ func (t *timings) enter(next result.Phase) (ended result.Phase, took time.Durati
 	return ended, took
 }
 
-func (t *timings) wrote() {
+func (t *timings) countWrite() {
 	if t.phase == result.Predeploying {
 		t.predeployed++
 	}
 }
 
-func (t *timings) judged(object result.Ref, status result.Status, took time.Duration) {
+func (t *timings) recordWait(object result.Ref, status result.Status, took time.Duration) {
 	t.waits = append(t.waits, wait{object.Kind, status, took})
 }
 
-// answered counts the requests that the server failed. Other refusals are ordinary answers.
-func (t *timings) answered(answer string) {
-	if strings.HasPrefix(answer, "5") || strings.HasPrefix(answer, "429") || answer == "" || answer[0] < '0' || answer[0] > '9' {
+// countResponse counts 5xx, 429 and connection errors as failed requests. Other errors, such as 404 and
+// 409, are a normal part of a deploy.
+func (t *timings) countResponse(response string) {
+	if strings.HasPrefix(response, "5") || strings.HasPrefix(response, "429") || response == "" || response[0] < '0' || response[0] > '9' {
 		t.failedRequests++
 	}
 }

@@ -30,7 +30,8 @@ type Options struct {
 	Redactor *redact.Redactor
 	// Render expands a name, a label or an annotation. It is nil if the file is no template.
 	Render func(text string) (string, error)
-	// Selector stands in for labels that cannot be decrypted, so that they cause no false mismatch.
+	// Selector supplies the values of labels that cannot be decrypted, so that the Secret is not wrongly
+	// reported as outside the selector.
 	Selector stack.Selector
 }
 
@@ -42,14 +43,14 @@ type Decrypted struct {
 	Unchecked []string
 }
 
-// ejsonFile is one file being read. Values are decrypted one by one, so that a fault has a line
-// and bytes stay exact.
+// ejsonFile is one file being read. Values are decrypted one by one, not as a whole file, so that a
+// problem has a line number and binary values are not altered.
 type ejsonFile struct {
 	Options
 	Decrypted
-	locate       func(path ...string) manifest.Place
-	decrypter    *crypto.Decrypter // nil without the key
-	sealedLabels bool
+	locate               func(path ...string) manifest.Place
+	decrypter            *crypto.Decrypter // nil without the key
+	hasEncryptedMetadata bool
 }
 
 // Decrypt turns the text of an ejson file into Secrets, in memory.
@@ -90,7 +91,7 @@ func (f *ejsonFile) read(ctx context.Context, public [32]byte, entries map[strin
 	}
 	if pair == nil && f.Keys.Optional {
 		unchecked := "whether its values decrypt"
-		if f.sealedLabels {
+		if f.hasEncryptedMetadata {
 			unchecked += ", and its encrypted labels and annotations"
 		}
 		f.Unchecked = append(f.Unchecked, fmt.Sprintf("%s: %s: %s", f.locate().File, unchecked, missing))
@@ -127,7 +128,7 @@ func (f *ejsonFile) secret(written string, entry any) {
 	labelled := f.metadata(secret, "labels", spec["_labels"])
 	annotated := f.metadata(secret, "annotations", spec["_annotations"])
 	f.warnOfUnknownFields(secret, written, spec)
-	if named && labelled && annotated { // else validation would only echo the problem
+	if named && labelled && annotated { // otherwise validation would report the same problem again
 		f.Objects = append(f.Objects, secret)
 	}
 }
@@ -172,8 +173,8 @@ func (f *ejsonFile) data(secret *manifest.Object, value any) map[string]any {
 	}
 	data := make(map[string]any, len(entries))
 	for _, written := range slices.Sorted(maps.Keys(entries)) {
-		refuse := func(fault, remedy string) {
-			cause := "data key" + manifest.Shown(written, entries[written]) + " " + fault
+		refuse := func(cause, remedy string) {
+			cause = "data key" + manifest.Shown(written, entries[written]) + " " + cause
 			f.Problems = append(f.Problems, secret.Problem(cause, remedy, "data", written))
 		}
 		key, isPlain := strings.CutPrefix(written, "_")
@@ -184,15 +185,15 @@ func (f *ejsonFile) data(secret *manifest.Object, value any) map[string]any {
 			refuse("holds "+manifest.TypeOf(entries[written]), "make it a string, and run `ejson encrypt`")
 		case taken:
 			refuse("is given both with and without an underscore", "keep one")
-		case isPlain && isSealed(text):
+		case isPlain && isEncrypted(text):
 			f.Warnings = append(f.Warnings, secret.Problem("data key"+manifest.Shown(written, text)+" begins with an underscore, so its value is stored still encrypted",
 				"drop the underscore to have it decrypted", "data", written))
 		case isPlain:
-		case !isSealed(text):
+		case !isEncrypted(text):
 			refuse("is not encrypted", "run `ejson encrypt` on the file, or begin the key with an underscore if the value is public")
 		default:
-			if text, err = f.open(text); err != nil {
-				refuse(undecryptable, reencrypt)
+			if text, err = f.decrypt(text); err != nil {
+				refuse(cannotDecrypt, reencryptRemedy)
 			}
 		}
 		f.Redactor.Add(text)
@@ -202,19 +203,19 @@ func (f *ejsonFile) data(secret *manifest.Object, value any) map[string]any {
 }
 
 const (
-	undecryptable = "cannot be decrypted: it is damaged, or was encrypted for another public key"
-	reencrypt     = "put the plain value back and run `ejson encrypt`"
+	cannotDecrypt   = "cannot be decrypted: it is damaged, or was encrypted for another public key"
+	reencryptRemedy = "put the plain value back and run `ejson encrypt`"
 )
 
-func isSealed(text string) bool {
+func isEncrypted(text string) bool {
 	return strings.HasPrefix(text, "EJ[") && crypto.IsBoxedMessage([]byte(text))
 }
 
-// open decrypts text. Without the key it returns "".
-func (f *ejsonFile) open(text string) (string, error) {
+// decrypt returns the plaintext, or "" if there is no private key.
+func (f *ejsonFile) decrypt(text string) (string, error) {
 	if f.decrypter == nil {
 		return "", nil
 	}
-	opened, err := f.decrypter.Decrypt([]byte(text))
-	return string(opened), err
+	plaintext, err := f.decrypter.Decrypt([]byte(text))
+	return string(plaintext), err
 }

@@ -18,14 +18,14 @@ import (
 	"github.com/kdeploy/kdeploy/internal/stack"
 )
 
-// KeySource says where private keys are looked for, in order. A key that does not fit is passed over.
+// KeySource says where private keys are looked for, in order. A key that does not match the public key is skipped.
 type KeySource struct {
 	PrivateKey string
 	// Dir holds private keys in files named after their public keys.
 	Dir string
 	// Cluster reads an entry of the namespace's key Secret, and returns "" if there is none. It is nil offline.
 	Cluster func(ctx context.Context, publicKey string) (privateKey string, err error)
-	// Optional makes a missing key no error: what needs it is left unchecked.
+	// Optional allows the key to be missing. The encrypted values are then left unchecked.
 	Optional bool
 }
 
@@ -50,7 +50,7 @@ func (s KeySource) find(ctx context.Context, public [32]byte, redactor *redact.R
 		private, err := each.read()
 		private = strings.TrimSpace(private)
 		redactor.Add(private)
-		switch pair := pairUp(public, private); {
+		switch pair := matchingKeypair(public, private); {
 		case pair != nil:
 			return pair, ""
 		case err != nil:
@@ -72,8 +72,8 @@ func readKey(path string) (string, error) {
 	return string(content), err
 }
 
-// pairUp returns nil unless private is the key from which public derives.
-func pairUp(public [32]byte, private string) *crypto.Keypair {
+// matchingKeypair returns the key pair, or nil if private does not belong to public.
+func matchingKeypair(public [32]byte, private string) *crypto.Keypair {
 	raw, err := hex.DecodeString(private)
 	if err != nil {
 		return nil

@@ -11,8 +11,9 @@ import (
 	"github.com/kdeploy/kdeploy/internal/problem"
 )
 
-// metadata sets the Secret's labels or annotations from any of their spellings. An underscore does
-// not shield nested values from `ejson encrypt`, so each may be plain or encrypted.
+// metadata sets the Secret's labels or annotations, which may be written as a JSON object or as a string
+// that holds one. `ejson encrypt` encrypts nested values even under a key that starts with an underscore,
+// so each value may be plain or encrypted.
 func (f *ejsonFile) metadata(secret *manifest.Object, field string, value any) (ok bool) {
 	path := []string{"metadata", field}
 	text, isText := value.(string)
@@ -47,14 +48,14 @@ func (f *ejsonFile) metadata(secret *manifest.Object, field string, value any) (
 			key, _ = f.render(secret, key, at...)
 		}
 		if text, isText := entry.(string); isText {
-			if isSealed(text) && f.decrypter == nil {
-				f.sealedLabels = true
+			if isEncrypted(text) && f.decrypter == nil {
+				f.hasEncryptedMetadata = true
 				if wanted, selected := f.Selector[key]; selected && field == "labels" {
 					fields[key] = wanted
 				}
 				continue
 			}
-			if text = f.openEntry(secret, key, text, at); renderEntries {
+			if text = f.decryptEntry(secret, key, text, at); renderEntries {
 				text, _ = f.render(secret, text, at...)
 			}
 			entry = text
@@ -68,15 +69,15 @@ func (f *ejsonFile) metadata(secret *manifest.Object, field string, value any) (
 	return len(f.Problems) == before
 }
 
-func (f *ejsonFile) openEntry(secret *manifest.Object, key, text string, path []string) string {
-	if !isSealed(text) {
+func (f *ejsonFile) decryptEntry(secret *manifest.Object, key, text string, path []string) string {
+	if !isEncrypted(text) {
 		return text
 	}
-	opened, err := f.open(text)
+	plaintext, err := f.decrypt(text)
 	if err != nil {
-		f.Problems = append(f.Problems, secret.Problem(fmt.Sprintf("the value of %q %s", key, undecryptable), reencrypt, path...))
+		f.Problems = append(f.Problems, secret.Problem(fmt.Sprintf("the value of %q %s", key, cannotDecrypt), reencryptRemedy, path...))
 	}
-	return opened
+	return plaintext
 }
 
 // render expands text if the file is a template. It returns text unchanged if that fails.

@@ -39,7 +39,8 @@ func Make(name string, limit int) (string, error) {
 	return stem + "-" + hex.EncodeToString(hash[:])[:hashLength], nil
 }
 
-// readable joins the ASCII words of name with dashes, after "b" (for branch) unless a letter comes first.
+// readable joins the ASCII words of name with dashes. It adds "b-" (for branch) in front if the result
+// would not start with a letter.
 func readable(name string) string {
 	words := strings.FieldsFunc(name, func(r rune) bool {
 		return (r < 'a' || r > 'z') && (r < 'A' || r > 'Z') && (r < '0' || r > '9')
@@ -53,7 +54,7 @@ func readable(name string) string {
 
 // Matches reports whether value is the slug of name at any length.
 func Matches(name, value string) bool {
-	// A dash dropped at the cut makes a slug one shorter than its limit.
+	// Make drops a dash at the end of the truncated name, so a slug can be one shorter than its limit.
 	for _, limit := range []int{max(len(value), shortest), len(value) + 1} {
 		if made, err := Make(name, limit); err == nil && made == value {
 			return true

@@ -8,5 +8,5 @@ package untranslated
 import "k8s.io/kubectl/pkg/util/i18n"
 
 func init() {
-	_ = i18n.SetLoadTranslationsFunc(func() error { return nil }) // too late only costs time
+	_ = i18n.SetLoadTranslationsFunc(func() error { return nil }) // if kubectl loaded them first, start-up is only slower
 }

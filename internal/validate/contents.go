@@ -9,11 +9,11 @@ import (
 	"github.com/kdeploy/kdeploy/internal/stack"
 )
 
-// contents looks below metadata, for mistakes that the server accepts or explains badly.
+// contents checks the fields outside metadata for mistakes that the server accepts or explains badly.
 func (c check) contents() {
 	switch c.kind {
 	case kube.Service:
-		c.serviceReach()
+		c.serviceSelector()
 	case kube.ConfigMap:
 		c.eachString("data key", []string{"data"}, func(string, string, []string) {})
 	case kube.Pod:
@@ -35,20 +35,21 @@ func (c check) contents() {
 	}
 }
 
-func (c check) serviceReach() {
+// serviceSelector warns of a Service whose selector would also match the pods of other stacks.
+func (c check) serviceSelector() {
 	selects := c.object.Map("spec", "selector")
 	if len(selects) == 0 || c.object.Field("spec", "type") == "ExternalName" {
 		return
 	}
-	lacking := stack.Selector{}
+	missing := stack.Selector{}
 	for key, wanted := range c.Selector {
 		found, present := selects[key]
 		if text, isText := found.(string); !present || isText && text != wanted {
-			lacking[key] = wanted
+			missing[key] = wanted
 		}
 	}
-	if len(lacking) > 0 {
-		c.warn(fmt.Sprintf("spec.selector lacks %s, so the Service can reach other branches' pods", lacking),
+	if len(missing) > 0 {
+		c.warn(fmt.Sprintf("spec.selector lacks %s, so the Service can reach other branches' pods", missing),
 			"add that to spec.selector and to the pods' labels", "spec", "selector")
 	}
 }
@@ -62,7 +63,7 @@ func (c check) environment(container map[string]any, path []string) {
 		name, _ := variable["name"].(string)
 		at := func(field string) []string { return slices.Concat(path, []string{strconv.Itoa(i), field}) }
 		if _, isText := variable["value"].(string); !isText && variable["value"] != nil {
-			c.refuse(notAString("the value of env "+quoted(name), variable["value"]), quoteIt, at("value")...)
+			c.refuse(notAString("the value of env "+quoted(name), variable["value"]), quoteRemedy, at("value")...)
 		}
 		if seen[name] && name != "" {
 			c.warn(fmt.Sprintf("container %s lists env %s twice, and the last one wins", quoted(owner), quoted(name)), "keep one", at("name")...)

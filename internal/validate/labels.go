@@ -12,18 +12,19 @@ import (
 )
 
 const (
-	quoteIt  = "put the value in quotes"
-	keyShape = "use up to 63 letters, digits, '-', '_' or '.', after an optional prefix/"
+	quoteRemedy = "put the value in quotes"
+	keyRemedy   = "use up to 63 letters, digits, '-', '_' or '.', after an optional prefix/"
 )
 
 func notAString(subject string, value any) string {
 	return subject + " is " + manifest.TypeOf(value) + ", not a string"
 }
 
-// isSecret calls for care with metadata too: values that are indented too far land there.
+// isSecret reports whether the object is a Secret. Messages must not quote even its metadata, because
+// secret values with the wrong indentation can end up there.
 func (c check) isSecret() bool { return strings.EqualFold(c.kind.Kind, "Secret") }
 
-// shown is key, quoted and after a space, unless it may be a piece of a Secret's value.
+// shown returns a space and the quoted key, or "" if the key may be part of a Secret's value.
 func (c check) shown(key string, value any) string {
 	if c.isSecret() {
 		return manifest.Shown(key, value)
@@ -46,7 +47,7 @@ func (c check) labelsAndAnnotations() {
 func (c check) labels(path []string) {
 	c.eachString("label", path, func(key, value string, at []string) {
 		if len(validation.IsQualifiedName(key)) > 0 {
-			c.refuse("label key"+c.shown(key, value)+" is not valid", templateHint(key, keyShape), at...)
+			c.refuse("label key"+c.shown(key, value)+" is not valid", templateHint(key, keyRemedy), at...)
 		}
 		if len(validation.IsValidLabelValue(value)) > 0 {
 			cause := "label" + c.shown(key, value) + " has an invalid value"
@@ -63,7 +64,7 @@ func (c check) annotations(path []string) {
 	size := 0
 	c.eachString("annotation", path, func(key, value string, at []string) {
 		if len(validation.IsQualifiedName(strings.ToLower(key))) > 0 {
-			c.refuse("annotation key"+c.shown(key, value)+" is not valid", templateHint(key, keyShape), at...)
+			c.refuse("annotation key"+c.shown(key, value)+" is not valid", templateHint(key, keyRemedy), at...)
 		}
 		size += len(key) + len(value)
 	})
@@ -85,7 +86,7 @@ func (c check) eachString(noun string, path []string, visit func(key, value stri
 		if text, isText := entries[key].(string); isText {
 			visit(key, text, at)
 		} else {
-			c.refuse(notAString(noun+c.shown(key, entries[key]), entries[key]), quoteIt, at...)
+			c.refuse(notAString(noun+c.shown(key, entries[key]), entries[key]), quoteRemedy, at...)
 		}
 	}
 }

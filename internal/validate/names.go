@@ -14,7 +14,7 @@ import (
 type nameRule struct {
 	valid   func(name string) bool
 	longest int
-	shape   string
+	allowed string
 }
 
 func ruleFor(kind schema.GroupKind) nameRule {
@@ -55,18 +55,18 @@ func (c check) name() {
 		c.refuse("metadata.name is missing", "add a name, or a generateName", "metadata", field)
 		return
 	case !isText:
-		c.refuse(notAString("metadata."+field, value), quoteIt, "metadata", field)
+		c.refuse(notAString("metadata."+field, value), quoteRemedy, "metadata", field)
 		return
 	}
 	name, rule := written, ruleFor(c.kind)
 	if field == "generateName" {
-		const longestPrefix = 58 // the server cuts it, and adds five characters
+		const longestPrefix = 58 // the server truncates the prefix to this, and adds five characters
 		name = name[:min(len(name), longestPrefix)] + "xxxxx"
 	}
 	if c.kind == kube.Job && c.object.Field("spec", "manualSelector") == true {
 		rule.longest = validation.DNS1123SubdomainMaxLength
 	}
-	remedy := templateHint(written, fmt.Sprintf("use up to %d %s; slug makes such a name from a branch's", rule.longest, rule.shape))
+	remedy := templateHint(written, fmt.Sprintf("use up to %d %s; slug makes such a name from a branch's", rule.longest, rule.allowed))
 	switch {
 	case len(name) > rule.longest:
 		c.refuse(fmt.Sprintf("the name has %d characters, and a %s allows %d", len(name), c.kind.Kind, rule.longest), remedy, "metadata", field)
@@ -75,7 +75,7 @@ func (c check) name() {
 	}
 }
 
-// templateHint replaces remedy if text looks like a template's that nothing rendered.
+// templateHint returns remedy, or advice to rename the file if text looks like a template that was not rendered.
 func templateHint(text, remedy string) string {
 	switch {
 	case strings.Contains(text, "{{"):

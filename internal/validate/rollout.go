@@ -13,12 +13,12 @@ import (
 
 const timeoutRemedy = "write one such as 90s, 15m or PT1H"
 
-// rolloutAnnotations lists the bad values among the annotations that steer an object's verdict.
+// rolloutAnnotations checks the annotations that control how kdeploy waits for an object.
 func rolloutAnnotations(object *manifest.Object) problem.List {
 	annotations := object.GetAnnotations()
 	var problems problem.List
-	check := func(setting annotation.Name, remedy string, valid func(string) error) {
-		for _, key := range setting.Keys() {
+	check := func(name annotation.Name, remedy string, valid func(string) error) {
+		for _, key := range name.Keys() {
 			if value, found := annotations[key]; found {
 				if err := valid(value); err != nil {
 					problems = append(problems, object.Problem(annotation.Invalid(key, err), remedy, "metadata", "annotations", key))
@@ -37,11 +37,11 @@ func rolloutAnnotations(object *manifest.Object) problem.List {
 		}
 		return nil
 	})
-	return append(problems, checkTask(object)...)
+	return append(problems, checkPredeployedJob(object)...)
 }
 
-// checkTask refuses a predeployed Job that would let the deploy go on before it has run.
-func checkTask(object *manifest.Object) (problems problem.List) {
+// checkPredeployedJob refuses a predeployed Job that would let the deploy go on before it has run.
+func checkPredeployedJob(object *manifest.Object) (problems problem.List) {
 	if kube.KindOf(object.Unstructured) != kube.Job || annotation.Predeployed.Of(object) != "true" {
 		return nil
 	}

@@ -15,7 +15,7 @@ func (c check) scope() {
 	case !c.Global && isClusterScoped(c.kind):
 		c.refuse(c.kind.Kind+" is a cluster-scoped kind", "deploy it with `kdeploy global-deploy`", "kind")
 	case value != nil && !isText:
-		c.refuse(notAString("metadata.namespace", value), quoteIt, "metadata", "namespace")
+		c.refuse(notAString("metadata.namespace", value), quoteRemedy, "metadata", "namespace")
 	case !c.Global && namespace != "" && c.Namespace != "" && namespace != c.Namespace:
 		c.refuse(fmt.Sprintf("metadata.namespace is %s, but this deploy is to %q", quoted(namespace), c.Namespace),
 			"remove metadata.namespace, or deploy the object to its own namespace", "metadata", "namespace")

@@ -14,8 +14,8 @@ import (
 	"github.com/kdeploy/kdeploy/internal/stack"
 )
 
-// Outside reports whether object's own labels surely do not match selector. A label that is not
-// a string, or a document that is no object, leaves that open: it is a problem of its own.
+// Outside reports whether object's own labels definitely do not match selector. A malformed object or a
+// label that is not a string does not count as a mismatch, because other checks report those.
 func Outside(object *manifest.Object, selector stack.Selector) bool {
 	value := object.Field("metadata", "labels")
 	own, isMap := value.(map[string]any)
@@ -36,28 +36,28 @@ func (c check) selector() {
 		return
 	}
 	own := c.ownLabels()
-	var lacking []string
+	var missing []string
 	path := []string{"metadata", "labels"}
 	for _, key := range slices.Sorted(maps.Keys(c.Selector)) {
 		if c.object.FromEJSON {
-			lacking = append(lacking, fmt.Sprintf("%q: %q", "_"+key, c.Selector[key]))
+			missing = append(missing, fmt.Sprintf("%q: %q", "_"+key, c.Selector[key]))
 		} else if own[key] != c.Selector[key] {
-			lacking = append(lacking, fmt.Sprintf("%s: %q", key, c.Selector[key]))
+			missing = append(missing, fmt.Sprintf("%s: %q", key, c.Selector[key]))
 		}
 		if own.Has(key) && own[key] != c.Selector[key] {
 			path = append(path[:2], key)
 		}
 	}
-	remedy := "set " + strings.Join(lacking, ", ") + " in its own metadata.labels"
+	remedy := "set " + strings.Join(missing, ", ") + " in its own metadata.labels"
 	if c.object.FromEJSON {
-		remedy = `give it "_labels": {` + strings.Join(lacking, ", ") + "}"
+		remedy = `give it "_labels": {` + strings.Join(missing, ", ") + "}"
 	}
 	c.refuse(fmt.Sprintf("selector %s does not match labels %s", c.Selector, cmp.Or(own.String(), "(none)")),
 		remedy+"; if it is not this stack's, check -f and --selector, or skip it with --selector-as-filter", path...)
 }
 
-// ownLabels are the object's labels, as far as they may be shown. Of a Secret with malformed
-// labels, that is only those that the selector names.
+// ownLabels returns the object's labels for use in a message. Malformed labels of a Secret may be
+// misplaced secret values, so then only the labels that the selector names are returned.
 func (c check) ownLabels() labels.Set {
 	own, malformed := labels.Set{}, false
 	for key, value := range c.object.Map("metadata", "labels") {

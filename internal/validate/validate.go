@@ -28,7 +28,7 @@ type Findings struct {
 	Warnings problem.List
 }
 
-// check is the checking of one object.
+// check holds the state for checking one object.
 type check struct {
 	Options
 	*Findings
@@ -46,14 +46,14 @@ func Objects(objects []*manifest.Object, options Options) Findings {
 	first := make(map[identity]*manifest.Object, len(objects))
 	for _, object := range objects {
 		c := check{options, &findings, object, kube.KindOf(object.Unstructured)}
-		if !c.typeIsGiven() {
+		if !c.hasRequiredFields() {
 			continue
 		}
 		c.name()
 		c.scope()
 		c.labelsAndAnnotations()
 		c.selector()
-		c.settings()
+		c.kdeployAnnotations()
 		c.contents()
 		findings.Problems = append(findings.Problems, rolloutAnnotations(object)...)
 
@@ -78,8 +78,8 @@ func (c check) warn(cause, remedy string, path ...string) {
 	c.Warnings = append(c.Warnings, c.object.Problem(cause, remedy, path...))
 }
 
-// typeIsGiven reports whether there is enough of an object to check the rest.
-func (c check) typeIsGiven() bool {
+// hasRequiredFields checks kind, apiVersion and metadata, without which the other checks make no sense.
+func (c check) hasRequiredFields() bool {
 	version, err := schema.ParseGroupVersion(c.object.GetAPIVersion())
 	switch {
 	case c.object.GetKind() == "":
@@ -98,7 +98,7 @@ func (c check) typeIsGiven() bool {
 	return false
 }
 
-// quoted shows text, unless it is too long to read.
+// quoted returns text in quotes, or only its length if it is too long to read.
 func quoted(text string) string {
 	const longest = 300
 	if len(text) > longest {

@@ -7,15 +7,15 @@ import (
 	"strings"
 )
 
-// errNull is turned into a problem where the expression is known.
+// errNull reports a null value. goProgram.explain, which knows the line, turns it into a problem.
 var errNull = errors.New("null value")
 
-// guard wraps a function so that it keeps to the limits and passes on which strings have a
-// binding's line breaks. The wrapper always has an error result.
-func (r *Renderer) guard(name string, function any) any {
+// withLimits wraps a template function so that it keeps to the limits, and so that strings made from a
+// multi-line binding are tracked in Renderer.multiLine. The wrapper always has an error result.
+func (r *Renderer) withLimits(name string, function any) any {
 	switch name {
 	case "get", "hasKey", "dig", "default", "coalesce", "ternary", "empty", "first", "last", "required", "kindIs", "typeIs":
-		return function // these only pick from what exists
+		return function // these only return existing values
 	}
 	inner := reflect.ValueOf(function)
 	result, failure := inner.Type().Out(0), reflect.TypeFor[error]()
@@ -43,44 +43,44 @@ func (r *Renderer) call(name string, function reflect.Value, args []reflect.Valu
 		err, _ = results[1].Interface().(error)
 		return reflect.Value{}, err
 	}
-	value, weighed := results[0], results[0]
+	value, measured := results[0], results[0]
 	if name == "set" {
-		weighed = args[2] // it now contains itself if it contains the map
+		measured = args[2] // only the new value can have made the map contain itself
 	}
-	var size scale
-	if !size.fits(weighed, 0) {
+	var size sizer
+	if !size.fits(measured, 0) {
 		return reflect.Value{}, tooLargeValue()
 	}
-	if multiLine && !containsLines(name, args) || revealsLines(name) {
-		r.noteMultiLine(weighed.Interface())
+	if multiLine && !indentsLines(name, args) || decodesText(name) {
+		r.noteMultiLine(measured.Interface())
 	}
-	switch weighed.Kind() { // a new list or map shares its items with the old ones
+	switch measured.Kind() { // a new list or map shares its items with the old ones
 	case reflect.Slice, reflect.Map:
-		if !strings.Contains(strings.ToLower(name), "copy") && !revealsLines(name) {
-			size.weight = weighed.Len() * itemWeight / 2
+		if !strings.Contains(strings.ToLower(name), "copy") && !decodesText(name) {
+			size.bytes = measured.Len() * itemSize / 2
 		}
 	default:
 	}
-	return value, r.countMade(size.weight)
+	return value, r.countReturned(size.bytes)
 }
 
 func (r *Renderer) checkArguments(name string, args []reflect.Value) (multiLine bool, err error) {
-	size := scale{visit: func(text string) { multiLine = multiLine || r.multiLine.Has(text) }}
+	size := sizer{visit: func(text string) { multiLine = multiLine || r.multiLine.Has(text) }}
 	for i, arg := range args {
-		if name == "set" && i == 0 { // weighing the map for each new key would take quadratic time
+		if name == "set" && i == 0 { // measuring the map for each new key would take quadratic time
 			continue
 		}
 		if !size.fits(arg, 0) {
 			return false, tooLargeValue()
 		}
 	}
-	if forecast(name, args) > maxValue {
+	if estimateSize(name, args) > maxValue {
 		return false, tooLargeValue()
 	}
 	switch name {
 	case "uniq", "mustUniq": // these compare each item with every other, and cannot be interrupted
 		if list := args[0].Elem(); list.Kind() == reflect.Slice {
-			return multiLine, r.countRounds(list.Len() * list.Len() / comparisonsPerRound)
+			return multiLine, r.countSteps(list.Len() * list.Len() / comparisonsPerStep)
 		}
 	case "print", "printf", "println", "quote", "squote", "toString", "slug", "html", "js", "urlquery":
 		// These would print "<nil>", or nothing where a string was asked for.

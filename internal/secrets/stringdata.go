@@ -23,9 +23,9 @@ func Fold(secret *manifest.Object) problem.List {
 				"make it a map from keys to strings, with a space after each colon", field))
 		}
 		for _, key := range slices.Sorted(maps.Keys(entries)) {
-			content, fault, remedy := contentOf(key, entries[key], field == "data")
-			if fault != "" {
-				problems = append(problems, secret.Problem(field+" key"+manifest.Shown(key, entries[key])+" "+fault, remedy, field, key))
+			content, cause, remedy := contentOf(key, entries[key], field == "data")
+			if cause != "" {
+				problems = append(problems, secret.Problem(field+" key"+manifest.Shown(key, entries[key])+" "+cause, remedy, field, key))
 			}
 			data[key] = base64.StdEncoding.EncodeToString(content)
 		}
@@ -37,7 +37,7 @@ func Fold(secret *manifest.Object) problem.List {
 	return problems
 }
 
-func contentOf(key string, value any, encoded bool) (content []byte, fault, remedy string) {
+func contentOf(key string, value any, encoded bool) (content []byte, cause, remedy string) {
 	text, isText := value.(string)
 	switch {
 	case len(validation.IsConfigMapKey(key)) > 0:

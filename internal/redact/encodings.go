@@ -8,15 +8,16 @@ import (
 	"strings"
 )
 
-// spellings are the forms in which a server or a program is likely to repeat value.
-func spellings(value string) []string {
-	forms := append(quotings(value), value, url.QueryEscape(value), url.PathEscape(value),
+// encodedForms returns value in the forms in which a server or a program is likely to print it: plain,
+// escaped, URL-encoded and base64.
+func encodedForms(value string) []string {
+	forms := append(escapedForms(value), value, url.QueryEscape(value), url.PathEscape(value),
 		strings.ReplaceAll(url.QueryEscape(value), "+", "%20"), url.User(value).String())
 	for _, alphabet := range []*base64.Encoding{base64.StdEncoding, base64.URLEncoding} {
 		whole := alphabet.EncodeToString([]byte(value))
 		forms = append(forms, whole, strings.TrimRight(whole, "="))
 		for offset := range 3 {
-			if core := embedded(alphabet, value, offset); len(core) >= substantial {
+			if core := embeddedBase64(alphabet, value, offset); len(core) >= longLength {
 				forms = append(forms, core)
 			}
 		}
@@ -24,17 +25,19 @@ func spellings(value string) []string {
 	return forms
 }
 
-// embedded is the base64 that value alone determines when it follows offset other bytes.
-func embedded(alphabet *base64.Encoding, value string, offset int) string {
+// embeddedBase64 returns the part of value's base64 that stays the same when value is inside a longer
+// text, offset bytes past the start of a 3-byte group. The characters at each end also depend on the
+// neighbouring bytes, so they are left out.
+func embeddedBase64(alphabet *base64.Encoding, value string, offset int) string {
 	const bitsPerByte, bitsPerDigit = 8, 6
 	encoded := alphabet.EncodeToString(append(make([]byte, offset, offset+len(value)), value...))
 	first := (offset*bitsPerByte + bitsPerDigit - 1) / bitsPerDigit
 	return encoded[first : (offset+len(value))*bitsPerByte/bitsPerDigit]
 }
 
-// quotings are the insides of value's Go and JSON strings. Each is also quoted a second time,
-// as happens when an error quotes a patch.
-func quotings(value string) []string {
+// escapedForms returns value as it appears between the quotes of a Go or JSON string. Each form is also
+// escaped a second time, as happens when an error quotes a patch.
+func escapedForms(value string) []string {
 	if !strings.ContainsFunc(value, func(r rune) bool { return r < ' ' || r > '~' || strings.ContainsRune(`"\<>&`, r) }) {
 		return nil
 	}

@@ -11,9 +11,9 @@ import (
 	"github.com/kdeploy/kdeploy/internal/stack"
 )
 
-// choicesOf is nil for a setting whose values another package checks.
-func choicesOf(setting annotation.Name) []string {
-	switch setting {
+// choicesOf returns the values that an annotation allows, or nil if they are not a fixed list.
+func choicesOf(name annotation.Name) []string {
+	switch name {
 	case annotation.Lifecycle:
 		return []string{annotation.LifecycleOwned, annotation.LifecycleShared}
 	case annotation.DeployMethodOverride:
@@ -25,7 +25,8 @@ func choicesOf(setting annotation.Name) []string {
 	}
 }
 
-func (c check) settings() {
+// kdeployAnnotations checks the annotations that configure kdeploy, and warns of likely typos in their keys.
+func (c check) kdeployAnnotations() {
 	annotations := c.object.Map("metadata", "annotations")
 	if key := annotation.Lifecycle.Keys()[0]; c.object.Field("metadata", "labels", key) != nil && annotations[key] == nil {
 		c.warn(key+" has no effect as a label", "move it to metadata.annotations", "metadata", "labels", key)
@@ -34,9 +35,9 @@ func (c check) settings() {
 		return
 	}
 	known := []string{stack.MarkKey, stack.RunKey, "krane.shopify.io/prunable"}
-	for _, setting := range annotation.All() {
-		known = append(known, setting.Keys()...)
-		c.setting(setting, annotations)
+	for _, name := range annotation.All() {
+		known = append(known, name.Keys()...)
+		c.annotationValue(name, annotations)
 	}
 	for _, key := range slices.Sorted(maps.Keys(annotations)) {
 		if slices.Contains(known, key) {
@@ -50,17 +51,17 @@ func (c check) settings() {
 	}
 }
 
-func (c check) setting(setting annotation.Name, annotations map[string]any) {
+func (c check) annotationValue(name annotation.Name, annotations map[string]any) {
 	var firstKey, firstValue string
-	for _, key := range setting.Keys() {
+	for _, key := range name.Keys() {
 		value, isText := annotations[key].(string)
-		switch choices := choicesOf(setting); {
+		switch choices := choicesOf(name); {
 		case !isText:
 		case choices != nil && !slices.Contains(choices, value):
 			c.refuse(fmt.Sprintf("annotation %s is %s", key, quoted(value)), `use "`+strings.Join(choices, `" or "`)+`"`, "metadata", "annotations", key)
 		case firstKey == "":
 			firstKey, firstValue = key, value
-		case value != firstValue && setting != annotation.Restart: // its value is never read
+		case value != firstValue && name != annotation.Restart: // its value is never read
 			c.refuse(fmt.Sprintf("annotations %s and %s disagree", firstKey, key), "keep one", "metadata", "annotations", key)
 		}
 	}

@@ -14,7 +14,8 @@ import (
 	"github.com/kdeploy/kdeploy/internal/problem"
 )
 
-// Reader reads texts until together they pass MaxBytes. Its errors are problems that name the file.
+// Reader reads input files, and fails once their total size passes MaxBytes. Its errors are
+// problems that name the file.
 type Reader struct{ used int }
 
 // File reads the file at path.
@@ -31,7 +32,7 @@ func (r *Reader) File(path string) ([]byte, error) {
 	return r.read(path, file, size)
 }
 
-// Stream reads from to its end.
+// Stream reads all of from, such as standard input. Errors call it name.
 func (r *Reader) Stream(name string, from io.Reader) ([]byte, error) { return r.read(name, from, 0) }
 
 func (r *Reader) read(name string, from io.Reader, size int) ([]byte, error) {

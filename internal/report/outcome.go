@@ -14,13 +14,13 @@ import (
 
 var outcomeWords = map[result.Outcome]string{result.Success: "SUCCESS", result.Failure: "FAILURE", result.Timeout: "TIMED OUT"}
 
-func verdictLine(s Stream, res *result.Result, took time.Duration) string {
+func outcomeLine(s Stream, res *result.Result, took time.Duration) string {
 	succeeded := res.Outcome == result.Success
 	switch {
-	case succeeded && (res.Command == "list" || res.Command == "label" && tally(res) == ""):
+	case succeeded && (res.Command == "list" || res.Command == "label" && countsText(res) == ""):
 		return ""
 	case succeeded && res.DryRun:
-		return s.paint(strong, "Nothing was changed.") + " " + forecast(res)
+		return s.paint(bold, "Nothing was changed.") + " " + dryRunText(res)
 	}
 	line, t := "Result: "+outcomeWords[res.Outcome], good
 	if !succeeded {
@@ -33,7 +33,7 @@ func verdictLine(s Stream, res *result.Result, took time.Duration) string {
 	if slices.ContainsFunc(res.Resources, unhealthy) {
 		line = "\n" + line
 	}
-	return withReason(line, tally(res))
+	return withReason(line, countsText(res))
 }
 
 func roundedTime(took time.Duration) string {
@@ -43,8 +43,8 @@ func roundedTime(took time.Duration) string {
 	return duration.Format(took.Round(time.Second))
 }
 
-// tally counts what a command did, in a phrase.
-func tally(res *result.Result) string {
+// countsText summarises what a command did, such as "2 created, 1 pruned".
+func countsText(res *result.Result) string {
 	switch {
 	case res.Refused:
 		return count(len(res.Errors), "problem") + "; nothing was changed"
@@ -72,14 +72,15 @@ func tally(res *result.Result) string {
 	return strings.Join(parts, ", ")
 }
 
-func forecast(res *result.Result) string {
+// dryRunText summarises what a command would do.
+func dryRunText(res *result.Result) string {
 	switch {
 	case len(res.Resources) == 0:
 		return "There is nothing to remove."
 	case !res.Changes():
-		return "There is nothing to do: " + tally(res) + "."
+		return "There is nothing to do: " + countsText(res) + "."
 	}
-	return "Planned: " + tally(res) + "."
+	return "Planned: " + countsText(res) + "."
 }
 
 func count(n int, noun string) string {
@@ -95,7 +96,7 @@ func labelsText(resource result.Resource) string {
 		if len(set) == 0 {
 			return "no " + what
 		}
-		return what + " " + name(labels.Set(set).String())
+		return what + " " + sanitizeName(labels.Set(set).String())
 	}
 	switch {
 	case resource.Labels == nil:
