@@ -15,8 +15,8 @@ import (
 	"github.com/kdeploy/kdeploy/internal/result"
 )
 
-// Addresses lists where the objects can be reached. If time has passed since they were read,
-// a load balancer that had no address then is read again.
+// Addresses lists where the objects can be reached. waited says that time has passed since they were read, so
+// a LoadBalancer Service that had no address is read again.
 func (w Watcher) Addresses(ctx context.Context, objects []cluster.Object, waited bool) []string {
 	var all []string
 	for _, object := range objects {

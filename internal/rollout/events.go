@@ -14,34 +14,35 @@ import (
 	"github.com/kdeploy/kdeploy/internal/rollout/verdict"
 )
 
-// mostEvents is how many distinct events of one object a diagnosis shows.
-const mostEvents = 6
+// maxEvents is how many distinct events of one object a diagnosis shows.
+const maxEvents = 6
 
-// events describes what has happened to the subjects since a time on the cluster's clock.
-func (w Watcher) events(ctx context.Context, namespace string, subjects []verdict.Reference, since time.Time) (lines, notes []string) {
-	for _, subject := range subjects {
+// events describes the objects' events since a time on the cluster's clock.
+func (w Watcher) events(ctx context.Context, namespace string, objects []verdict.Reference, since time.Time) (lines, notes []string) {
+	for _, object := range objects {
 		list, err := w.Cluster.Core.Events(cmp.Or(namespace, metav1.NamespaceDefault)).
-			List(ctx, metav1.ListOptions{FieldSelector: "involvedObject.uid=" + string(subject.UID)})
+			List(ctx, metav1.ListOptions{FieldSelector: "involvedObject.uid=" + string(object.UID)})
 		if apierrors.IsForbidden(err) {
 			return lines, []string{"this account may not list events"}
 		}
 		if err != nil {
 			return lines, []string{fmt.Sprintf("events could not be read: %v", err)}
 		}
-		// A pod is of this revision, so all of its history is relevant.
+		// The pod belongs to the revision being deployed, so all of its events are relevant.
 		from := since.Add(-5 * time.Second)
-		if subject.Kind == "Pod" {
+		if object.Kind == "Pod" {
 			from = time.Time{}
 		}
-		for _, line := range digest(list.Items, from) {
-			lines = append(lines, subject.Kind+"/"+subject.Name+": "+line)
+		for _, line := range summarizeEvents(list.Items, from) {
+			lines = append(lines, object.Kind+"/"+object.Name+": "+line)
 		}
 	}
 	return lines, nil
 }
 
-// digest words the newest events that are not routine, oldest first, each once with its count.
-func digest(events []corev1.Event, since time.Time) []string {
+// summarizeEvents formats the newest events that are not routine, oldest first. Repeats become one line with a
+// count.
+func summarizeEvents(events []corev1.Event, since time.Time) []string {
 	slices.SortStableFunc(events, func(a, b corev1.Event) int { return verdict.LastSeen(&b).Compare(verdict.LastSeen(&a)) })
 	var keys []string
 	lines, counts := map[string]string{}, map[string]int32{}
@@ -51,7 +52,7 @@ func digest(events []corev1.Event, since time.Time) []string {
 		}
 		line := event.Reason + ": " + verdict.EventMessage(&event)
 		key := line
-		if event.Reason == "FailedCreate" { // Each names another pod that never came to be.
+		if event.Reason == "FailedCreate" { // Each message names a different pod, so group by reason.
 			key = event.Reason
 		}
 		if _, seen := lines[key]; !seen {
@@ -62,14 +63,14 @@ func digest(events []corev1.Event, since time.Time) []string {
 		}
 		counts[key] += max(1, event.Count)
 	}
-	var digested []string
-	for _, key := range slices.Backward(keys[:min(len(keys), mostEvents)]) {
+	var summary []string
+	for _, key := range slices.Backward(keys[:min(len(keys), maxEvents)]) {
 		if counts[key] > 1 {
 			lines[key] += fmt.Sprintf(" (%d times)", counts[key])
 		}
-		digested = append(digested, lines[key])
+		summary = append(summary, lines[key])
 	}
-	return digested
+	return summary
 }
 
 func isRoutine(reason string) bool {

@@ -12,11 +12,11 @@ import (
 )
 
 // drainLogs returns once all output of the targets with StreamLogs has been reported.
-func (s *supervisor) drainLogs(logs *podlogs.Follower) {
+func (tr *tracker) drainLogs(logs *podlogs.Follower) {
 	logs.Drain(func(ctx context.Context) {
-		for _, t := range s.targets {
+		for _, t := range tr.targets {
 			if t.StreamLogs && kube.KindOf(t.Object) == kube.Job {
-				logs.Follow(s.listJobPods(ctx, t))
+				logs.Follow(tr.listJobPods(ctx, t))
 			}
 		}
 	})
@@ -24,11 +24,11 @@ func (s *supervisor) drainLogs(logs *podlogs.Follower) {
 
 // listJobPods asks the server, because the watch on a Job can report its end before the watch on
 // its pods has caught up.
-func (s *supervisor) listJobPods(ctx context.Context, job *tracked) (pods []*corev1.Pod) {
-	list, err := s.Cluster.Core.Pods(job.Object.GetNamespace()).List(ctx, metav1.ListOptions{LabelSelector: job.podLabels})
+func (tr *tracker) listJobPods(ctx context.Context, job *trackedTarget) (pods []*corev1.Pod) {
+	list, err := tr.Cluster.Core.Pods(job.Object.GetNamespace()).List(ctx, metav1.ListOptions{LabelSelector: job.podSelector})
 	if err != nil {
 		if ctx.Err() == nil {
-			s.Progress.Warn(fmt.Sprintf("the logs of %s may be incomplete: %v", job.Ref(), err))
+			tr.Progress.Warn(fmt.Sprintf("the logs of %s may be incomplete: %v", job.Ref(), err))
 		}
 		return nil
 	}

@@ -1,5 +1,6 @@
-// Package rollout waits for objects to become healthy, and explains the ones that do not.
-// The rules are in package verdict; this package feeds them, times them and gathers the evidence.
+// Package rollout waits for objects to become healthy, and explains the ones that do not. The rules for each
+// kind are in package verdict. This package watches the objects that the rules read, keeps the time, and
+// fetches events and logs when a target is not ready.
 package rollout
 
 import (
@@ -21,20 +22,20 @@ type Target struct {
 	Resource schema.GroupVersionResource
 	// Object is the object as the server last returned it.
 	Object *unstructured.Unstructured
-	// Submitted is when this run wrote it. If it is zero, limits run from the start of the wait.
+	// Submitted is when this run wrote the object. If it is zero, time limits count from the start of the wait.
 	Submitted time.Time
 	// Definition holds the annotations of a custom resource's live CRD.
 	Definition map[string]string
-	// StreamLogs passes on all the output of a Pod or a Job, from its first line to its last.
+	// StreamLogs reports all the output of a Pod or a Job while it is awaited.
 	StreamLogs bool
-	// Recheck says that an earlier deploy of it did not succeed. A crash loop looks healthy between
-	// crashes, so the pods of such a workload are looked at whatever its status says.
+	// Recheck says that an earlier deploy of the object did not succeed. A crash-looping workload looks healthy
+	// between crashes, so its pods are checked even if its status says ready.
 	Recheck bool
-	// Reconfigured says that this run changed a ConfigMap or Secret that its pods need,
+	// Reconfigured says that this run changed a ConfigMap or Secret that the pods need. That may have fixed them,
 	// so their crashes before the wait do not count.
 	Reconfigured bool
-	// Replaced, if set, awaits one step in replacing the pods of an OnDelete workload:
-	// that this many of them are new and ready.
+	// Replaced is for an OnDelete workload whose pods are being deleted one at a time. If it is set, the target is
+	// ready once this many pods are new and ready.
 	Replaced *int32
 }
 
@@ -49,10 +50,11 @@ type PendingPrune = verdict.PendingPrune
 // Watcher judges objects in one cluster.
 type Watcher struct {
 	Cluster *cluster.Client
-	// Selector narrows the watches of the targets, and their pods, that carry its labels.
+	// Selector narrows the watches on the targets and pods that carry its labels.
 	Selector stack.Selector
 	Progress result.Progress
-	// PendingPrunes is what will be pruned after the wait. No Service is verified by it or by its pods.
+	// PendingPrunes lists what will be pruned after the wait. These objects and their pods do not count as
+	// backends of a Service.
 	PendingPrunes []PendingPrune
 	// LogLines is how many of a container's last lines a diagnosis holds; 25 if 0.
 	LogLines int
@@ -60,11 +62,11 @@ type Watcher struct {
 	NoLogs, NoEvents bool
 }
 
-// Await waits for the targets and returns their health, in order. Targets are left Waiting only if
-// ctx is cancelled, or if another has failed and they have not settled within a few seconds of it.
-// If ctx reaches its deadline, they time out.
+// Await waits for the targets and returns their health, in order. A target is left Waiting only if ctx is
+// cancelled, or if it is still not ready a few seconds after another has failed. If ctx reaches its deadline,
+// the targets that are waiting time out.
 func (w Watcher) Await(ctx context.Context, targets []Target) []result.Health {
-	return newSupervisor(ctx, w, targets).await(ctx)
+	return newTracker(ctx, w, targets).await(ctx)
 }
 
 // Check returns the targets' health as it is now: Ready, Waiting or Failed.
@@ -73,16 +75,17 @@ func (w Watcher) Check(ctx context.Context, targets []Target) []result.Health {
 	for i := range targets {
 		targets[i].Recheck = true
 	}
-	return newSupervisor(ctx, w, targets).check(ctx)
+	return newTracker(ctx, w, targets).check(ctx)
 }
 
-// Settled reports whether a target is ready as it stands, with nothing to read or wait for.
+// Settled reports whether the target's object alone shows that it is ready, with no request or wait.
 func Settled(target Target) bool {
-	t := &tracked{Target: target, current: target.Object}
-	return verdict.Judge(t.subject(), view{&supervisor{}, t}).IsProven()
+	t := &trackedTarget{Target: target, current: target.Object}
+	return verdict.Judge(t.subject(), view{&tracker{}, t}).IsStable()
 }
 
-// Lost says why now, which is nil if there is no such object, cannot stand for what was deployed as ours.
+// Lost reports whether the object that was deployed (ours) has since been deleted, replaced or changed by
+// someone else, and if so the health to report. now is the live object, or nil if there is none.
 func Lost(ours, now *unstructured.Unstructured) (health result.Health, lost bool) {
 	if now == nil || now.GetUID() != ours.GetUID() {
 		return result.Health{Status: result.Failed, Message: "was deleted or replaced during the deploy"}, true

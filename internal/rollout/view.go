@@ -1,7 +1,6 @@
 package rollout
 
 import (
-	"cmp"
 	"slices"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -18,52 +17,41 @@ import (
 	"github.com/kdeploy/kdeploy/internal/stack"
 )
 
-// view answers one target's rule. Asking for something starts the watch that has it, and has the
-// target judged again when it changes.
+// view implements verdict.View for one target. Each lookup starts the watch that it needs, and subscribes the
+// target so that it is judged again when the answer changes.
 type view struct {
-	supervisor *supervisor
-	target     *tracked
+	tracker *tracker
+	target  *trackedTarget
 }
 
-// filing says how a feed's objects are kept. One query may be needed in two forms.
-type filing struct {
-	name string
-	file filer
-}
-
-type feedID struct {
-	query  watch.Query
-	filing string
-}
-
-// feed returns the feed for a query, which it starts if it is the first to ask.
-func (v view) feed(query watch.Query, how filing) *feed {
-	s, id := v.supervisor, feedID{query, how.name}
-	if s.read == nil {
-		return &feed{Store: &watch.Store{}}
+// cache returns the cache for a query, and starts it on first use.
+func (v view) cache(query watch.Query, by indexer) *watchCache {
+	tr, id := v.tracker, cacheID{query, by.name}
+	if tr.startCache == nil {
+		return &watchCache{Store: &watch.Store{}}
 	}
-	f := s.feeds[id]
-	if f == nil {
-		f = &feed{Store: watch.NewStore(how.file), query: query, readers: map[string]map[*tracked]bool{}}
-		s.feeds[id] = f
-		s.read(f)
+	c := tr.caches[id]
+	if c == nil {
+		c = &watchCache{Store: watch.NewStore(by.index), query: query, subscribers: map[string]map[*trackedTarget]bool{}}
+		tr.caches[id] = c
+		tr.startCache(c)
 	}
-	if !slices.Contains(v.target.feeds, f) {
-		v.target.feeds = append(v.target.feeds, f)
+	if !slices.Contains(v.target.caches, c) {
+		v.target.caches = append(v.target.caches, c)
 	}
-	return f
+	return c
 }
 
-// find returns the objects that f files under key, and subscribes the target to them.
-func find[P metav1.Object](v view, f *feed, key string) []P {
-	if f.readers != nil {
-		if f.readers[key] == nil {
-			f.readers[key] = map[*tracked]bool{}
+// find returns the objects that c indexes under key, and subscribes the target to them.
+func find[P metav1.Object](v view, c *watchCache, key string) []P {
+	if c.subscribers != nil {
+		if c.subscribers[key] == nil {
+			c.subscribers[key] = map[*trackedTarget]bool{}
 		}
-		f.readers[key][v.target] = true
+		c.subscribers[key][v.target] = true
 	}
 	var found []P
-	for _, object := range f.Find(key) {
+	for _, object := range c.Find(key) {
 		if typed, ok := object.(P); ok {
 			found = append(found, typed)
 		}
@@ -71,19 +59,19 @@ func find[P metav1.Object](v view, f *feed, key string) []P {
 	return found
 }
 
-// self is the feed that holds the target.
-func (v view) self() *feed {
-	f := v.feed(v.target.self, filing{"by UID", fileByUID})
-	find[metav1.Object](v, f, string(v.target.Object.GetUID()))
-	return f
+// ownCache returns the cache that holds the target's own object, and subscribes the target to it.
+func (v view) ownCache() *watchCache {
+	c := v.cache(v.target.ownQuery, indexer{"by UID", indexByUID})
+	find[metav1.Object](v, c, string(v.target.Object.GetUID()))
+	return c
 }
 
 func (v view) query(resource schema.GroupVersionResource, labels string) watch.Query {
 	return watch.Query{Resource: resource, Namespace: v.target.Object.GetNamespace(), Labels: labels}
 }
 
-func (v view) pods() *feed {
-	return v.feed(v.query(podResource(), v.target.podLabels), filing{file: fileAs(podKeys)})
+func (v view) pods() *watchCache {
+	return v.cache(v.query(podResource(), v.target.podSelector), indexer{index: indexTyped(podKeys)})
 }
 
 func podResource() schema.GroupVersionResource { return corev1.SchemeGroupVersion.WithResource("pods") }
@@ -104,41 +92,41 @@ func (v view) ownPods() []*corev1.Pod {
 }
 
 func (v view) ReplicaSets(owner types.UID) []*appsv1.ReplicaSet {
-	v.pods() // They are wanted next, so read both at once.
-	query := v.query(appsv1.SchemeGroupVersion.WithResource("replicasets"), v.target.podLabels)
-	return find[*appsv1.ReplicaSet](v, v.feed(query, filing{file: fileAs(ownerKey[*appsv1.ReplicaSet])}), string(owner))
+	v.pods() // The rule asks for pods next, so start that watch in parallel.
+	query := v.query(appsv1.SchemeGroupVersion.WithResource("replicasets"), v.target.podSelector)
+	return find[*appsv1.ReplicaSet](v, v.cache(query, indexer{index: indexTyped(ownerKey[*appsv1.ReplicaSet])}), string(owner))
 }
 
 func (v view) Events(object types.UID, reason string) []*corev1.Event {
-	// Events have no labels, but each reason that a rule asks for is rare.
+	// Events have no labels to select by, but the reasons that rules ask for are rare enough.
 	query := v.query(corev1.SchemeGroupVersion.WithResource("events"), "")
 	query.Fields = "reason=" + reason
-	file := fileAs(func(event *corev1.Event) []string { return []string{string(event.InvolvedObject.UID)} })
-	return find[*corev1.Event](v, v.feed(query, filing{file: file}), string(object))
+	index := indexTyped(func(event *corev1.Event) []string { return []string{string(event.InvolvedObject.UID)} })
+	return find[*corev1.Event](v, v.cache(query, indexer{index: index}), string(object))
 }
 
 func (v view) SelectedPods(labels map[string]string) (pods []*corev1.Pod, loading bool) {
-	f := v.pods()
-	return slices.DeleteFunc(find[*corev1.Pod](v, f, rarest(labels, f.Count)), func(pod *corev1.Pod) bool {
+	c := v.pods()
+	return slices.DeleteFunc(find[*corev1.Pod](v, c, rarestLabel(labels, c.Count)), func(pod *corev1.Pod) bool {
 		return !stack.Selector(labels).Matches(pod.Labels)
-	}), f.loading()
+	}), c.loading()
 }
 
-func (v view) Peer(labels map[string]string) *unstructured.Unstructured {
-	return v.supervisor.peers.selectedBy(labels)
+func (v view) TargetWorkload(labels map[string]string) *unstructured.Unstructured {
+	return v.tracker.workloadIndex.selectedBy(labels)
 }
 
 func (v view) Workloads(labels map[string]string) (found []*unstructured.Unstructured) {
 	for _, resource := range []string{"deployments", "statefulsets"} {
-		f := v.feed(v.query(appsv1.SchemeGroupVersion.WithResource(resource), ""), filing{"by pod labels", fileByPodLabels})
-		found = append(found, find[*unstructured.Unstructured](v, f, rarest(labels, f.Count))...)
+		c := v.cache(v.query(appsv1.SchemeGroupVersion.WithResource(resource), ""), indexer{"by pod labels", indexByPodLabels})
+		found = append(found, find[*unstructured.Unstructured](v, c, rarestLabel(labels, c.Count))...)
 	}
 	return slices.DeleteFunc(found, func(object *unstructured.Unstructured) bool { return !makesPodsWith(object, labels) })
 }
 
-func (v view) PendingPrunes() []verdict.PendingPrune { return v.supervisor.PendingPrunes }
+func (v view) PendingPrunes() []verdict.PendingPrune { return v.tracker.PendingPrunes }
 
-// OldRestarts goes by the count that it is first shown, which needs no clock.
+// OldRestarts returns the restart count that the container had when first seen, so no clocks are compared.
 func (v view) OldRestarts(pod *corev1.Pod, container corev1.ContainerStatus) int32 {
 	t, key := v.target, string(pod.UID)+"/"+container.Name
 	if !t.Reconfigured {
@@ -155,8 +143,8 @@ func (v view) OldRestarts(pod *corev1.Pod, container corev1.ContainerStatus) int
 
 func (v view) Node(name string) *corev1.Node {
 	query := watch.Query{Resource: corev1.SchemeGroupVersion.WithResource("nodes")}
-	file := fileAs(func(node *corev1.Node) []string { return []string{node.Name} })
-	if nodes := find[*corev1.Node](v, v.feed(query, filing{file: file}), name); len(nodes) > 0 {
+	index := indexTyped(func(node *corev1.Node) []string { return []string{node.Name} })
+	if nodes := find[*corev1.Node](v, v.cache(query, indexer{index: index}), name); len(nodes) > 0 {
 		return nodes[0]
 	}
 	return nil
@@ -164,11 +152,6 @@ func (v view) Node(name string) *corev1.Node {
 
 func (v view) StorageClasses() (classes []*storagev1.StorageClass, known bool) {
 	query := watch.Query{Resource: storagev1.SchemeGroupVersion.WithResource("storageclasses")}
-	f := v.feed(query, filing{file: fileAs(func(*storagev1.StorageClass) []string { return []string{""} })})
-	return find[*storagev1.StorageClass](v, f, ""), f.Listed
-}
-
-// rarest is the pair of labels that the fewest objects carry. Whatever has them all has that one.
-func rarest(labels map[string]string, count func(pair string) int) string {
-	return slices.MinFunc(pairs(labels), func(a, b string) int { return cmp.Or(count(a)-count(b), cmp.Compare(a, b)) })
+	c := v.cache(query, indexer{index: indexTyped(func(*storagev1.StorageClass) []string { return []string{""} })})
+	return find[*storagev1.StorageClass](v, c, ""), c.Listed
 }

@@ -13,12 +13,12 @@ import (
 )
 
 // Working reports whether a Pod, or any pod of a Job, has a running container.
-func (w Watcher) Working(ctx context.Context, run *unstructured.Unstructured) (bool, error) {
-	if kube.KindOf(run) == kube.Pod {
-		pod, err := kube.Typed[corev1.Pod](run)
+func (w Watcher) Working(ctx context.Context, podOrJob *unstructured.Unstructured) (bool, error) {
+	if kube.KindOf(podOrJob) == kube.Pod {
+		pod, err := kube.Typed[corev1.Pod](podOrJob)
 		return err == nil && hasRunningContainer(pod), err
 	}
-	job, err := kube.Typed[batchv1.Job](run)
+	job, err := kube.Typed[batchv1.Job](podOrJob)
 	if err != nil {
 		return false, err
 	}

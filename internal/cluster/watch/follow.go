@@ -1,5 +1,5 @@
-// Package watch keeps a local copy of some of a cluster's objects. Unlike an informer it says when
-// the copy cannot be trusted, keeps the last state of what was deleted, and logs nothing.
+// Package watch lists and watches objects, and keeps a local copy of them. Unlike an informer, it reports when
+// the copy may be out of date, keeps the last state of deleted objects, and logs nothing.
 package watch
 
 import (
@@ -16,21 +16,22 @@ import (
 )
 
 const (
-	// watchSpan is how long one watch lasts. A connection that outlives it has died silently.
-	watchSpan    = time.Minute
-	watchOverrun = 10 * time.Second
+	// watchTimeout is when the server is asked to end each watch. A connection that is still open
+	// watchTimeoutMargin later is taken to be dead.
+	watchTimeout       = time.Minute
+	watchTimeoutMargin = 10 * time.Second
 
-	firstPause   = 100 * time.Millisecond
-	longestPause = 2 * time.Second
-	// A refusal is asked again, if rarely, because a server that is starting refuses everyone.
-	longestRefusedPause = 30 * time.Second
+	firstPause = 100 * time.Millisecond
+	maxPause   = 2 * time.Second
+	// 403 Forbidden is retried too, though slowly, because an API server that is starting returns it to everyone.
+	maxForbiddenPause = 30 * time.Second
 )
 
 var errDropped = errors.New("the watch was dropped")
 
 // Event is a change to a source's objects. With no field set, it says that a broken watch works again.
 type Event[T metav1.Object] struct {
-	Listed  bool // Objects are all that there are
+	Listed  bool // Objects is the complete list
 	Deleted bool // Objects are gone, or no longer match
 	Objects []T
 	Err     error
@@ -53,7 +54,7 @@ func (s Source[T]) Follow(ctx context.Context, send func(Event[T])) {
 	pause := firstPause
 	for {
 		began := time.Now()
-		listFailed, err := follower.catchUp(ctx)
+		listFailed, err := follower.listAndWatch(ctx)
 		if ctx.Err() != nil {
 			return
 		}
@@ -61,16 +62,16 @@ func (s Source[T]) Follow(ctx context.Context, send func(Event[T])) {
 			follower.broken = true
 			send(Event[T]{Err: err, ListFailed: listFailed})
 		}
-		if time.Since(began) > longestPause {
+		if time.Since(began) > maxPause {
 			pause = firstPause
 		}
 		if cluster.Sleep(ctx, pause) != nil {
 			return
 		}
 		if apierrors.IsForbidden(err) {
-			pause = min(4*pause, longestRefusedPause)
+			pause = min(4*pause, maxForbiddenPause)
 		} else {
-			pause = min(2*pause, longestPause)
+			pause = min(2*pause, maxPause)
 		}
 	}
 }
@@ -78,12 +79,12 @@ func (s Source[T]) Follow(ctx context.Context, send func(Event[T])) {
 type follower[T metav1.Object] struct {
 	source  Source[T]
 	send    func(Event[T])
-	version string // where the next watch starts; "" calls for a list
+	version string // resourceVersion at which the next watch starts; "" means list first
 	broken  bool
 }
 
-// catchUp lists if it must, and then watches until the watch ends.
-func (f *follower[T]) catchUp(ctx context.Context) (listFailed bool, err error) {
+// listAndWatch lists if necessary, then watches until the watch ends.
+func (f *follower[T]) listAndWatch(ctx context.Context) (listFailed bool, err error) {
 	if f.version == "" {
 		update, version := f.source.List(ctx)
 		if update.Err != nil {
@@ -93,9 +94,9 @@ func (f *follower[T]) catchUp(ctx context.Context) (listFailed bool, err error) 
 		f.send(update)
 	}
 	err = f.watch(ctx)
-	// An answer from the server means that this version has expired or that the account may only
-	// list. Either way a list is the way on, and the copy is not at fault unless that fails too.
-	if _, answered := errors.AsType[*apierrors.StatusError](err); answered {
+	// An API error means that the resourceVersion has expired, or that the user may list but not watch. Listing
+	// again handles both, so an error is reported only if that fails too.
+	if _, isAPIError := errors.AsType[*apierrors.StatusError](err); isAPIError {
 		f.version = ""
 		return false, nil
 	}
@@ -103,10 +104,10 @@ func (f *follower[T]) catchUp(ctx context.Context) (listFailed bool, err error) 
 }
 
 func (f *follower[T]) watch(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(ctx, watchSpan+watchOverrun)
+	ctx, cancel := context.WithTimeout(ctx, watchTimeout+watchTimeoutMargin)
 	defer cancel()
 	options := f.source.options
-	options.ResourceVersion, options.AllowWatchBookmarks, options.TimeoutSeconds = f.version, true, new(int64(watchSpan.Seconds()))
+	options.ResourceVersion, options.AllowWatchBookmarks, options.TimeoutSeconds = f.version, true, new(int64(watchTimeout.Seconds()))
 	stream, err := f.source.watch(ctx, options)
 	if err != nil {
 		return err
@@ -125,11 +126,11 @@ func (f *follower[T]) watch(ctx context.Context) error {
 		}
 		f.version = object.GetResourceVersion()
 		if event.Type != apiwatch.Bookmark {
-			f.source.read(object)
+			f.source.onObject(object)
 			f.send(Event[T]{Deleted: event.Type == apiwatch.Deleted, Objects: []T{object}})
 		}
 	}
-	if ctx.Err() != nil || time.Since(began) < watchSpan-time.Second {
+	if ctx.Err() != nil || time.Since(began) < watchTimeout-time.Second {
 		return errDropped
 	}
 	return nil

@@ -20,10 +20,10 @@ type Query struct {
 
 // Source is a way to list and watch some objects, each as a T.
 type Source[T metav1.Object] struct {
-	options metav1.ListOptions
-	list    func(context.Context, metav1.ListOptions) (objects []T, version string, err error)
-	watch   func(context.Context, metav1.ListOptions) (apiwatch.Interface, error)
-	read    func(T) // is shown each object that a watch brings
+	options  metav1.ListOptions
+	list     func(context.Context, metav1.ListOptions) (objects []T, version string, err error)
+	watch    func(context.Context, metav1.ListOptions) (apiwatch.Interface, error)
+	onObject func(T) // called with each object that a watch delivers, so that a Secret's values get masked
 }
 
 // Objects is the source of a query's whole objects.
@@ -37,8 +37,8 @@ func Objects(client *cluster.Client, query Query) Source[*unstructured.Unstructu
 			}
 			return pointers(list.Items), list.GetResourceVersion(), nil
 		},
-		watch: client.Dynamic.Resource(query.Resource).Namespace(query.Namespace).Watch,
-		read:  client.Learn,
+		watch:    client.Dynamic.Resource(query.Resource).Namespace(query.Namespace).Watch,
+		onObject: client.Learn,
 	}
 }
 
@@ -50,8 +50,8 @@ func Metadata(client *cluster.Client, kind cluster.Kind, fields string) Source[*
 			items, version, err := client.ListMetadataAt(ctx, kind, options)
 			return pointers(items), version, err
 		},
-		watch: client.Metadata.Resource(kind.Resource()).Namespace(client.NamespaceFor(kind)).Watch,
-		read:  func(*metav1.PartialObjectMetadata) {},
+		watch:    client.Metadata.Resource(kind.Resource()).Namespace(client.NamespaceFor(kind)).Watch,
+		onObject: func(*metav1.PartialObjectMetadata) {},
 	}
 }
 

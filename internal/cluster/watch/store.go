@@ -10,36 +10,36 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 )
 
-// Entry is an object in the form in which its readers want it, and the keys that find it.
+// Entry is an object as a Store keeps it, and the keys by which it is indexed.
 type Entry struct {
 	Object metav1.Object
 	Keys   []string
 }
 
-// Store is the copy that a query's updates build. It is for one goroutine.
+// Store is an indexed copy of a query's objects, built from its updates. It is not safe for concurrent use.
 type Store struct {
-	// Listed says that the store has been complete, so that what it lacks did not exist.
+	// Listed says that a list has succeeded, so an object that is missing from the store did not exist.
 	Listed bool
 	// Err is why the store may now be out of date.
 	Err error
 
-	file    func(*unstructured.Unstructured) (Entry, error)
+	toEntry func(*unstructured.Unstructured) (Entry, error)
 	entries map[types.UID]Entry
 	index   map[string]map[types.UID]metav1.Object
 	deleted map[types.UID]metav1.Object
 }
 
-// NewStore returns an empty store that makes its entries with file.
-func NewStore(file func(*unstructured.Unstructured) (Entry, error)) *Store {
+// NewStore returns an empty store that converts and indexes objects with toEntry.
+func NewStore(toEntry func(*unstructured.Unstructured) (Entry, error)) *Store {
 	return &Store{
-		file:    file,
+		toEntry: toEntry,
 		entries: map[types.UID]Entry{},
 		index:   map[string]map[types.UID]metav1.Object{},
 		deleted: map[types.UID]metav1.Object{},
 	}
 }
 
-// Apply takes in an update. It returns the keys whose objects changed, or all if any may have.
+// Apply stores an update. It returns the keys whose objects changed; all says that any key may be affected.
 func (s *Store) Apply(update Update) (keys []string, all bool) {
 	all = update.Listed || update.Err != nil || s.Err != nil
 	s.Err = update.Err
@@ -50,7 +50,7 @@ func (s *Store) Apply(update Update) (keys []string, all bool) {
 		}
 	}
 	for _, object := range update.Objects {
-		entry, err := s.file(object)
+		entry, err := s.toEntry(object)
 		if err != nil {
 			s.Err, all = err, true
 			continue
@@ -96,10 +96,10 @@ func (s *Store) Get(uid types.UID) (object metav1.Object, exists bool) {
 	return s.deleted[uid], false
 }
 
-// Count is how many objects are filed under key.
+// Count is how many objects are indexed under key.
 func (s *Store) Count(key string) int { return len(s.index[key]) }
 
-// Find returns the objects filed under key, sorted by name.
+// Find returns the objects indexed under key, sorted by name.
 func (s *Store) Find(key string) []metav1.Object {
 	return slices.SortedFunc(maps.Values(s.index[key]), func(a, b metav1.Object) int { return cmp.Compare(a.GetName(), b.GetName()) })
 }

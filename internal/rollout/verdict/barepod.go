@@ -8,7 +8,7 @@ import (
 )
 
 func barePod(pod *corev1.Pod, _ Subject, view View) Verdict {
-	// A pod that is deleted while it runs also ends, even with code 0, but its work was cut short.
+	// A pod that is deleted while it runs can exit with code 0, although its work was cut short.
 	interrupted := ptr.Deref(pod.DeletionGracePeriodSeconds, 0) > 0 || kube.PodCondition(pod, corev1.DisruptionTarget).Status == corev1.ConditionTrue
 	switch {
 	case pod.Status.Phase == corev1.PodSucceeded && interrupted:
@@ -27,33 +27,33 @@ func barePod(pod *corev1.Pod, _ Subject, view View) Verdict {
 	if pod.Spec.RestartPolicy == corev1.RestartPolicyAlways {
 		verdict.Notes = []string{"a Pod is awaited until it completes, which it never does with restartPolicy Always"}
 	}
-	// Another container may run on for ever, but the pod can no longer succeed.
+	// Another container may keep running, but the pod can no longer succeed.
 	if pod.Spec.RestartPolicy == corev1.RestartPolicyNever && failedContainer(pod) != nil {
 		return podFailure(pod)
 	}
-	verdict = verdict.examine([]*corev1.Pod{pod}, scrutiny{}, view)
-	verdict.Witness = pod
+	verdict = verdict.withPodFaults([]*corev1.Pod{pod}, tolerance{}, view)
+	verdict.SamplePod = pod
 	return verdict
 }
 
 func podFailure(pod *corev1.Pod) Verdict {
 	verdict := failed("failed")
-	verdict.Witness = pod
+	verdict.SamplePod = pod
 	if container := failedContainer(pod); container != nil {
 		end := container.State.Terminated
-		verdict.Message, verdict.ExitCode = containerName(pod, container.Name)+" "+ending(end), &end.ExitCode
+		verdict.Message, verdict.ExitCode = containerName(pod, container.Name)+" "+describeExit(end), &end.ExitCode
 	}
 	if pod.Status.Reason != "" {
-		verdict.Message = explained(pod.Status.Reason, pod.Status.Message)
+		verdict.Message = reasonAndMessage(pod.Status.Reason, pod.Status.Message)
 	}
 	return verdict
 }
 
-// failedContainer is the container that failed a pod; its main one if several did.
+// failedContainer is the container that failed a pod. If several did, the default container is preferred.
 func failedContainer(pod *corev1.Pod) (found *corev1.ContainerStatus) {
 	for _, container := range kube.Containers(pod) {
 		end := container.State.Terminated
-		if end == nil || end.ExitCode == 0 || runsForEver(pod, container.Name) {
+		if end == nil || end.ExitCode == 0 || alwaysRestarts(pod, container.Name) {
 			continue
 		}
 		if found == nil || container.Name == pod.Annotations[kube.DefaultContainerKey] {

@@ -12,9 +12,9 @@ type condition struct {
 	ObservedGeneration            int64
 }
 
-func (c condition) isTrue() bool      { return c.Status == "True" }
-func (c condition) isFalse() bool     { return c.Status == "False" }
-func (c condition) explained() string { return explained(c.Reason, c.Message) }
+func (c condition) isTrue() bool             { return c.Status == "True" }
+func (c condition) isFalse() bool            { return c.Status == "False" }
+func (c condition) reasonAndMessage() string { return reasonAndMessage(c.Reason, c.Message) }
 
 type conditions []condition
 

@@ -12,12 +12,12 @@ import (
 const (
 	// crashLoopRestarts makes the third crash fatal. A kubelet gets there in about 15 seconds.
 	crashLoopRestarts = 2
-	// steadyRun is the length of run after which a kubelet forgives earlier crashes.
-	steadyRun = 10 * time.Minute
-	// oneRetry and twoRetries allow for a kubelet, which tries a pod again every 10 to 15 seconds.
+	// backOffReset is how long a container must run for the kubelet to reset its crash back-off.
+	backOffReset = 10 * time.Minute
+	// oneRetry and twoRetries leave time for the kubelet's retries, which come every 10 to 15 seconds.
 	oneRetry   = 20 * time.Second
 	twoRetries = 30 * time.Second
-	// slowPull allows for a second pull that works: the status shows the first one's error until it ends.
+	// slowPull leaves time for a second pull to succeed: the status shows the first one's error until then.
 	slowPull = 2 * time.Minute
 )
 
@@ -42,9 +42,9 @@ func startFault(pod *corev1.Pod, container corev1.ContainerStatus) (Fault, bool)
 	case "ErrImagePull", "ImagePullBackOff":
 		fault.Key += "/pull"
 		fault.Message = fmt.Sprintf("%s cannot pull image %s (%s): %s", name, container.Image, state.Reason, message)
-		fault.Attempt, fault.Patience, fault.Limit = state.Reason, twoRetries, slowPull
+		fault.Attempt, fault.RetryGrace, fault.Limit = state.Reason, twoRetries, slowPull
 		if containsAny(strings.ToLower(message), "not found", "manifest unknown", "does not exist") {
-			fault.Patience, fault.Limit = oneRetry, twoRetries
+			fault.RetryGrace, fault.Limit = oneRetry, twoRetries
 		}
 	case "ErrImageNeverPull":
 		fault.Message, fault.Limit = fmt.Sprintf("%s has no image (%s): %s", name, state.Reason, message), oneRetry
@@ -59,20 +59,20 @@ func startFault(pod *corev1.Pod, container corev1.ContainerStatus) (Fault, bool)
 	return fault, true
 }
 
-// lastCrash is how a container that is down, and is meant to be restarted, last ended.
-// A kubelet shows one as terminated for longer than it shows CrashLoopBackOff.
+// lastCrash returns how a container ended, if it is down after a crash, or nil. It does not rely on
+// CrashLoopBackOff, because a crashing container spends more time shown as terminated.
 func lastCrash(pod *corev1.Pod, container corev1.ContainerStatus) *corev1.ContainerStateTerminated {
 	end := container.State.Terminated
 	if state := container.State.Waiting; state != nil && state.Reason != "PodInitializing" && state.Reason != "ContainerCreating" {
 		end = container.LastTerminationState.Terminated
 	}
-	if end == nil || end.Reason == "ContainerStatusUnknown" || (end.ExitCode == 0 && !runsForEver(pod, container.Name)) {
+	if end == nil || end.Reason == "ContainerStatusUnknown" || (end.ExitCode == 0 && !alwaysRestarts(pod, container.Name)) {
 		return nil
 	}
 	return end
 }
 
-func runsForEver(pod *corev1.Pod, name string) bool {
+func alwaysRestarts(pod *corev1.Pod, name string) bool {
 	for _, container := range pod.Spec.InitContainers {
 		if container.Name == name {
 			return isSidecar(container)
@@ -85,23 +85,23 @@ func isSidecar(initContainer corev1.Container) bool {
 	return initContainer.RestartPolicy != nil && *initContainer.RestartPolicy == corev1.ContainerRestartPolicyAlways
 }
 
-// crashFault is a container's crash loop, if it is in one. Its old restarts do not count,
-// and nor does the long back-off that they have earned it.
+// crashFault returns a fault if a container is in a crash loop. oldRestarts do not count, and neither does the
+// long back-off that they caused.
 func crashFault(pod *corev1.Pod, container corev1.ContainerStatus, oldRestarts int32) (Fault, bool) {
 	if oldRestarts > 0 && container.RestartCount-oldRestarts < crashLoopRestarts {
 		return Fault{}, false
 	}
 	backingOff := container.State.Waiting != nil && container.State.Waiting.Reason == "CrashLoopBackOff"
 	end := lastCrash(pod, container)
-	looping := end != nil && container.RestartCount >= crashLoopRestarts && !ranSteadily(end)
+	looping := end != nil && container.RestartCount >= crashLoopRestarts && !ranPastBackOffReset(end)
 	if !looping && !backingOff {
 		return Fault{}, false
 	}
 	fault := podFault(pod, container.Name+"/crash")
 	fault.Message = fmt.Sprintf("%s is in a crash loop (CrashLoopBackOff, %s)",
-		containerName(pod, container.Name), count(container.RestartCount, "restart"))
+		containerName(pod, container.Name), plural(container.RestartCount, "restart"))
 	if end != nil {
-		fault.Message += ": it " + ending(end)
+		fault.Message += ": it " + describeExit(end)
 		fault.ExitCode = &end.ExitCode
 	}
 	if !looping {
@@ -110,14 +110,14 @@ func crashFault(pod *corev1.Pod, container corev1.ContainerStatus, oldRestarts i
 	return fault, true
 }
 
-func ranSteadily(end *corev1.ContainerStateTerminated) bool {
+func ranPastBackOffReset(end *corev1.ContainerStateTerminated) bool {
 	// A container that never started has the epoch as its start.
-	return end.StartedAt.Unix() > 0 && end.FinishedAt.Sub(end.StartedAt.Time) >= steadyRun
+	return end.StartedAt.Unix() > 0 && end.FinishedAt.Sub(end.StartedAt.Time) >= backOffReset
 }
 
-// ending says how a run ended. It leaves out the termination message of a container that ran,
-// which is the container's own output cut at an arbitrary byte, where a secret could not be masked.
-func ending(end *corev1.ContainerStateTerminated) string {
+// describeExit says how a run ended. It leaves out the termination message of a container that ran: that is
+// the container's own output, truncated at an arbitrary byte, so a secret in it could not be masked.
+func describeExit(end *corev1.ContainerStateTerminated) string {
 	switch end.Reason {
 	case "OOMKilled":
 		return fmt.Sprintf("ran out of memory (OOMKilled, exit code %d)", end.ExitCode)
@@ -128,5 +128,5 @@ func ending(end *corev1.ContainerStateTerminated) string {
 }
 
 func podFault(pod *corev1.Pod, key string) Fault {
-	return Fault{Key: string(pod.UID) + "/" + key, Witness: pod, Began: pod.CreationTimestamp.Time}
+	return Fault{Key: string(pod.UID) + "/" + key, SamplePod: pod, Began: pod.CreationTimestamp.Time}
 }

@@ -11,13 +11,13 @@ import (
 
 func customResource(subject Subject, _ View) Verdict {
 	object := subject.Object
-	text, _ := annotation.InstanceRolloutConditions.In(subject.Definition)
+	text, _ := annotation.InstanceRolloutConditions.In(subject.CRDAnnotations)
 	wanted, err := annotation.ParseConditions(text)
 	if err != nil {
 		return failed("its definition's rollout conditions are invalid: %v", err)
 	}
-	if !isCurrent(object) {
-		verdict := unobserved(object.GetGeneration())
+	if !isStatusCurrent(object) {
+		verdict := generationNotObserved(object.GetGeneration())
 		verdict.Notes = []string{"rollout conditions count only once status.observedGeneration equals metadata.generation"}
 		return verdict
 	}
@@ -38,8 +38,9 @@ func customResource(subject Subject, _ View) Verdict {
 	return ready("its rollout conditions are met")
 }
 
-// isCurrent accepts the generation from the status or, failing that, from all of its conditions.
-func isCurrent(object *unstructured.Unstructured) bool {
+// isStatusCurrent reports whether the status describes the current generation. Without a
+// status.observedGeneration, every condition must have observed it.
+func isStatusCurrent(object *unstructured.Unstructured) bool {
 	if observed, reported := observedGeneration(object); reported {
 		return observed >= object.GetGeneration()
 	}

@@ -29,28 +29,28 @@ func daemonSet(set *appsv1.DaemonSet, subject Subject, view View) Verdict {
 	case desired == 0:
 		return ready("no node is meant to run it")
 	case status.UpdatedNumberScheduled == desired && available == desired:
-		return workload.proven(ready("%d of %d pods ready", desired, desired))
-	case set.Spec.UpdateStrategy.Type == appsv1.OnDeleteDaemonSetStrategyType && requirement(subject) != annotation.RequireFull &&
+		return workload.withStability(ready("%d of %d pods ready", desired, desired))
+	case set.Spec.UpdateStrategy.Type == appsv1.OnDeleteDaemonSetStrategyType && requiredRollout(subject) != annotation.RequireFull &&
 		status.UpdatedNumberScheduled < status.CurrentNumberScheduled:
-		return leftToDeletion(status.UpdatedNumberScheduled, desired)
+		return onDeleteNotAwaited(status.UpdatedNumberScheduled, desired)
 	}
 
 	pods := filter(workload.updatedPods(), kube.IsActive)
 	if status.UpdatedNumberScheduled == desired && available > 0 {
-		up := tally(pods, kube.IsReady)
-		excused := tally(pods, func(pod *corev1.Pod) bool { return !kube.IsReady(pod) && isOutOfService(view.Node(nodeOf(pod))) })
-		if up > 0 && up <= available && up+excused == desired {
-			return workload.proven(ready("%d of %d pods ready; the rest are on nodes that are cordoned or not ready", up, desired))
+		up := countPods(pods, kube.IsReady)
+		onUnavailableNodes := countPods(pods, func(pod *corev1.Pod) bool { return !kube.IsReady(pod) && isOutOfService(view.Node(nodeOf(pod))) })
+		if up > 0 && up <= available && up+onUnavailableNodes == desired {
+			return workload.withStability(ready("%d of %d pods ready; the rest are on nodes that are cordoned or not ready", up, desired))
 		}
 	}
 	verdict := waiting("%d of %d pods updated, %d ready", status.UpdatedNumberScheduled, desired, available)
 	if status.UpdatedNumberScheduled < desired {
 		verdict.Faults = workload.rejections()
 	}
-	return verdict.examine(workload.updatedPods(), scrutiny{}, view)
+	return verdict.withPodFaults(workload.updatedPods(), tolerance{}, view)
 }
 
-// nodeOf also knows the node of a daemon pod that has not been scheduled, from its affinity.
+// nodeOf is a DaemonSet pod's node. Until the pod is scheduled, only its node affinity names it.
 func nodeOf(pod *corev1.Pod) string {
 	affinity := pod.Spec.Affinity
 	if pod.Spec.NodeName != "" || affinity == nil || affinity.NodeAffinity == nil ||

@@ -21,14 +21,14 @@ func deployment(d *appsv1.Deployment, subject Subject, view View) Verdict {
 	case d.Spec.Paused:
 		return unverified("paused, so its rollout is not awaited")
 	case status.ObservedGeneration < d.Generation:
-		return unobserved(d.Generation)
-	case requirement(subject) == annotation.RequireNone:
+		return generationNotObserved(d.Generation)
+	case requiredRollout(subject) == annotation.RequireNone:
 		return notRequired()
 	case desired == 0 && status.Replicas == 0:
 		return ready("scaled to 0 replicas")
 	}
-	proven := func(verdict Verdict) Verdict {
-		return verdict.proven(subject, d.Spec.Template.Spec, d.Spec.MinReadySeconds, func() []*corev1.Pod {
+	withStability := func(verdict Verdict) Verdict {
+		return verdict.withStability(subject, d.Spec.Template.Spec, d.Spec.MinReadySeconds, func() []*corev1.Pod {
 			if set := newestSet(d, view); set != nil {
 				return view.Pods(set.UID)
 			}
@@ -37,12 +37,12 @@ func deployment(d *appsv1.Deployment, subject Subject, view View) Verdict {
 	}
 	old := status.Replicas - status.UpdatedReplicas
 	if old == 0 && status.UpdatedReplicas == desired && status.AvailableReplicas == desired {
-		return proven(ready("%d of %d replicas available", desired, desired))
+		return withStability(ready("%d of %d replicas available", desired, desired))
 	}
 
-	// The count of available replicas includes old ones, so this many new ones at least are available.
+	// AvailableReplicas includes old pods, so this is a lower bound on the new ones.
 	available := max(0, status.AvailableReplicas-old)
-	needed, partial := neededReplicas(d, requirement(subject))
+	needed, partial := neededReplicas(d, requiredRollout(subject))
 	var set *appsv1.ReplicaSet
 	if desired > 0 && (!partial || available < needed) {
 		if set = newestSet(d, view); set != nil && old > 0 {
@@ -50,28 +50,28 @@ func deployment(d *appsv1.Deployment, subject Subject, view View) Verdict {
 		}
 	}
 	if partial && available >= needed {
-		return proven(ready("%d of %d replicas updated and available, and required-rollout asks for %d", available, desired, needed))
+		return withStability(ready("%d of %d replicas updated and available, and required-rollout asks for %d", available, desired, needed))
 	}
 
 	verdict := waiting("%d of %d replicas updated, %d of them available", status.UpdatedReplicas, desired, available)
 	if old > 0 {
 		verdict.Message += fmt.Sprintf(", %d old still running", old)
 	}
-	verdict = verdict.paced(d)
+	verdict = verdict.withProgressDeadline(d)
 	if set == nil {
-		if refusal := deploymentCondition(d, appsv1.DeploymentReplicaFailure); refusal.Status == corev1.ConditionTrue && old == 0 {
-			verdict.Faults = replicaFailure(refusal.Message, refusal.LastTransitionTime.Time, status.Replicas, nil)
+		if failure := deploymentCondition(d, appsv1.DeploymentReplicaFailure); failure.Status == corev1.ConditionTrue && old == 0 {
+			verdict.Faults = replicaFailure(failure.Message, failure.LastTransitionTime.Time, status.Replicas, nil)
 		}
 		return verdict
 	}
 	verdict.ReplicaSet = &Reference{Kind: "ReplicaSet", Name: set.Name, UID: set.UID}
-	verdict.Faults = setRefusal(set, func() (pods []*corev1.Pod) {
+	verdict.Faults = rejectionFromConditions(set, func() (pods []*corev1.Pod) {
 		for _, each := range view.ReplicaSets(d.UID) {
 			pods = append(pods, view.Pods(each.UID)...)
 		}
 		return pods
 	})
-	return verdict.examine(view.Pods(set.UID), scrutiny{spare: desired - needed}, view)
+	return verdict.withPodFaults(view.Pods(set.UID), tolerance{faultyPods: desired - needed}, view)
 }
 
 // neededReplicas is how many new replicas must be available; partial says that old ones may remain.
@@ -89,8 +89,8 @@ func neededReplicas(d *appsv1.Deployment, required string) (needed int32, partia
 	return desired, false
 }
 
-// newestSet goes by the template. The revision annotation still names the old set while a
-// Recreate rollout waits for the old pods to go.
+// newestSet finds the ReplicaSet with the Deployment's current template. The revision annotation is no use:
+// during a Recreate rollout it names the old set until the old pods are gone.
 func newestSet(d *appsv1.Deployment, view View) *appsv1.ReplicaSet {
 	withoutHash := func(template corev1.PodTemplateSpec) corev1.PodTemplateSpec {
 		template.Labels = maps.Clone(template.Labels)
@@ -109,18 +109,18 @@ func newestSet(d *appsv1.Deployment, view View) *appsv1.ReplicaSet {
 	return found
 }
 
-func (v Verdict) paced(d *appsv1.Deployment) Verdict {
+func (v Verdict) withProgressDeadline(d *appsv1.Deployment) Verdict {
 	progress := deploymentCondition(d, appsv1.DeploymentProgressing)
 	seconds := ptr.Deref(d.Spec.ProgressDeadlineSeconds, math.MaxInt32)
 	if progress.Status == "" || seconds == math.MaxInt32 {
 		return v
 	}
-	v.Pace = Pace{Deadline: time.Duration(seconds) * time.Second, Exceeded: progress.Reason == "ProgressDeadlineExceeded"}
-	if !v.Pace.Exceeded {
-		v.Pace.Mark = progress.LastUpdateTime.UTC().String()
+	v.Progress = ProgressDeadline{Deadline: time.Duration(seconds) * time.Second, Exceeded: progress.Reason == "ProgressDeadlineExceeded"}
+	if !v.Progress.Exceeded {
+		v.Progress.LastProgress = progress.LastUpdateTime.UTC().String()
 	}
 	if progress.Status == corev1.ConditionFalse {
-		v.Notes = append(v.Notes, explained(progress.Reason, progress.Message))
+		v.Notes = append(v.Notes, reasonAndMessage(progress.Reason, progress.Message))
 	}
 	return v
 }

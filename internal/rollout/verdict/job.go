@@ -17,12 +17,12 @@ func job(j *batchv1.Job, subject Subject, view View) Verdict {
 	}
 	for _, kind := range []batchv1.JobConditionType{batchv1.JobFailed, batchv1.JobFailureTarget} {
 		if failure := conditions.find(string(kind)); failure.isTrue() {
-			verdict := failed("%s", failure.explained())
+			verdict := failed("%s", failure.reasonAndMessage())
 			pods := view.Pods(j.UID)
-			if verdict.Witness = witness(pods, nil); verdict.Witness != nil {
-				verdict.Notes, verdict.ExitCode = podNotes(verdict.Witness), podFailure(verdict.Witness).ExitCode
-			} else if leaving := filter(pods, isTerminating); len(leaving) > 0 {
-				verdict.Witness = leaving[0] // A Job that gives up deletes the pods that still run.
+			if verdict.SamplePod = samplePod(pods, nil); verdict.SamplePod != nil {
+				verdict.Notes, verdict.ExitCode = podNotes(verdict.SamplePod), podFailure(verdict.SamplePod).ExitCode
+			} else if terminating := filter(pods, isTerminating); len(terminating) > 0 {
+				verdict.SamplePod = terminating[0] // A Job that fails deletes the pods that are still running.
 			}
 			return verdict
 		}
@@ -30,7 +30,7 @@ func job(j *batchv1.Job, subject Subject, view View) Verdict {
 	switch {
 	case ptr.Deref(j.Spec.Suspend, false):
 		return unverified("suspended, so it is not awaited")
-	case requirement(subject) == annotation.RequireNone:
+	case requiredRollout(subject) == annotation.RequireNone:
 		return notRequired()
 	}
 	verdict := waiting("%d of %d completions, %d active", j.Status.Succeeded, ptr.Deref(j.Spec.Completions, 1), j.Status.Active)
@@ -39,12 +39,12 @@ func job(j *batchv1.Job, subject Subject, view View) Verdict {
 	}
 	pods := view.Pods(j.UID)
 	if j.Status.Active == 0 {
-		if tally(pods, hasSucceeded) >= ptr.Deref(j.Spec.Completions, 1) {
+		if countPods(pods, hasSucceeded) >= ptr.Deref(j.Spec.Completions, 1) {
 			verdict.Message = "its pods have succeeded, and its controller has yet to say so"
 		}
-		verdict.Faults = refusalFault(j.UID, pods, view)
+		verdict.Faults = rejectionFromEvents(j.UID, pods, view)
 	}
-	return verdict.examine(pods, scrutiny{retries: true}, view)
+	return verdict.withPodFaults(pods, tolerance{crashes: true}, view)
 }
 
 func hasSucceeded(pod *corev1.Pod) bool { return pod.Status.Phase == corev1.PodSucceeded }

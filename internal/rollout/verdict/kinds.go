@@ -53,7 +53,7 @@ func ruleFor(subject Subject) kindRule {
 	if found, listed := kindRules[kube.KindOf(subject.Object)]; listed {
 		return found
 	}
-	if annotation.HasConditions(subject.Definition) {
+	if annotation.HasConditions(subject.CRDAnnotations) {
 		return kindRule{customResource, 5 * time.Minute}
 	}
 	return kindRule{byKstatus, 5 * time.Minute}

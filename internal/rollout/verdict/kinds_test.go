@@ -64,7 +64,7 @@ func TestOtherKinds(t *testing.T) {
 				documents = append(documents, c.beside)
 			}
 			t.Log(documents)
-			expect(t, written(t, documents...).judge(), c.status, c.says)
+			expect(t, fromYAML(t, documents...).judge(), c.status, c.says)
 		})
 	}
 }
@@ -93,9 +93,9 @@ func TestRolloutConditions(t *testing.T) {
 		{`{}`, `observedGeneration: 2`, result.Failed, "success_conditions"},
 	} {
 		t.Run(c.state, func(t *testing.T) {
-			w := written(t, `{apiVersion: example.com/v1, kind: Database, metadata: {generation: 2}, status: {`+c.state+`}}`)
+			w := fromYAML(t, `{apiVersion: example.com/v1, kind: Database, metadata: {generation: 2}, status: {`+c.state+`}}`)
 			subject := w.subject()
-			subject.Definition = map[string]string{"krane.shopify.io/instance-rollout-conditions": c.conditions}
+			subject.CRDAnnotations = map[string]string{"krane.shopify.io/instance-rollout-conditions": c.conditions}
 			expect(t, Judge(subject, w), c.status, c.says)
 		})
 	}

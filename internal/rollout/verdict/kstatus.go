@@ -4,21 +4,21 @@ import (
 	"github.com/fluxcd/cli-utils/pkg/kstatus/status"
 )
 
-// conventional judges a kind that has no rule here by the conventions that kstatus knows.
+// byKstatus judges a kind that has no rule of its own, by the status conventions that kstatus knows.
 func byKstatus(subject Subject, _ View) Verdict {
 	object := subject.Object
 	readiness := conditionsOf(object).find("Ready")
 	if readiness.ObservedGeneration != 0 && readiness.ObservedGeneration < object.GetGeneration() {
-		return unobserved(object.GetGeneration())
+		return generationNotObserved(object.GetGeneration())
 	}
 	computed, err := status.Compute(object)
 	switch {
 	case err != nil:
 		return unverified("exists, but its status follows no known convention, so it is assumed healthy")
 	case computed.Status == status.FailedStatus:
-		return failed("%s", explained("stalled", computed.Message))
+		return failed("%s", reasonAndMessage("stalled", computed.Message))
 	case computed.Status != status.CurrentStatus:
-		return waiting("%s", explained("not ready", computed.Message))
+		return waiting("%s", reasonAndMessage("not ready", computed.Message))
 	case readiness.isTrue():
 		return ready("ready")
 	}

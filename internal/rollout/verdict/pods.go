@@ -1,8 +1,8 @@
 package verdict
 
 import (
-	"fmt"
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -13,9 +13,9 @@ func filter(pods []*corev1.Pod, keep func(*corev1.Pod) bool) []*corev1.Pod {
 	return slices.DeleteFunc(slices.Clone(pods), func(pod *corev1.Pod) bool { return !keep(pod) })
 }
 
-func tally(pods []*corev1.Pod, counts func(*corev1.Pod) bool) (n int32) {
+func countPods(pods []*corev1.Pod, matches func(*corev1.Pod) bool) (n int32) {
 	for _, pod := range pods {
-		if counts(pod) {
+		if matches(pod) {
 			n++
 		}
 	}
@@ -24,45 +24,46 @@ func tally(pods []*corev1.Pod, counts func(*corev1.Pod) bool) (n int32) {
 
 func isTerminating(pod *corev1.Pod) bool { return pod.DeletionTimestamp != nil }
 
-// scrutiny says how strictly a workload's pods are judged.
-type scrutiny struct {
-	spare   int32 // how many pods may be faulty while others are not
-	retries bool  // crashes are for the controller to count
+// tolerance says which pod faults a workload puts up with.
+type tolerance struct {
+	faultyPods int32 // how many pods may have faults, as long as not all do
+	crashes    bool  // crash loops are left to the controller, as with a Job's backoffLimit
 }
 
-// examine adds to a waiting verdict what is wrong with the pods of the revision that it waits for.
-func (v Verdict) examine(pods []*corev1.Pod, rules scrutiny, view View) Verdict {
+// withPodFaults adds the faults and notes of pods to a waiting verdict, and fails it if a fault is fatal at
+// once. pods must be those of the revision being awaited.
+func (v Verdict) withPodFaults(pods []*corev1.Pod, allowed tolerance, view View) Verdict {
 	var faults []Fault
 	var faulty int32
 	for _, pod := range filter(pods, kube.IsActive) {
-		found := podFaults(pod, rules, view)
+		found := podFaults(pod, allowed, view)
 		if len(found) > 0 {
 			faulty++
 		}
 		faults = append(faults, found...)
 		v.Crashed = v.Crashed || hasCrashed(pod)
 	}
-	if v.Witness = witness(pods, faults); v.Witness != nil {
-		v.Notes, v.ExitCode = append(v.Notes, podNotes(v.Witness)...), crashCode(v.Witness)
+	if v.SamplePod = samplePod(pods, faults); v.SamplePod != nil {
+		v.Notes, v.ExitCode = append(v.Notes, podNotes(v.SamplePod)...), crashExitCode(v.SamplePod)
 	}
-	if faulty > rules.spare || faulty == tally(pods, kube.IsActive) {
+	if faulty > allowed.faultyPods || faulty == countPods(pods, kube.IsActive) {
 		v.Faults = append(v.Faults, faults...)
 	}
 	for _, fault := range v.Faults {
 		if fault.Limit == 0 && fault.Attempt == "" {
-			return v.Failing(fault)
+			return v.FailedBy(fault)
 		}
 	}
 	return v
 }
 
-func podFaults(pod *corev1.Pod, rules scrutiny, view View) []Fault {
+func podFaults(pod *corev1.Pod, allowed tolerance, view View) []Fault {
 	var faults []Fault
 	for _, container := range kube.Containers(pod) {
 		oldRestarts := view.OldRestarts(pod, container)
 		if fault, found := startFault(pod, container); found {
 			faults = append(faults, fault)
-		} else if fault, found := crashFault(pod, container, oldRestarts); found && !rules.retries {
+		} else if fault, found := crashFault(pod, container, oldRestarts); found && !allowed.crashes {
 			faults = append(faults, fault)
 		}
 	}
@@ -72,10 +73,10 @@ func podFaults(pod *corev1.Pod, rules scrutiny, view View) []Fault {
 	return faults
 }
 
-func hasCrashed(pod *corev1.Pod) bool { return crashCode(pod) != nil }
+func hasCrashed(pod *corev1.Pod) bool { return crashExitCode(pod) != nil }
 
 // crashCode is the exit code of a container that is down after a crash, or nil.
-func crashCode(pod *corev1.Pod) *int32 {
+func crashExitCode(pod *corev1.Pod) *int32 {
 	for _, container := range kube.Containers(pod) {
 		if end := lastCrash(pod, container); end != nil {
 			return &end.ExitCode
@@ -84,54 +85,37 @@ func crashCode(pod *corev1.Pod) *int32 {
 	return nil
 }
 
-// witness picks the pod to show: a faulty one, else one that crashed, is not ready or has failed.
-func witness(pods []*corev1.Pod, faults []Fault) *corev1.Pod {
+// samplePod picks the pod to show: one with a fault, or else the newest that crashed, is not ready or failed.
+func samplePod(pods []*corev1.Pod, faults []Fault) *corev1.Pod {
 	if len(faults) > 0 {
-		return faults[0].Witness
+		return faults[0].SamplePod
 	}
-	for _, tells := range []func(*corev1.Pod) bool{
+	for _, matches := range []func(*corev1.Pod) bool{
 		func(pod *corev1.Pod) bool { return !isTerminating(pod) && hasCrashed(pod) },
 		func(pod *corev1.Pod) bool { return kube.IsActive(pod) && !kube.IsReady(pod) },
 		func(pod *corev1.Pod) bool { return pod.Status.Phase == corev1.PodFailed },
 	} {
-		if found := filter(pods, tells); len(found) > 0 {
+		if found := filter(pods, matches); len(found) > 0 {
 			return slices.MaxFunc(found, func(a, b *corev1.Pod) int { return a.CreationTimestamp.Compare(b.CreationTimestamp.Time) })
 		}
 	}
 	return nil
 }
 
-// podNotes say why a pod is not ready.
-func podNotes(pod *corev1.Pod) []string {
-	var notes []string
-	note := func(format string, args ...any) {
-		notes = append(notes, "Pod/"+pod.Name+": "+fmt.Sprintf(format, args...))
+// mountFault finds a volume whose ConfigMap, Secret or key is missing. Only events show this.
+func mountFault(pod *corev1.Pod, view View) (Fault, bool) {
+	mountsConfiguration := slices.ContainsFunc(pod.Spec.Volumes, func(volume corev1.Volume) bool {
+		return volume.Secret != nil || volume.ConfigMap != nil ||
+			(volume.Projected != nil && !strings.HasPrefix(volume.Name, "kube-api-access-"))
+	})
+	if !mountsConfiguration || pod.Spec.NodeName == "" || pod.Status.Phase != corev1.PodPending || pod.Status.PodIP != "" {
+		return Fault{}, false
 	}
-	if scheduled := kube.PodCondition(pod, corev1.PodScheduled); scheduled.Status == corev1.ConditionFalse {
-		note("not scheduled: %s", explained(scheduled.Reason, scheduled.Message))
-	}
-	if pod.Status.Reason != "" {
-		note("%s", explained(pod.Status.Reason, pod.Status.Message))
-	}
-	for _, container := range kube.Containers(pod) {
-		name := containerName(pod, container.Name)
-		if end := lastCrash(pod, container); end != nil {
-			note("%s %s", name, ending(end))
-			continue
-		}
-		if state := container.State.Waiting; state != nil && state.Reason != "PodInitializing" {
-			note("%s is waiting: %s", name, state.Reason)
-		}
-		if container.State.Running == nil || container.Ready {
-			continue
-		}
-		note("%s %s", name, unmetProbe(pod, container))
-		if end := container.LastTerminationState.Terminated; end != nil {
-			note("%s has had %s; its last run %s", name, count(container.RestartCount, "restart"), ending(end))
-		}
-	}
-	if state := kube.PodCondition(pod, corev1.PodReady); len(notes) == 0 && state.Reason == "ReadinessGatesNotReady" {
-		note("%s", oneLine(state.Message))
-	}
-	return notes
+	fault, found := faultFromEvents(view.Events(pod.UID, "FailedMount"), func(message string) bool {
+		return containsAny(message, "references non-existent") ||
+			(containsAny(message, `secret "`, `configmap "`) && strings.Contains(message, "not found"))
+	})
+	fault.Key, fault.SamplePod, fault.Began = string(pod.UID)+"/mount", pod, pod.CreationTimestamp.Time
+	fault.Message = "a volume cannot be mounted: " + fault.Message
+	return fault, found
 }

@@ -29,22 +29,22 @@ func (s podSet) isUpdated(pod *corev1.Pod) bool { return pod.Labels[s.revisionLa
 
 func (s podSet) updatedPods() []*corev1.Pod { return filter(s.pods(), s.isUpdated) }
 
-func (s podSet) proven(verdict Verdict) Verdict {
-	return verdict.proven(s.subject, s.podSpec, s.minReadySeconds, s.updatedPods)
+func (s podSet) withStability(verdict Verdict) Verdict {
+	return verdict.withStability(s.subject, s.podSpec, s.minReadySeconds, s.updatedPods)
 }
 
 func (s podSet) rejections() []Fault {
-	return refusalFault(s.subject.Object.GetUID(), s.pods(), s.view)
+	return rejectionFromEvents(s.subject.Object.GetUID(), s.pods(), s.view)
 }
 
 // earlyVerdict decides the cases that do not depend on the counts in the workload's status.
 func (s podSet) earlyVerdict() (verdict Verdict, decided bool) {
 	switch generation := s.subject.Object.GetGeneration(); {
 	case s.observedGeneration < generation:
-		return unobserved(generation), true
+		return generationNotObserved(generation), true
 	case s.subject.Replaced != nil:
 		return s.replacementStep(min(*s.subject.Replaced, s.desired)), true
-	case requirement(s.subject) == annotation.RequireNone:
+	case requiredRollout(s.subject) == annotation.RequireNone:
 		return notRequired(), true
 	}
 	return Verdict{}, false
@@ -58,18 +58,18 @@ func (s podSet) replacementStep(needed int32) Verdict {
 		return ready("0 of %d pods replaced", s.desired)
 	}
 	updated := s.updatedPods()
-	readyPods, active := tally(updated, kube.IsReady), tally(updated, kube.IsActive)
+	readyPods, active := countPods(updated, kube.IsReady), countPods(updated, kube.IsActive)
 	terminating := slices.ContainsFunc(s.pods(), isTerminating)
 	if readyPods >= needed && readyPods == active && !terminating {
-		return s.proven(ready("%d of %d pods replaced and ready", readyPods, s.desired))
+		return s.withStability(ready("%d of %d pods replaced and ready", readyPods, s.desired))
 	}
 	verdict := waiting("%d of %d pods replaced and ready", readyPods, s.desired)
 	if active < needed && !terminating {
 		verdict.Faults = s.rejections()
 	}
-	return verdict.examine(updated, scrutiny{}, s.view)
+	return verdict.withPodFaults(updated, tolerance{}, s.view)
 }
 
-func leftToDeletion(updated, desired int32) Verdict {
+func onDeleteNotAwaited(updated, desired int32) Verdict {
 	return unverified("its OnDelete strategy replaces no pod by itself, so none is awaited (%d of %d updated)", updated, desired)
 }

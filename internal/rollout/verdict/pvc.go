@@ -13,7 +13,7 @@ func pvc(c *corev1.PersistentVolumeClaim, _ Subject, view View) Verdict {
 	if legacy, found := c.Annotations[corev1.BetaStorageClassAnnotation]; found {
 		name = &legacy
 	}
-	deferred, pending := ready("binds when its first pod starts"), waiting("not bound to a volume")
+	bindsLater, pending := ready("binds when its first pod starts"), waiting("not bound to a volume")
 	switch {
 	case c.Status.Phase == corev1.ClaimBound:
 		return ready("bound")
@@ -22,13 +22,13 @@ func pvc(c *corev1.PersistentVolumeClaim, _ Subject, view View) Verdict {
 	case c.Spec.VolumeName != "" || (name != nil && *name == ""):
 		return pending
 	case c.Annotations["volume.kubernetes.io/selected-node"] != "":
-		return deferred
+		return bindsLater
 	}
 	classes, known := view.StorageClasses()
 	if !known {
-		// Namespace accounts may not read StorageClasses, but the volume controller tells them this.
+		// A user limited to a namespace cannot list StorageClasses, but this event shows the binding mode.
 		if len(view.Events(c.UID, "WaitForFirstConsumer")) > 0 {
-			return deferred
+			return bindsLater
 		}
 		return pending
 	}
@@ -39,7 +39,7 @@ func pvc(c *corev1.PersistentVolumeClaim, _ Subject, view View) Verdict {
 	case class == nil:
 		pending.Notes = []string{fmt.Sprintf("StorageClass %s does not exist", *name)}
 	case ptr.Deref(class.VolumeBindingMode, "") == storagev1.VolumeBindingWaitForFirstConsumer:
-		return deferred
+		return bindsLater
 	}
 	return pending
 }

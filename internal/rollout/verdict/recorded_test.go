@@ -101,7 +101,7 @@ func TestRecordedRollouts(t *testing.T) {
 
 func TestCrashNamesItsPodAndExitCode(t *testing.T) {
 	got, _ := recording(t, "crash").await(1)
-	if got.Witness == nil || got.ReplicaSet == nil || got.ExitCode == nil || *got.ExitCode != 3 {
-		t.Errorf("got pod %v, set %v and exit code %v", got.Witness != nil, got.ReplicaSet, got.ExitCode)
+	if got.SamplePod == nil || got.ReplicaSet == nil || got.ExitCode == nil || *got.ExitCode != 3 {
+		t.Errorf("got pod %v, set %v and exit code %v", got.SamplePod != nil, got.ReplicaSet, got.ExitCode)
 	}
 }

@@ -33,8 +33,8 @@ type change struct {
 	Deleted bool
 }
 
-// world is a View of fixed objects, which a recording can move through time.
-type world struct {
+// fakeView is a View of objects in memory. It can replay a recording, one change at a time.
+type fakeView struct {
 	t       *testing.T
 	objects map[string]*unstructured.Unstructured
 	main    string
@@ -42,11 +42,11 @@ type world struct {
 	hidden  []string // kinds that may not be read
 }
 
-func recording(t *testing.T, name string) *world {
+func recording(t *testing.T, name string) *fakeView {
 	t.Helper()
 	text, err := os.ReadFile(filepath.Join("testdata", name+".jsonl"))
 	must(t, err)
-	w := &world{t: t, objects: map[string]*unstructured.Unstructured{}}
+	w := &fakeView{t: t, objects: map[string]*unstructured.Unstructured{}}
 	for line := range bytes.Lines(text) {
 		var each change
 		must(t, json.Unmarshal(line, &each))
@@ -58,10 +58,10 @@ func recording(t *testing.T, name string) *world {
 	return w
 }
 
-// written is a world of objects given in YAML, of which the first is judged.
-func written(t *testing.T, documents ...string) *world {
+// fromYAML returns a view of the given objects. The first is the one to judge.
+func fromYAML(t *testing.T, documents ...string) *fakeView {
 	t.Helper()
-	w := &world{t: t, objects: map[string]*unstructured.Unstructured{}, main: "main"}
+	w := &fakeView{t: t, objects: map[string]*unstructured.Unstructured{}, main: "main"}
 	w.patch(w.main, documents[0])
 	for _, document := range documents[1:] {
 		w.patch(document, document)
@@ -76,7 +76,7 @@ func must(t *testing.T, err error) {
 	}
 }
 
-func (w *world) patch(key, patch string) *world {
+func (w *fakeView) patch(key, patch string) *fakeView {
 	w.t.Helper()
 	state := []byte("{}")
 	asJSON, err := yaml.YAMLToJSON([]byte(patch))
@@ -92,7 +92,7 @@ func (w *world) patch(key, patch string) *world {
 	return w
 }
 
-func (w *world) step() {
+func (w *fakeView) step() {
 	next := w.future[0]
 	if w.future = w.future[1:]; !next.Deleted {
 		w.patch(next.Object, string(next.Patch))
@@ -101,19 +101,19 @@ func (w *world) step() {
 	}
 }
 
-func (w *world) until(seconds float64) *world {
+func (w *fakeView) until(seconds float64) *fakeView {
 	for len(w.future) > 0 && (w.future[0].At <= seconds || w.objects[w.main] == nil) {
 		w.step()
 	}
 	return w
 }
 
-func (w *world) subject() Subject { return Subject{Object: w.objects[w.main]} }
-func (w *world) judge() Verdict   { return Judge(w.subject(), w) }
+func (w *fakeView) subject() Subject { return Subject{Object: w.objects[w.main]} }
+func (w *fakeView) judge() Verdict   { return Judge(w.subject(), w) }
 
-// await plays the recording from the moment at which the object reaches a generation, on a clock
-// that is years from the cluster's, and returns the first verdict that ends the wait.
-func (w *world) await(generation int64) (Verdict, time.Duration) {
+// await replays the recording from when the object reaches a generation, and returns the verdict that ends the
+// wait. Its clock is years away from the recording's, to show that skew does not matter.
+func (w *fakeView) await(generation int64) (Verdict, time.Duration) {
 	epoch := time.Date(2001, 1, 1, 0, 0, 0, 0, time.UTC)
 	clock := func(c change) time.Time { return epoch.Add(time.Duration(c.At * float64(time.Second))) }
 	start := epoch
@@ -124,15 +124,15 @@ func (w *world) await(generation int64) (Verdict, time.Duration) {
 	timer := NewTimer(start, w.subject())
 	for now := start; ; {
 		subject := w.subject()
-		subject.Awaited = true
+		subject.CheckStability = true
 		latest := Judge(subject, w)
-		weighed, next := timer.Weigh(latest, now, true)
-		if weighed.Status == result.TimedOut {
-			latest.Status, latest.Message = weighed.Status, weighed.Message+": "+latest.Summary()
+		evaluated, next := timer.Evaluate(latest, now, true)
+		if evaluated.Status == result.TimedOut {
+			latest.Status, latest.Message = evaluated.Status, evaluated.Message+": "+latest.Summary()
 			return latest, now.Sub(start)
 		}
-		if weighed.Status != result.Waiting {
-			return weighed, now.Sub(start)
+		if evaluated.Status != result.Waiting {
+			return evaluated, now.Sub(start)
 		}
 		if now = next; len(w.future) > 0 && clock(w.future[0]).Before(next) {
 			now = clock(w.future[0])
@@ -141,7 +141,7 @@ func (w *world) await(generation int64) (Verdict, time.Duration) {
 	}
 }
 
-func all[T any](w *world, kind string, keep func(*T) bool) (found []*T) {
+func all[T any](w *fakeView, kind string, keep func(*T) bool) (found []*T) {
 	for _, key := range slices.Sorted(maps.Keys(w.objects)) {
 		if object := w.objects[key]; object.GetKind() == kind && !slices.Contains(w.hidden, kind) {
 			typed := new(T)
@@ -158,29 +158,29 @@ func controlledBy(object metav1.Object, owner types.UID) bool {
 	return metav1.IsControlledBy(object, &metav1.ObjectMeta{UID: owner})
 }
 
-func (w *world) Pods(owner types.UID) []*corev1.Pod {
+func (w *fakeView) Pods(owner types.UID) []*corev1.Pod {
 	return all(w, "Pod", func(pod *corev1.Pod) bool { return controlledBy(pod, owner) })
 }
 
-func (w *world) ReplicaSets(owner types.UID) []*appsv1.ReplicaSet {
+func (w *fakeView) ReplicaSets(owner types.UID) []*appsv1.ReplicaSet {
 	return all(w, "ReplicaSet", func(set *appsv1.ReplicaSet) bool { return controlledBy(set, owner) })
 }
 
-func (w *world) Events(object types.UID, reason string) []*corev1.Event {
+func (w *fakeView) Events(object types.UID, reason string) []*corev1.Event {
 	return all(w, "Event", func(e *corev1.Event) bool { return e.InvolvedObject.UID == object && e.Reason == reason })
 }
 
-func (w *world) SelectedPods(set map[string]string) ([]*corev1.Pod, bool) {
+func (w *fakeView) SelectedPods(set map[string]string) ([]*corev1.Pod, bool) {
 	return all(w, "Pod", func(pod *corev1.Pod) bool { return labels.SelectorFromSet(set).Matches(labels.Set(pod.Labels)) }), false
 }
 
-func (w *world) PendingPrunes() []PendingPrune { return nil }
+func (w *fakeView) PendingPrunes() []PendingPrune { return nil }
 
-func (w *world) OldRestarts(*corev1.Pod, corev1.ContainerStatus) int32 { return 0 }
+func (w *fakeView) OldRestarts(*corev1.Pod, corev1.ContainerStatus) int32 { return 0 }
 
-func (w *world) Peer(map[string]string) *unstructured.Unstructured { return nil }
+func (w *fakeView) TargetWorkload(map[string]string) *unstructured.Unstructured { return nil }
 
-func (w *world) Workloads(map[string]string) (found []*unstructured.Unstructured) {
+func (w *fakeView) Workloads(map[string]string) (found []*unstructured.Unstructured) {
 	for _, object := range w.objects {
 		if object.GetKind() == "Deployment" {
 			found = append(found, object)
@@ -189,10 +189,10 @@ func (w *world) Workloads(map[string]string) (found []*unstructured.Unstructured
 	return found
 }
 
-func (w *world) Node(name string) *corev1.Node {
+func (w *fakeView) Node(name string) *corev1.Node {
 	return cmp.Or(all(w, "Node", func(node *corev1.Node) bool { return node.Name == name })...)
 }
 
-func (w *world) StorageClasses() ([]*storagev1.StorageClass, bool) {
+func (w *fakeView) StorageClasses() ([]*storagev1.StorageClass, bool) {
 	return all(w, "StorageClass", func(*storagev1.StorageClass) bool { return true }), !slices.Contains(w.hidden, "StorageClass")
 }

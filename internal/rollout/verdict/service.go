@@ -25,7 +25,7 @@ func service(s *corev1.Service, _ Subject, view View) Verdict {
 	if len(s.Status.LoadBalancer.Ingress) == 0 {
 		return waiting("its load balancer has no address yet")
 	}
-	// A load balancer need not have pods, but it must not lose them to the prune.
+	// A LoadBalancer Service needs no pods to be ready, but the prune must not delete all that it has.
 	if needsPods && len(view.PendingPrunes()) > 0 {
 		if verdict, atRisk := backends(s.Spec.Selector, view); atRisk {
 			return verdict
@@ -34,23 +34,24 @@ func service(s *corev1.Service, _ Subject, view View) Verdict {
 	return ready("its load balancer has an address")
 }
 
-// backends judges what a selector finds. atRisk says that the prune takes all of that, or may yet prove to.
+// backends judges the pods that a selector matches. atRisk says that the prune would delete all of them, or
+// that the pods have not been listed yet.
 func backends(selector map[string]string, view View) (verdict Verdict, atRisk bool) {
-	// The workload's own verdict speaks for its pods.
-	if peer := view.Peer(selector); peer != nil {
-		return ready("selects the pods of %s/%s", peer.GetKind(), peer.GetName()), false
+	// That workload has its own verdict, which covers its pods.
+	if workload := view.TargetWorkload(selector); workload != nil {
+		return ready("selects the pods of %s/%s", workload.GetKind(), workload.GetName()), false
 	}
 	var pruned []string
 	stays := func(object metav1.Object) bool {
-		leaver, leaves := leavesWith(object, view.PendingPrunes())
-		if leaves {
-			pruned = append(pruned, leaver.Kind.Kind+"/"+leaver.Name)
+		prune, isPruned := prunedWith(object, view.PendingPrunes())
+		if isPruned {
+			pruned = append(pruned, prune.Kind.Kind+"/"+prune.Name)
 		}
-		return !leaves
+		return !isPruned
 	}
 	pods, loading := view.SelectedPods(selector)
-	if live := tally(pods, func(pod *corev1.Pod) bool { return kube.IsActive(pod) && stays(pod) }); live > 0 {
-		return ready("selects %s", count(live, "pod")), false
+	if live := countPods(pods, func(pod *corev1.Pod) bool { return kube.IsActive(pod) && stays(pod) }); live > 0 {
+		return ready("selects %s", plural(live, "pod")), false
 	}
 	if !loading {
 		for _, other := range view.Workloads(selector) {

@@ -19,10 +19,10 @@ func statefulSet(set *appsv1.StatefulSet, subject Subject, view View) Verdict {
 	if set.Spec.MinReadySeconds > 0 {
 		available = status.AvailableReplicas
 	}
-	// A strategy holds back old pods only. With none, as in a first deploy, every pod is awaited.
+	// OnDelete and partitions only keep old pods. If there are none, as in a first deploy, every pod is awaited.
 	onDelete, partition := false, int32(0)
 	if status.UpdatedReplicas < status.Replicas {
-		onDelete, partition = set.Spec.UpdateStrategy.Type == appsv1.OnDeleteStatefulSetStrategyType, Partition(set)
+		onDelete, partition = set.Spec.UpdateStrategy.Type == appsv1.OnDeleteStatefulSetStrategyType, partitionOf(set)
 	}
 	workload := podSet{
 		subject: subject, view: view,
@@ -37,19 +37,20 @@ func statefulSet(set *appsv1.StatefulSet, subject Subject, view View) Verdict {
 	case desired == 0 && status.Replicas == 0:
 		return ready("scaled to 0 replicas")
 	case status.Replicas == desired && status.UpdatedReplicas == desired && available == desired:
-		return workload.proven(ready("%d of %d replicas ready", desired, desired))
-	case onDelete && requirement(subject) != annotation.RequireFull:
-		return leftToDeletion(status.UpdatedReplicas, desired)
+		return workload.withStability(ready("%d of %d replicas ready", desired, desired))
+	case onDelete && requiredRollout(subject) != annotation.RequireFull:
+		return onDeleteNotAwaited(status.UpdatedReplicas, desired)
 	case partition >= desired && partition > 0:
 		return unverified("partition %d holds back every replica, so none is awaited", partition)
 	}
 
-	due := desired - partition
-	verdict := waiting("%d of %d replicas updated, %d of %d ready", status.UpdatedReplicas, due, available, desired)
-	if partition > 0 && status.Replicas == desired && status.UpdatedReplicas >= due {
-		isDue := func(pod *corev1.Pod) bool { return kube.IsReady(pod) && Ordinal(set, pod) >= partition }
-		if available == desired || (tally(workload.updatedPods(), isDue) == due && tally(workload.updatedPods(), kube.IsReady) == status.UpdatedReplicas && available >= due) {
-			return workload.proven(ready("%d of %d replicas updated and ready; partition %d holds back the rest", due, desired, partition))
+	toUpdate := desired - partition
+	verdict := waiting("%d of %d replicas updated, %d of %d ready", status.UpdatedReplicas, toUpdate, available, desired)
+	if partition > 0 && status.Replicas == desired && status.UpdatedReplicas >= toUpdate {
+		isReadyAbovePartition := func(pod *corev1.Pod) bool { return kube.IsReady(pod) && ordinalOf(set, pod) >= partition }
+		if available == desired || (countPods(workload.updatedPods(), isReadyAbovePartition) == toUpdate &&
+			countPods(workload.updatedPods(), kube.IsReady) == status.UpdatedReplicas && available >= toUpdate) {
+			return workload.withStability(ready("%d of %d replicas updated and ready; partition %d holds back the rest", toUpdate, desired, partition))
 		}
 	}
 	if status.Replicas < desired {
@@ -62,19 +63,19 @@ func statefulSet(set *appsv1.StatefulSet, subject Subject, view View) Verdict {
 			break
 		}
 	}
-	return verdict.examine(workload.updatedPods(), scrutiny{}, view)
+	return verdict.withPodFaults(workload.updatedPods(), tolerance{}, view)
 }
 
-// Partition is how many of a StatefulSet's pods its rolling updates leave alone.
-func Partition(set *appsv1.StatefulSet) int32 {
+// partitionOf is how many of a StatefulSet's pods its rolling updates leave alone.
+func partitionOf(set *appsv1.StatefulSet) int32 {
 	if rolling := set.Spec.UpdateStrategy.RollingUpdate; rolling != nil {
 		return ptr.Deref(rolling.Partition, 0)
 	}
 	return 0
 }
 
-// Ordinal is a pod's place in its StatefulSet, counted from 0.
-func Ordinal(set *appsv1.StatefulSet, pod *corev1.Pod) int32 {
+// ordinalOf is a pod's position in its StatefulSet, counted from 0.
+func ordinalOf(set *appsv1.StatefulSet, pod *corev1.Pod) int32 {
 	number, _ := strconv.ParseInt(strings.TrimPrefix(pod.Name, set.Name+"-"), 10, 32)
 	return int32(number) - ptr.Deref(set.Spec.Ordinals, appsv1.StatefulSetOrdinals{}).Start
 }

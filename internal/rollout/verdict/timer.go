@@ -8,29 +8,29 @@ import (
 )
 
 const (
-	// paceMargin lets a Deployment's controller be the one to say that its deadline has passed.
-	paceMargin = 5 * time.Second
-	// firstLook is the least time that a subject gets, so that it never times out unseen
-	// because the writes after its own took longer than its limit.
-	firstLook = 2 * time.Second
+	// progressMargin gives the Deployment controller time to report a missed deadline before the Timer does.
+	progressMargin = 5 * time.Second
+	// minWait is the least time that a subject gets once it is first evaluated. Without it, slow writes of later
+	// objects could use up its limit before it had been watched at all.
+	minWait = 2 * time.Second
 )
 
-// Timer adds the passing of time to one subject's verdicts, by the runner's clock alone.
+// Timer applies time limits to one subject's verdicts. It uses only this machine's clock.
 type Timer struct {
 	start    time.Time
 	limit    time.Duration
 	explicit bool
 
 	firstSeen time.Time
-	faults    map[string]sighting
-	hold      sighting
-	progress  sighting
+	faults    map[string]observation
+	stable    observation
+	progress  observation
 }
 
-// sighting is when something was first seen, and what was last seen of it.
-type sighting struct {
+// observation records when something was first seen, and its latest value.
+type observation struct {
 	since time.Time
-	mark  string
+	value string
 }
 
 // NewTimer starts the clock on a subject.
@@ -39,48 +39,49 @@ func NewTimer(start time.Time, subject Subject) *Timer {
 	return &Timer{start: start, limit: limit, explicit: explicit}
 }
 
-// Weigh returns what v amounts to at this moment and, if that is waiting, when to weigh it again.
-// A timeout comes back with only its reason. Unless v is fresh, no fault or probation runs out.
-func (t *Timer) Weigh(v Verdict, now time.Time, fresh bool) (weighed Verdict, next time.Time) {
+// Evaluate applies the time limits to v. If the result is still waiting, next is when to evaluate again. A
+// timed-out result holds only the reason. fresh says that v is based on up-to-date objects; without that, no
+// fault becomes fatal and no stability period ends.
+func (t *Timer) Evaluate(v Verdict, now time.Time, fresh bool) (evaluated Verdict, next time.Time) {
 	if t.firstSeen.IsZero() {
 		t.firstSeen = now
 	}
-	next, reason := t.deadline(v.Pace, now)
+	next, reason := t.deadline(v.Progress, now)
 	if v.Status != result.Ready {
-		t.hold = sighting{}
+		t.stable = observation{}
 	}
 	switch {
-	case v.Status == result.Failed, v.Status == result.Ready && v.Hold.For == 0:
+	case v.Status == result.Failed, v.Status == result.Ready && v.Stability.For == 0:
 		return v, next
 	case v.Status == result.Ready:
-		if t.hold.since.IsZero() || t.hold.mark != v.Hold.Mark {
-			t.hold = sighting{now, v.Hold.Mark}
+		if t.stable.since.IsZero() || t.stable.value != v.Stability.ResetKey {
+			t.stable = observation{now, v.Stability.ResetKey}
 		}
-		over := t.hold.since.Add(v.Hold.For)
+		over := t.stable.since.Add(v.Stability.For)
 		if fresh && !now.Before(over) {
 			return v, next
 		}
 		v.Status, v.Message, t.faults = result.Waiting, v.Message+"; making sure that it stays up", nil
-		// It was ready in time, so its probation may run past the limit, though not again and again.
-		if next = next.Add(v.Hold.For); now.Before(over) && over.Before(next) {
+		// It became ready in time, so the deadline moves back, but by one stability period only.
+		if next = next.Add(v.Stability.For); now.Before(over) && over.Before(next) {
 			return v, over
 		}
 	}
 
-	seen := make(map[string]sighting, len(v.Faults))
+	seen := make(map[string]observation, len(v.Faults))
 	for _, fault := range v.Faults {
 		before, known := t.faults[fault.Key]
 		if !known {
-			before = sighting{now, fault.Attempt}
+			before = observation{now, fault.Attempt}
 		}
 		if seen[fault.Key] = before; !fresh {
 			continue
 		}
 		lasted := now.Sub(before.since)
-		if (fault.Limit > 0 && lasted >= fault.Limit) || (fault.Attempt != before.mark && lasted >= fault.Patience) {
-			return v.Failing(fault), next
+		if (fault.Limit > 0 && lasted >= fault.Limit) || (fault.Attempt != before.value && lasted >= fault.RetryGrace) {
+			return v.FailedBy(fault), next
 		}
-		seen[fault.Key] = sighting{before.since, fault.Attempt}
+		seen[fault.Key] = observation{before.since, fault.Attempt}
 		if due := before.since.Add(fault.Limit); fault.Limit > 0 && due.Before(next) {
 			next = due
 		}
@@ -92,33 +93,23 @@ func (t *Timer) Weigh(v Verdict, now time.Time, fresh bool) (weighed Verdict, ne
 	return v, next
 }
 
-// deadline is when the subject times out as things stand, and how to say so.
-func (t *Timer) deadline(pace Pace, now time.Time) (at time.Time, reason string) {
+// deadline returns when the subject times out if nothing changes, and the reason to report.
+func (t *Timer) deadline(progress ProgressDeadline, now time.Time) (at time.Time, reason string) {
 	at, reason = t.start.Add(t.limit), "not ready after "+duration.Format(t.limit)
-	if pace.Deadline > 0 && !t.explicit {
-		reason = "no progress for " + duration.Format(pace.Deadline) + " (progressDeadlineSeconds)"
-		if pace.Exceeded {
-			// Sooner than this, the controller can only be speaking of an earlier rollout.
-			at = t.start.Add(pace.Deadline)
+	if progress.Deadline > 0 && !t.explicit {
+		reason = "no progress for " + duration.Format(progress.Deadline) + " (progressDeadlineSeconds)"
+		if progress.Exceeded {
+			// Before this time, the condition can only be left over from an earlier rollout.
+			at = t.start.Add(progress.Deadline)
 		} else {
-			if t.progress.mark != pace.Mark {
-				t.progress = sighting{now, pace.Mark}
+			if t.progress.value != progress.LastProgress {
+				t.progress = observation{now, progress.LastProgress}
 			}
-			at = t.progress.since.Add(pace.Deadline + paceMargin)
+			at = t.progress.since.Add(progress.Deadline + progressMargin)
 		}
 	}
-	if least := t.firstSeen.Add(min(firstLook, t.limit)); at.Before(least) {
+	if least := t.firstSeen.Add(min(minWait, t.limit)); at.Before(least) {
 		at = least
 	}
 	return at, reason
-}
-
-// Longstanding finds a fault that has outlasted its allowance, going by the cluster's timestamps.
-func Longstanding(faults []Fault, now time.Time) (Fault, bool) {
-	for _, fault := range faults {
-		if now.Sub(fault.Began) > max(fault.Limit, fault.Patience) {
-			return fault, true
-		}
-	}
-	return Fault{}, false
 }

@@ -1,6 +1,7 @@
-// Package verdict decides whether an object is healthy. Its rules make no request and read no
-// clock: what depends on time is handed back as a Fault, a Hold or a Pace for a Timer to weigh,
-// so a runner whose clock differs from the cluster's reaches the same verdicts.
+// Package verdict decides whether an object is healthy. kindRules, in kinds.go, lists the rule and the time
+// limit of each kind. Rules make no requests and read no clock. They return whatever depends on time (a Fault,
+// a Stability or a ProgressDeadline) for a Timer to evaluate, so clock skew between this machine and the
+// cluster cannot change a verdict.
 package verdict
 
 import (
@@ -15,15 +16,16 @@ import (
 	"github.com/kdeploy/kdeploy/internal/result"
 )
 
-// Subject is an object up for judgement.
+// Subject is the object to judge, with what this run knows about it.
 type Subject struct {
 	Object *unstructured.Unstructured
-	// Definition holds the annotations of a custom resource's CRD.
-	Definition map[string]string
-	// Awaited says that the object was not ready when the wait began, or is otherwise in doubt.
-	Awaited bool
-	// Written is when this run wrote the object, by the cluster's clock, or zero.
-	Written time.Time
+	// CRDAnnotations holds the annotations of a custom resource's CRD.
+	CRDAnnotations map[string]string
+	// CheckStability says that a ready status is not enough: the object was not ready when the wait began, or the
+	// caller asked for a recheck.
+	CheckStability bool
+	// WrittenAt is when this run wrote the object, by the cluster's clock, or zero.
+	WrittenAt time.Time
 	// Replaced, if set, is how many pods of an OnDelete workload must be new and ready.
 	Replaced *int32
 }
@@ -36,11 +38,11 @@ type Verdict struct {
 	Notes    []string
 	ExitCode *int32
 
-	Faults []Fault // what will fail a waiting object if it lasts
-	Hold   Hold    // how long a ready object must stay so
-	Pace   Pace
+	Faults    []Fault   // what will fail a waiting object if it lasts
+	Stability Stability // how long a ready object must stay so
+	Progress  ProgressDeadline
 
-	Witness    *corev1.Pod // the pod that best shows what is wrong
+	SamplePod  *corev1.Pod // the pod that best shows what is wrong
 	ReplicaSet *Reference  // a Deployment's newest
 	Crashed    bool        // a container of this revision is down after a crash
 }
@@ -51,29 +53,14 @@ type Reference struct {
 	UID        types.UID
 }
 
-// Fault is something wrong that may yet pass.
-type Fault struct {
-	Key      string // the same for as long as it is the same fault
-	Message  string
-	Witness  *corev1.Pod
-	ExitCode *int32
-	// Began is a time, by the cluster's clock, before which the fault cannot have begun.
-	Began time.Time
-	// Limit is how long the fault may last. If Attempt is set, zero means for ever.
-	Limit time.Duration
-	// Attempt changes each time that the cluster tries again and fails. A change after Patience is fatal.
-	Attempt  string
-	Patience time.Duration
+// ProgressDeadline is a Deployment's progressDeadlineSeconds. It counts from the last change of LastProgress.
+type ProgressDeadline struct {
+	Deadline     time.Duration
+	LastProgress string
+	Exceeded     bool // according to the controller, whose condition may be left over from an earlier rollout
 }
 
-// Pace is a Deployment's own deadline, which counts from the last change of Mark.
-type Pace struct {
-	Deadline time.Duration
-	Mark     string
-	Exceeded bool // according to the controller, which may be speaking of an earlier rollout
-}
-
-// Judge gives the verdict on subject. It asks view only for what the object itself leaves open.
+// Judge gives the verdict on subject. It uses view only when the object's own status is not enough.
 func Judge(subject Subject, view View) Verdict {
 	object := subject.Object
 	if finished, _ := kube.Finished(object); !finished && object.GetDeletionTimestamp() != nil {
@@ -94,25 +81,15 @@ func failed(format string, args ...any) Verdict {
 	return Verdict{Status: result.Failed, Message: fmt.Sprintf(format, args...)}
 }
 
-// unverified passes an object that nobody should wait for, and says so.
+// unverified is a ready verdict with a warning, for an object that it makes no sense to wait for.
 func unverified(format string, args ...any) Verdict {
 	verdict := ready(format, args...)
 	verdict.Warning = verdict.Message
 	return verdict
 }
 
-func unobserved(generation int64) Verdict {
+func generationNotObserved(generation int64) Verdict {
 	return waiting("its controller has not yet observed generation %d", generation)
-}
-
-// Failing is the verdict once fault has proved fatal.
-func (v Verdict) Failing(fault Fault) Verdict {
-	v.Notes = append([]string{v.Message}, v.Notes...)
-	v.Status, v.Message, v.ExitCode, v.Faults = result.Failed, fault.Message, fault.ExitCode, nil
-	if fault.Witness != nil {
-		v.Witness = fault.Witness
-	}
-	return v
 }
 
 // Summary is the message together with the first fault, for an object that is still awaited.

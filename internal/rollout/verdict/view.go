@@ -8,23 +8,24 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 )
 
-// View is what is known of the objects around a subject. What is not known, because it is still
-// being read or may not be, comes back empty; so no rule concludes health from an absence.
+// View gives a rule the objects related to its subject. Objects that are still being listed, or that the user
+// may not list, come back empty, so a rule must never take an empty answer as a sign of health.
 type View interface {
 	// Pods and ReplicaSets return those that owner controls, sorted by name.
 	Pods(owner types.UID) []*corev1.Pod
 	ReplicaSets(owner types.UID) []*appsv1.ReplicaSet
 	// Events returns an object's events that have one reason.
 	Events(object types.UID, reason string) []*corev1.Event
-	// SelectedPods returns the pods that carry the labels; loading says that it is too early to tell.
+	// SelectedPods returns the pods that carry the labels. loading says that they have not been listed yet.
 	SelectedPods(labels map[string]string) (pods []*corev1.Pod, loading bool)
-	// Peer returns a workload, judged together with the subject, whose pods will carry the labels.
-	Peer(labels map[string]string) *unstructured.Unstructured
+	// TargetWorkload returns a workload that is awaited together with the subject and whose pods will carry the
+	// labels, or nil.
+	TargetWorkload(labels map[string]string) *unstructured.Unstructured
 	// Workloads returns the namespace's Deployments and StatefulSets whose pods carry the labels.
 	Workloads(labels map[string]string) []*unstructured.Unstructured
 	// PendingPrunes returns the objects that will be pruned once the subject is ready.
 	PendingPrunes() []PendingPrune
-	// OldRestarts is how many of a container's restarts came before a change that may have cured it.
+	// OldRestarts is how many of a container's restarts came before a change that may have fixed it.
 	OldRestarts(pod *corev1.Pod, container corev1.ContainerStatus) int32
 	Node(name string) *corev1.Node
 	// StorageClasses returns them all; known is false if they have not been read.

@@ -8,9 +8,9 @@ import (
 	"github.com/kdeploy/kdeploy/internal/result"
 )
 
-func (w *world) edit(patch string) *world { return w.patch(w.main, patch) }
+func (w *fakeView) edit(patch string) *fakeView { return w.patch(w.main, patch) }
 
-func (w *world) editAll(kind, patch string) {
+func (w *fakeView) editAll(kind, patch string) {
 	for key := range w.objects {
 		if strings.HasPrefix(key, kind+"/") {
 			w.patch(key, patch)
@@ -35,57 +35,57 @@ func TestVariations(t *testing.T) {
 	}
 	for _, c := range []struct {
 		name, recording string
-		change          func(*world)
+		change          func(*fakeView)
 		status          result.Status
 		says            string
 	}{
-		{"status of the generation before", "healthy", func(w *world) { w.edit(nextGeneration) }, result.Waiting, "generation 2"},
-		{"crash of the generation before", "oom", func(w *world) { w.edit(nextGeneration) }, result.Waiting, "generation 2"},
-		{"being deleted", "healthy", func(w *world) { w.edit(`{metadata: {deletionTimestamp: "2026-01-01T00:00:00Z"}}`) }, result.Failed, "deleted"},
-		{"old pods remain", "healthy", func(w *world) { w.edit(`{status: {replicas: 2}}`) }, result.Waiting, "1 old"},
-		{"crashing pods of an earlier template", "oom", func(w *world) {
+		{"status of the generation before", "healthy", func(w *fakeView) { w.edit(nextGeneration) }, result.Waiting, "generation 2"},
+		{"crash of the generation before", "oom", func(w *fakeView) { w.edit(nextGeneration) }, result.Waiting, "generation 2"},
+		{"being deleted", "healthy", func(w *fakeView) { w.edit(`{metadata: {deletionTimestamp: "2026-01-01T00:00:00Z"}}`) }, result.Failed, "deleted"},
+		{"old pods remain", "healthy", func(w *fakeView) { w.edit(`{status: {replicas: 2}}`) }, result.Waiting, "1 old"},
+		{"crashing pods of an earlier template", "oom", func(w *fakeView) {
 			w.edit(`{spec: {template: {metadata: {annotations: {fixed: "yes"}}}}}`)
 		}, result.Waiting, "0 of them available"},
-		{"crashing pods of another owner", "oom", func(w *world) { w.editAll("Pod", `{metadata: {ownerReferences: null}}`) }, result.Waiting, ""},
-		{"eviction", "oom", func(w *world) { w.editAll("Pod", `{status: {phase: Failed, reason: Evicted}}`) }, result.Waiting, "Evicted"},
-		{"old restarts", "oom", func(w *world) {
+		{"crashing pods of another owner", "oom", func(w *fakeView) { w.editAll("Pod", `{metadata: {ownerReferences: null}}`) }, result.Waiting, ""},
+		{"eviction", "oom", func(w *fakeView) { w.editAll("Pod", `{status: {phase: Failed, reason: Evicted}}`) }, result.Waiting, "Evicted"},
+		{"old restarts", "oom", func(w *fakeView) {
 			w.editAll("Pod", container(`state: {running: {}}, lastState: {terminated: {exitCode: 1}}`))
 		}, result.Waiting, "9 restarts"},
-		{"one crash after a long run", "oom", func(w *world) { w.editAll("Pod", container(`state: {terminated: `+longRun+`}`)) }, result.Waiting, "exit code 1"},
-		{"a server that exits with 0", "oom", func(w *world) { w.editAll("Pod", container(`state: {terminated: {exitCode: 0}}`)) }, result.Failed, "exit code 0"},
+		{"one crash after a long run", "oom", func(w *fakeView) { w.editAll("Pod", container(`state: {terminated: `+longRun+`}`)) }, result.Waiting, "exit code 1"},
+		{"a server that exits with 0", "oom", func(w *fakeView) { w.editAll("Pod", container(`state: {terminated: {exitCode: 0}}`)) }, result.Failed, "exit code 0"},
 
-		{"none", "oom", func(w *world) { w.edit(requiring("none")) }, result.Ready, "none"},
-		{"percentage met", "healthy", func(w *world) { w.edit(halfway).edit(requiring("50%")) }, result.Ready, "asks for 2"},
-		{"percentage rounds up", "healthy", func(w *world) { w.edit(halfway).edit(requiring("51%")) }, result.Waiting, ""},
-		{"maxUnavailable met", "healthy", func(w *world) {
+		{"none", "oom", func(w *fakeView) { w.edit(requiring("none")) }, result.Ready, "none"},
+		{"percentage met", "healthy", func(w *fakeView) { w.edit(halfway).edit(requiring("50%")) }, result.Ready, "asks for 2"},
+		{"percentage rounds up", "healthy", func(w *fakeView) { w.edit(halfway).edit(requiring("51%")) }, result.Waiting, ""},
+		{"maxUnavailable met", "healthy", func(w *fakeView) {
 			w.edit(halfway).edit(requiring("maxUnavailable")).editAll("ReplicaSet", `{status: {availableReplicas: 3}}`)
 		}, result.Ready, "asks for 3"},
-		{"maxUnavailable still needs one pod", "never-ready", func(w *world) { w.edit(requiring("maxUnavailable")) }, result.Waiting, "probe"},
-		{"partial, and every pod crashes", "oom", func(w *world) { w.edit(`{spec: {replicas: 4}}`).edit(requiring("25%")) }, result.Failed, "crash loop"},
+		{"maxUnavailable still needs one pod", "never-ready", func(w *fakeView) { w.edit(requiring("maxUnavailable")) }, result.Waiting, "probe"},
+		{"partial, and every pod crashes", "oom", func(w *fakeView) { w.edit(`{spec: {replicas: 4}}`).edit(requiring("25%")) }, result.Failed, "crash loop"},
 
-		{"OnDelete", "set-crash", func(w *world) { w.edit(oneOld).edit(`{spec: {updateStrategy: {type: OnDelete}}}`) }, result.Ready, "OnDelete"},
-		{"OnDelete with no old pod", "set-crash", func(w *world) { w.edit(`{spec: {updateStrategy: {type: OnDelete}}}`) }, result.Failed, "crash loop"},
-		{"OnDelete DaemonSet", "daemon-crash", func(w *world) {
+		{"OnDelete", "set-crash", func(w *fakeView) { w.edit(oneOld).edit(`{spec: {updateStrategy: {type: OnDelete}}}`) }, result.Ready, "OnDelete"},
+		{"OnDelete with no old pod", "set-crash", func(w *fakeView) { w.edit(`{spec: {updateStrategy: {type: OnDelete}}}`) }, result.Failed, "crash loop"},
+		{"OnDelete DaemonSet", "daemon-crash", func(w *fakeView) {
 			w.edit(`{spec: {updateStrategy: {type: OnDelete}}, status: {currentNumberScheduled: 2}}`)
 		}, result.Ready, "OnDelete"},
-		{"OnDelete DaemonSet with no old pod", "daemon-crash", func(w *world) { w.edit(`{spec: {updateStrategy: {type: OnDelete}}}`) }, result.Failed, "crash loop"},
-		{"partition with no old pod", "set-crash", func(w *world) {
+		{"OnDelete DaemonSet with no old pod", "daemon-crash", func(w *fakeView) { w.edit(`{spec: {updateStrategy: {type: OnDelete}}}`) }, result.Failed, "crash loop"},
+		{"partition with no old pod", "set-crash", func(w *fakeView) {
 			w.edit(`{spec: {updateStrategy: {rollingUpdate: {partition: 5}}}}`)
 		}, result.Failed, "crash loop"},
-		{"OnDelete in full", "set-crash", func(w *world) {
+		{"OnDelete in full", "set-crash", func(w *fakeView) {
 			w.edit(oneOld).edit(`{spec: {updateStrategy: {type: OnDelete}}}`).edit(requiring("full"))
 		}, result.Failed, "crash loop"},
-		{"partition above replicas", "set-crash", func(w *world) {
+		{"partition above replicas", "set-crash", func(w *fakeView) {
 			w.edit(oneOld).edit(`{spec: {updateStrategy: {rollingUpdate: {partition: 5}}}}`)
 		}, result.Ready, "partition 5"},
-		{"an earlier revision blocks a StatefulSet", "set-crash", func(w *world) {
+		{"an earlier revision blocks a StatefulSet", "set-crash", func(w *fakeView) {
 			w.edit(`{status: {updateRevision: fixed, updatedReplicas: 0}}`)
 		}, result.Waiting, "until that pod is deleted"},
-		{"an earlier generation of a DaemonSet", "daemon-crash", func(w *world) {
+		{"an earlier generation of a DaemonSet", "daemon-crash", func(w *fakeView) {
 			w.edit(`{metadata: {annotations: {deprecated.daemonset.template.generation: "2"}}}`)
 		}, result.Waiting, ""},
-		{"Job that opts out", "quota-job", func(w *world) { w.edit(requiring("none")) }, result.Ready, "none"},
-		{"Pod deleted, though it exits with 0", "pod-ok", func(w *world) {
+		{"Job that opts out", "quota-job", func(w *fakeView) { w.edit(requiring("none")) }, result.Ready, "none"},
+		{"Pod deleted, though it exits with 0", "pod-ok", func(w *fakeView) {
 			w.edit(`{metadata: {deletionTimestamp: "2026-01-01T00:00:00Z", deletionGracePeriodSeconds: 30}}`)
 		}, result.Failed, "deleted"},
 	} {
@@ -102,7 +102,7 @@ func TestRunningJobIsNeitherDoneNorFailed(t *testing.T) {
 	expect(t, recording(t, "job-fail").until(8).judge(), result.Waiting, "exit code 3")
 }
 
-func TestDaemonSetExcusesNodesThatAreOutOfService(t *testing.T) {
+func TestDaemonSetIgnoresNodesThatAreOutOfService(t *testing.T) {
 	for node, status := range map[string]result.Status{
 		`status: {conditions: [{type: Ready, status: "True"}]}`:                              result.Waiting,
 		`status: {conditions: [{type: Ready, status: "Unknown"}]}`:                           result.Ready,
@@ -118,7 +118,7 @@ func TestDaemonSetExcusesNodesThatAreOutOfService(t *testing.T) {
 	}
 }
 
-func TestQuotaIsNoFaultWhilePodsAreLeaving(t *testing.T) {
+func TestQuotaIsNoFaultWhilePodsAreTerminating(t *testing.T) {
 	w := recording(t, "quota").until(30)
 	if len(w.judge().Faults) != 1 {
 		t.Fatalf("got faults %v, want the quota", w.judge().Faults)
@@ -156,7 +156,7 @@ func TestSuperseded(t *testing.T) {
 		}
 	}
 	for patch, want := range map[string]bool{`{zone: filled-in}`: false, `{size: 2}`: true, `{size: {gb: 1}}`: true, `{users: [a, b]}`: true} {
-		w := written(t, `{apiVersion: example.com/v1, kind: Database, metadata: {generation: 1}, spec: {size: 1, users: [a]}}`)
+		w := fromYAML(t, `{apiVersion: example.com/v1, kind: Database, metadata: {generation: 1}, spec: {size: 1, users: [a]}}`)
 		ours := w.subject().Object
 		if _, got := Superseded(ours, w.edit(`{metadata: {generation: 2}, spec: `+patch+`}`).subject().Object); got != want {
 			t.Errorf("%s: superseded is %v, want %v", patch, got, want)

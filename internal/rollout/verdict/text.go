@@ -6,15 +6,15 @@ import (
 	"strings"
 )
 
-func count(n int32, noun string) string {
+func plural(n int32, noun string) string {
 	if n == 1 {
 		return "1 " + noun
 	}
 	return fmt.Sprintf("%d %ss", n, noun)
 }
 
-// explained joins a reason and a message, either of which may be empty.
-func explained(reason, message string) string {
+// reasonAndMessage joins a reason and a message, either of which may be empty.
+func reasonAndMessage(reason, message string) string {
 	if reason == "" || message == "" {
 		return reason + oneLine(message)
 	}

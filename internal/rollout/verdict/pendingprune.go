@@ -18,21 +18,22 @@ type PendingPrune struct {
 	UID  types.UID
 }
 
-// leavesWith finds the leaver whose deletion takes a pod or a workload with it.
-func leavesWith(object metav1.Object, leaving []PendingPrune) (PendingPrune, bool) {
+// prunedWith finds the pending prune that will delete a pod or workload, directly or through its owner.
+func prunedWith(object metav1.Object, pending []PendingPrune) (PendingPrune, bool) {
 	owner := metav1.GetControllerOfNoCopy(object)
-	for _, leaver := range leaving {
-		if leaver.UID == object.GetUID() || (owner != nil && (leaver.UID == owner.UID || leaver.made(owner, object.GetLabels()))) {
-			return leaver, true
+	for _, prune := range pending {
+		if prune.UID == object.GetUID() || (owner != nil && (prune.UID == owner.UID || prune.created(owner, object.GetLabels()))) {
+			return prune, true
 		}
 	}
 	return PendingPrune{}, false
 }
 
-// made knows a pod's ReplicaSet or Job by the name that its controller gave it, which saves reading it.
-func (l PendingPrune) made(owner *metav1.OwnerReference, podLabels map[string]string) bool {
-	suffix, named := strings.CutPrefix(owner.Name, l.Name+"-")
-	switch l.Kind {
+// created reports whether p is the Deployment or CronJob that created owner, a pod's ReplicaSet or Job. It
+// goes by the generated name, which saves a request.
+func (p PendingPrune) created(owner *metav1.OwnerReference, podLabels map[string]string) bool {
+	suffix, named := strings.CutPrefix(owner.Name, p.Name+"-")
+	switch p.Kind {
 	case kube.Deployment:
 		return named && owner.Kind == kube.ReplicaSet.Kind && suffix == podLabels[appsv1.DefaultDeploymentUniqueLabelKey]
 	case kube.CronJob:

@@ -7,13 +7,13 @@ import (
 	"github.com/kdeploy/kdeploy/internal/stack"
 )
 
-// peers finds the workloads among the targets by the labels of their pods.
-type peers struct {
+// workloadIndex finds the workloads among the targets by the labels of their pods.
+type workloadIndex struct {
 	targets []Target
 	byPair  map[string][]*unstructured.Unstructured // built on first use
 }
 
-func (p *peers) selectedBy(labels map[string]string) *unstructured.Unstructured {
+func (p *workloadIndex) selectedBy(labels map[string]string) *unstructured.Unstructured {
 	if p.byPair == nil {
 		p.byPair = map[string][]*unstructured.Unstructured{}
 		for _, target := range p.targets {
@@ -21,12 +21,12 @@ func (p *peers) selectedBy(labels map[string]string) *unstructured.Unstructured 
 				continue
 			}
 			podLabels, _ := kube.PodLabels(target.Object)
-			for _, pair := range pairs(podLabels) {
+			for _, pair := range labelPairs(podLabels) {
 				p.byPair[pair] = append(p.byPair[pair], target.Object)
 			}
 		}
 	}
-	for _, candidate := range p.byPair[rarest(labels, func(pair string) int { return len(p.byPair[pair]) })] {
+	for _, candidate := range p.byPair[rarestLabel(labels, func(pair string) int { return len(p.byPair[pair]) })] {
 		if makesPodsWith(candidate, labels) {
 			return candidate
 		}

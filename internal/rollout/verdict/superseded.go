@@ -4,35 +4,15 @@ import (
 	"maps"
 	"reflect"
 	"slices"
-	"time"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/kdeploy/kdeploy/internal/kube"
 )
 
-// Gone is the verdict on an object that has vanished, given its last known state.
-func Gone(subject Subject, view View) Verdict {
-	last := subject.Object
-	if finished, _ := kube.Finished(last); finished {
-		return Judge(subject, view)
-	}
-	_, expires, _ := unstructured.NestedInt64(last.Object, "spec", "ttlSecondsAfterFinished")
-	if kube.KindOf(last) != kube.Job || !expires {
-		return failed("was deleted, replaced or relabelled while it was awaited")
-	}
-	// It may have finished and expired before the watch began, and left only an event.
-	if len(view.Events(last.GetUID(), "Completed")) > 0 {
-		return ready("completed")
-	}
-	verdict := waiting("has been removed")
-	verdict.Faults = []Fault{{Key: "gone", Message: "was removed, and nothing shows that it completed", Limit: 3 * time.Second}}
-	return verdict
-}
-
-// Superseded fails an object whose spec someone else has changed since it was ours: its health
-// would say nothing about what was deployed. Scaling is no such change, nor is a controller
-// filling in a field.
+// Superseded fails an object whose spec someone else has changed since this run wrote it, because its health
+// no longer says anything about what was deployed. Scaling does not count, nor does a field that a controller
+// fills in.
 func Superseded(ours, now *unstructured.Unstructured) (Verdict, bool) {
 	if now.GetGeneration() != 0 && now.GetGeneration() == ours.GetGeneration() {
 		return Verdict{}, false

@@ -9,16 +9,16 @@ import (
 )
 
 const (
-	// mostGroups keeps the watches of one kind few.
-	mostGroups = 4
-	// mostValues keeps a selector within the length of a URL.
-	mostValues = 60
+	// maxGroups limits the number of watches on one kind.
+	maxGroups = 4
+	// maxValues keeps a selector short enough for a URL.
+	maxValues = 60
 )
 
-// Narrow returns, for each set of labels, a selector that matches every object with those labels.
-// It uses few distinct selectors, each as narrow as it can be. Sets that hold all of preferred
-// share that as their selector. "" selects everything.
-func Narrow(sets []map[string]string, preferred map[string]string) []string {
+// Selectors returns, for each set of labels, a selector that matches every object with those labels. Each
+// distinct selector costs a watch, so it uses few, each as narrow as it can be. Sets that include all of
+// preferred share that as their selector. "" selects everything.
+func Selectors(sets []map[string]string, preferred map[string]string) []string {
 	selectors := make([]string, len(sets))
 	var rest []int
 	shared := labels.SelectorFromValidatedSet(preferred)
@@ -29,8 +29,8 @@ func Narrow(sets []map[string]string, preferred map[string]string) []string {
 			rest = append(rest, i)
 		}
 	}
-	for range mostGroups {
-		key := commonestKey(sets, rest)
+	for range maxGroups {
+		key := mostCommonKey(sets, rest)
 		var group, others []int
 		for _, i := range rest {
 			if _, found := sets[i][key]; found {
@@ -42,7 +42,7 @@ func Narrow(sets []map[string]string, preferred map[string]string) []string {
 		if len(group) == 0 {
 			break
 		}
-		selector := covering(sets, group)
+		selector := selectorFor(sets, group)
 		for _, i := range group {
 			selectors[i] = selector
 		}
@@ -51,7 +51,7 @@ func Narrow(sets []map[string]string, preferred map[string]string) []string {
 	return selectors
 }
 
-func commonestKey(sets []map[string]string, among []int) (best string) {
+func mostCommonKey(sets []map[string]string, among []int) (best string) {
 	counts := map[string]int{}
 	for _, i := range among {
 		for key := range sets[i] {
@@ -66,8 +66,8 @@ func commonestKey(sets []map[string]string, among []int) (best string) {
 	return best
 }
 
-// covering requires each key that the whole group has to have one of the group's values.
-func covering(sets []map[string]string, group []int) string {
+// selectorFor matches every set in the group: each key that they all have must have one of their values.
+func selectorFor(sets []map[string]string, group []int) string {
 	var terms []string
 	for _, key := range slices.Sorted(maps.Keys(sets[group[0]])) {
 		values, everywhere := map[string]bool{}, true
@@ -77,7 +77,7 @@ func covering(sets []map[string]string, group []int) string {
 		}
 		switch {
 		case !everywhere:
-		case len(values) > mostValues || values[""]:
+		case len(values) > maxValues || values[""]:
 			terms = append(terms, key)
 		default:
 			terms = append(terms, key+" in ("+strings.Join(slices.Sorted(maps.Keys(values)), ",")+")")

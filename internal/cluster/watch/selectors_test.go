@@ -8,8 +8,8 @@ import (
 	"pgregory.net/rapid"
 )
 
-func TestNarrow(t *testing.T) {
-	got := Narrow([]map[string]string{
+func TestSelectors(t *testing.T) {
+	got := Selectors([]map[string]string{
 		{"branch": "a", "app": "web"},
 		{"app": "db", "tier": "data", "only": "here"},
 		{"app": "cache", "tier": "data"},
@@ -22,18 +22,18 @@ func TestNarrow(t *testing.T) {
 	}
 }
 
-func TestNarrowIsSoundAndSparing(t *testing.T) {
+func TestSelectorsMatchAndAreFew(t *testing.T) {
 	set := rapid.MapOfN(rapid.StringMatching(`[a-k]`), rapid.StringMatching(`(in|notin|[a-z]{0,2})`), 0, 3)
 	rapid.Check(t, func(t *rapid.T) {
 		sets := rapid.SliceOfN(set, 0, 200).Draw(t, "sets")
 		distinct := map[string]bool{}
-		for i, text := range Narrow(sets, set.Draw(t, "preferred")) {
+		for i, text := range Selectors(sets, set.Draw(t, "preferred")) {
 			distinct[text] = true
 			if selector, err := labels.Parse(text); err != nil || !selector.Matches(labels.Set(sets[i])) {
 				t.Fatalf("%q does not select %v (%v)", text, sets[i], err)
 			}
 		}
-		if len(distinct) > mostGroups+2 {
+		if len(distinct) > maxGroups+2 {
 			t.Fatalf("%d selectors", len(distinct))
 		}
 	})

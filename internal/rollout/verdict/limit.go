@@ -11,13 +11,9 @@ func Limit(subject Subject) (limit time.Duration, explicit bool) {
 	if limit, err := annotation.ParseTimeout(annotation.TimeoutOverride.Of(subject.Object)); err == nil {
 		return limit, true
 	}
-	text, _ := annotation.InstanceTimeout.In(subject.Definition)
+	text, _ := annotation.InstanceTimeout.In(subject.CRDAnnotations)
 	if limit, err := annotation.ParseTimeout(text); err == nil {
 		return limit, false
 	}
 	return ruleFor(subject).limit, false
 }
-
-func requirement(subject Subject) string { return annotation.RequiredRollout.Of(subject.Object) }
-
-func notRequired() Verdict { return ready("not awaited: required-rollout is none") }

@@ -1,0 +1,66 @@
+package rollout
+
+import (
+	"maps"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/kdeploy/kdeploy/internal/cluster/watch"
+	"github.com/kdeploy/kdeploy/internal/kube"
+)
+
+// assignQueries chooses the selectors that find each target and its pods. Targets share selectors, so that a
+// large stack needs only a few watches.
+func (tr *tracker) assignQueries(targets []*trackedTarget) {
+	byResource := map[schema.GroupVersionResource][]*trackedTarget{}
+	var parents []*trackedTarget
+	var podLabels []map[string]string
+	for _, t := range targets {
+		byResource[t.Resource] = append(byResource[t.Resource], t)
+		if labels, hasPods := tr.labelsOfPods(t.Object); hasPods {
+			parents, podLabels = append(parents, t), append(podLabels, labels)
+		}
+	}
+	for i, selector := range watch.Selectors(podLabels, tr.Selector) {
+		parents[i].podSelector = selector
+	}
+	for resource, group := range byResource {
+		labels := make([]map[string]string, len(group))
+		for i, t := range group {
+			labels[i] = t.Object.GetLabels()
+		}
+		selectors, sharing := watch.Selectors(labels, tr.Selector), map[string]int{}
+		for _, selector := range selectors {
+			sharing[selector]++
+		}
+		for i, t := range group {
+			t.ownQuery = watch.Query{Resource: resource, Namespace: t.Object.GetNamespace(), Labels: selectors[i]}
+			if sharing[selectors[i]] == 1 {
+				t.ownQuery.Labels, t.ownQuery.Fields = "", "metadata.name="+t.Object.GetName()
+			}
+		}
+	}
+}
+
+// labelsOfPods returns labels that every pod relevant to object's verdict carries.
+func (tr *tracker) labelsOfPods(object *unstructured.Unstructured) (labels map[string]string, hasPods bool) {
+	kind := kube.KindOf(object)
+	if kind == kube.Service || kind == kube.ReplicationController {
+		labels, _, _ = unstructured.NestedStringMap(object.Object, "spec", "selector")
+		return labels, len(labels) > 0
+	}
+	if kube.TemplatePaths(kind) == nil {
+		return nil, false
+	}
+	template, _ := kube.PodLabels(object)
+	labels, _, _ = unstructured.NestedStringMap(object.Object, "spec", "selector", "matchLabels")
+	if len(labels) == 0 {
+		return template, true
+	}
+	// A bare ReplicaSet keeps its pods when its template changes, so they may lack the template's labels.
+	if kind != kube.ReplicaSet && tr.Selector.Matches(template) {
+		maps.Copy(labels, tr.Selector)
+	}
+	return labels, true
+}

@@ -1,0 +1,85 @@
+package rollout
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/kdeploy/kdeploy/internal/result"
+	"github.com/kdeploy/kdeploy/internal/rollout/verdict"
+)
+
+// tracker holds the state of one call of Await or Check. Only the calling goroutine touches it: watches and
+// timers send it functions to run, through inbox.
+type tracker struct {
+	Watcher
+	targets       []*trackedTarget
+	workloadIndex workloadIndex
+	caches        map[cacheID]*watchCache
+	// startCache starts filling a cache. While it is nil, rules see the target's own object and no cache.
+	startCache func(*watchCache)
+
+	inbox        chan func()
+	done         chan struct{}
+	dirty        map[*trackedTarget]bool // to be judged again
+	waiting      int                     // how many targets are waiting
+	anyFailed    bool
+	lastStreamed *trackedTarget // the StreamLogs target that ended the wait; its result is reported after its logs
+
+	diagnoser *diagnoser
+}
+
+func newTracker(ctx context.Context, w Watcher, targets []Target) *tracker {
+	tr := &tracker{
+		Watcher:       w,
+		workloadIndex: workloadIndex{targets: targets},
+		caches:        map[cacheID]*watchCache{},
+		inbox:         make(chan func(), 256),
+		done:          make(chan struct{}),
+		dirty:         map[*trackedTarget]bool{},
+		diagnoser:     newDiagnoser(ctx, w),
+	}
+	now := time.Now()
+	var unsettled []*trackedTarget
+	for i, target := range targets {
+		t := &trackedTarget{Target: target, order: i, current: target.Object}
+		tr.targets = append(tr.targets, t)
+		t.verdict = verdict.Judge(t.subject(), view{tr, t})
+		t.health = healthOf(t.verdict)
+		if !t.verdict.IsStable() || t.StreamLogs {
+			t.startTimer(now)
+			unsettled = append(unsettled, t)
+			tr.dirty[t] = true
+		}
+	}
+	tr.waiting = len(unsettled)
+	tr.assignQueries(unsettled)
+	return tr
+}
+
+// post runs fn on the tracker's goroutine, or drops it if the tracker has finished.
+func (tr *tracker) post(fn func()) {
+	select {
+	case tr.inbox <- fn:
+	case <-tr.done:
+	}
+}
+
+func (tr *tracker) takeDirty() []*trackedTarget {
+	dirty := slices.SortedFunc(maps.Keys(tr.dirty), func(a, b *trackedTarget) int { return a.order - b.order })
+	tr.dirty = map[*trackedTarget]bool{}
+	return dirty
+}
+
+func (tr *tracker) results() []result.Health {
+	tr.diagnoser.wait()
+	all := make([]result.Health, len(tr.targets))
+	for i, t := range tr.targets {
+		all[i] = t.health
+		if t.health.Status != result.Ready {
+			all[i] = t.diagnosis.addedTo(t.health)
+		}
+	}
+	return all
+}
