@@ -16,7 +16,7 @@ import (
 	"github.com/kdeploy/kdeploy/test/support/harness"
 )
 
-// expectAll fails for each released name that is missing now. A known name shows that the released ones were found at all.
+// expectAll fails for each released name that is missing now. The known names show that the released ones were found at all.
 func expectAll(t *testing.T, what string, released, now []string, known ...string) {
 	t.Helper()
 	for _, name := range known {
@@ -80,6 +80,9 @@ func TestReleasedCommandsAndFlagsRemain(t *testing.T) {
 				}
 			}
 		}
+		if slices.Contains(lines, "list --template-dir") {
+			t.Fatal("a flag that the command lacks passes for one that it has")
+		}
 		return lines
 	}
 	expectAll(t, "command line", commandLines(released.Binary), commandLines(h.Binary()), "gc", "deploy -f", "deploy --ttl", "run --skip-wait")
@@ -92,10 +95,10 @@ func TestReleasedTemplateFunctionsRemain(t *testing.T) {
 		h.WriteText(fmt.Sprintf("app/%d.yaml.tmpl", i), "{{ if false }}{{ "+name+" }}{{ end }}")
 	}
 	defined := func(binary string) []string {
-		errors := h.StartProgram(binary, "validate", "-f", "app", "-o", "json").Wait().Fails().Result().Errors
+		problems := h.StartProgram(binary, "validate", "-f", "app", "-o", "json").Wait().Fails().Result().Errors
 		var names []string
 		for i, name := range candidates {
-			if !strings.Contains(errors.Error(), fmt.Sprintf("app/%d.yaml.tmpl", i)) {
+			if !strings.Contains(problems.Error(), fmt.Sprintf("app/%d.yaml.tmpl", i)) {
 				names = append(names, name)
 			}
 		}
@@ -133,8 +136,8 @@ func TestReleasedJSONFieldsRemain(t *testing.T) {
 		t.Fatal(err)
 	}
 	fields := func(file string) []string {
-		cmd := exec.CommandContext(t.Context(), "go", "run", "-overlay", overlay, file)
-		cmd.Dir = filepath.Dir(file)
+		cmd := exec.CommandContext(t.Context(), "go", "run", "-trimpath", "-overlay", overlay, file)
+		cmd.Dir, cmd.Env = filepath.Dir(file), append(os.Environ(), "CGO_ENABLED=0") // as make builds, to share its cache
 		output, err := cmd.CombinedOutput()
 		if err != nil {
 			t.Fatalf("%s: %v\n%s", cmd, err, output)

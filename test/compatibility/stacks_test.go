@@ -77,7 +77,7 @@ func takeOver(t *testing.T, h *harness.H, first, second string, flags []string) 
 		t.Errorf("the redeploy wrote %v", writes)
 	}
 	before.Unchanged()
-	if now := h.Names("Pod", ""); !slices.Equal(now, pods) {
+	if now := h.Names("Pod", ""); len(pods) == 0 || !slices.Equal(now, pods) {
 		t.Errorf("the pods were %v, and are %v", pods, now)
 	}
 
