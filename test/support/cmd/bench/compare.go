@@ -4,9 +4,11 @@ import (
 	"context"
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
+	"github.com/kdeploy/kdeploy/test/support/release"
 	"github.com/kdeploy/kdeploy/test/support/testcluster"
 )
 
@@ -38,6 +40,12 @@ func peers(ctx context.Context) ([]tool, error) {
 // compare prints one table: each tool in each scenario, the tools taking turns within each run.
 func (l *lab) compare(ctx context.Context, s settings, size int) error {
 	tools := []tool{kdeployTool(s.kdeploy)}
+	if s.release != "" {
+		released := kdeployTool(s.release)
+		released.name += " " + release.Commit
+		tools = append(tools, released)
+	}
+	firstPeer := len(tools)
 	if s.peers {
 		others, err := peers(ctx)
 		if err != nil {
@@ -52,11 +60,11 @@ func (l *lab) compare(ctx context.Context, s settings, size int) error {
 	}
 	samples := make([][len(scenarios)][]sample, len(tools))
 	for run := range s.runs {
-		for i, t := range tools {
-			if i > 0 && run > 0 && size >= slowSize {
+		for _, i := range turns(len(tools), firstPeer, run) {
+			if i >= firstPeer && run > 0 && size >= slowSize {
 				continue
 			}
-			life, err := l.lifeOfStack(ctx, t, size, len(scenarios))
+			life, err := l.lifeOfStack(ctx, tools[i], size, len(scenarios))
 			if err != nil {
 				return err
 			}
@@ -65,8 +73,21 @@ func (l *lab) compare(ctx context.Context, s settings, size int) error {
 			}
 		}
 	}
-	l.printTable(size, tools, samples)
+	l.printTable(size, tools, firstPeer, samples)
 	return nil
+}
+
+// turns orders the tools for one run. The kdeploy binaries, which come before firstPeer, swap
+// places in every other run, so that neither always finds the cluster as the other left it.
+func turns(tools, firstPeer, run int) []int {
+	order := make([]int, tools)
+	for i := range order {
+		order[i] = i
+	}
+	if run%2 == 1 {
+		slices.Reverse(order[:firstPeer])
+	}
+	return order
 }
 
 // lifeOfStack goes through the first few scenarios in a new namespace.
@@ -79,7 +100,7 @@ func (l *lab) lifeOfStack(ctx context.Context, t tool, size, steps int) ([]sampl
 	return life, err
 }
 
-func (l *lab) printTable(size int, tools []tool, samples [][len(scenarios)][]sample) {
+func (l *lab) printTable(size int, tools []tool, firstPeer int, samples [][len(scenarios)][]sample) {
 	link := "direct"
 	if l.roundTrip > 0 {
 		link = l.roundTrip.String() + " round trip"
@@ -90,13 +111,13 @@ func (l *lab) printTable(size int, tools []tool, samples [][len(scenarios)][]sam
 		fmt.Printf("| `%s` |", t.name)
 		for scenario := range scenarios {
 			m := median(samples[i][scenario])
-			if fmt.Printf(" %s |", m); i == 1 || i > 1 && m.took < fastestPeer[scenario] {
+			if fmt.Printf(" %s |", m); i == firstPeer || i > firstPeer && m.took < fastestPeer[scenario] {
 				fastestPeer[scenario] = m.took
 			}
 		}
 		fmt.Println()
 	}
-	if len(tools) > 1 {
+	if len(tools) > firstPeer {
 		fmt.Print("| times as fast as the fastest peer |")
 		for scenario := range scenarios {
 			fmt.Printf(" **%.1f** |", float64(fastestPeer[scenario])/float64(median(samples[0][scenario]).took))

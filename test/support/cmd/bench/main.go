@@ -17,11 +17,13 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/kdeploy/kdeploy/test/support/release"
 	"github.com/kdeploy/kdeploy/test/support/testcluster"
 )
 
 type settings struct {
 	kdeploy    string
+	release    string // the last release's binary, or "" to leave it out
 	sizes      []int
 	roundTrips []time.Duration
 	runs       int
@@ -45,6 +47,7 @@ func run(ctx context.Context) (err error) {
 	sizes := flag.String("sizes", "20,200,2000", "objects in the stack, each a multiple of 4; empty for none")
 	roundTrips := flag.String("round-trips", "0s,30ms", "delays that the relay adds; 0s is direct")
 	flag.IntVar(&s.runs, "runs", 5, "runs of each measurement")
+	withRelease := flag.Bool("release", false, "measure the last release too")
 	flag.BoolVar(&s.peers, "peers", true, "measure kubectl and Helm too")
 	flag.BoolVar(&s.extras, "extras", true, "measure start-up, the verdict's delay and a crowded namespace")
 	flag.Parse()
@@ -56,6 +59,13 @@ func run(ctx context.Context) (err error) {
 	}
 	if s.roundTrips, err = parseList(*roundTrips, time.ParseDuration); err != nil {
 		return err
+	}
+	if *withRelease {
+		last, err := release.Last(ctx)
+		if err != nil {
+			return err
+		}
+		s.release = last.Binary
 	}
 	if err := printVersions(ctx, s); err != nil {
 		return err
