@@ -19,13 +19,16 @@ GO_TEST = KDEPLOY_TEST_BINARY='$(CURDIR)/bin/race/kdeploy' GORACE='atexit_sleep_
 # These packages start a cluster of their own, or need the simulated node.
 E2E_PACKAGES ?= $(shell go list ./test/... | grep -Ev '/test/(controlplane|support)(/|$$)')
 
+# These packages need no cluster.
+CHECK_PACKAGES = ./cmd/... ./internal/... ./test/docs ./test/support/release ./test/support/simnode/script
+
 FUZZTIME ?= 30s
 
 LINT_VERSION = v2.12.2
 LINT_CACHE = $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/kdeploy-test/golangci-lint-$(LINT_VERSION)
 LINT := $(or $(shell golangci-lint version 2>/dev/null | grep -qv 'version v\{0,1\}1\.' && command -v golangci-lint),$(LINT_CACHE)/golangci-lint)
 
-.PHONY: build install dist demo test e2e soak fuzz bench docs lint race-binary e2e-cluster
+.PHONY: build install dist demo check test e2e soak fuzz bench docs lint race-binary e2e-cluster
 
 build:
 	$(call STATIC,build) $(RELEASE) -o bin/ ./cmd/kdeploy
@@ -62,6 +65,11 @@ demo: build
 	$(call STATIC,build) -o bin/ ./test/support/cmd/demo
 	bin/demo -kdeploy bin/kdeploy
 
+# The installer and the process group need no cluster either, but share a package with a test that does.
+check:
+	$(call STATIC,test) $(TESTFLAGS) $(CHECK_PACKAGES)
+	$(call STATIC,test) $(TESTFLAGS) -skip '^TestCluster' ./test/support/testcluster
+
 test: race-binary
 	go build -race -o bin/race/ ./test/support/cmd/with-cluster
 	$(call GO_TEST,bin/race/with-cluster) $(PACKAGES)
@@ -89,7 +97,7 @@ docs:
 	$(call STATIC,test) ./internal/cli -run TestCommandReference -update
 
 lint: $(LINT)
-	'$(LINT)' run $(LINTFLAGS)
+	CGO_ENABLED=0 GOFLAGS="$$(go env GOFLAGS) -trimpath" '$(LINT)' run $(LINTFLAGS)
 
 race-binary:
 	go build -race -o bin/race/ ./cmd/kdeploy

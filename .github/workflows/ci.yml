@@ -24,4 +24,4 @@ jobs:
         with:
           path: ~/.cache/kdeploy-test
           key: tools-${{ runner.os }}-${{ hashFiles('Makefile', 'test/support/testcluster/*.go') }}
-      - run: make lint test
+      - run: .ci/run

@@ -1,4 +1,4 @@
-// Package docs checks the manual's links. It needs no cluster.
+// Package docs checks the manual's links, and the tests that it cites. It needs no cluster.
 package docs
 
 import (
@@ -95,7 +95,7 @@ func deadLinks(t *testing.T, files fs.FS, root string) (dead []string) {
 
 func TestEveryRelativeLinkResolves(t *testing.T) {
 	for _, root := range []string{"README.md", "docs", "examples"} {
-		for _, dead := range deadLinks(t, os.DirFS("../.."), root) {
+		for _, dead := range deadLinks(t, os.DirFS(repository), root) {
 			t.Errorf("%s leads nowhere", dead)
 		}
 	}

@@ -1,4 +1,4 @@
-package faults_test
+package docs
 
 import (
 	"os"
@@ -8,13 +8,13 @@ import (
 	"testing"
 )
 
-const root = "../.."
+const repository = "../.."
 
 // citation matches a package, as in `test/deploy`:, or the name of a test in the package named last.
 var citation = regexp.MustCompile("`((?:test|internal)/[a-z/]+)`:|`(Test\\w+)`")
 
 func TestGuaranteesNameTestsThatExist(t *testing.T) {
-	page, err := os.ReadFile(filepath.Join(root, "docs", "guarantees.md"))
+	page, err := os.ReadFile(filepath.Join(repository, "docs", "guarantees.md"))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -36,7 +36,7 @@ func TestGuaranteesNameTestsThatExist(t *testing.T) {
 
 func testSource(t *testing.T, dir string) string {
 	t.Helper()
-	files, err := filepath.Glob(filepath.Join(root, dir, "*_test.go"))
+	files, err := filepath.Glob(filepath.Join(repository, dir, "*_test.go"))
 	if err != nil {
 		t.Fatal(err)
 	}
