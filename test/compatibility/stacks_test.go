@@ -13,24 +13,11 @@ const selector = "branch=a"
 
 // writeStack writes one object of each common kind, and returns those that a destroy removes.
 func writeStack(h *harness.H) (owned []string) {
-	manifests := []*harness.Manifest{
-		harness.ConfigMap("common", "key=value").Annotations("kdeploy/lifecycle=shared"),
-		harness.ConfigMap("settings", "MODE=fast"),
-		harness.ServiceAccount("app"),
-		harness.Deployment("web").ConfigEnv("settings").SecretEnv("TOKEN", "api", "token"),
-		harness.Service("web"),
-		harness.StatefulSet("db"),
-		harness.CronJob("nightly"),
-		harness.Job("seed").Does("exit 0"),
-		harness.PodTemplate("console"),
-	}
-	for _, manifest := range manifests {
-		manifest.Labels(selector)
-	}
-	h.Write("app/stack.yaml", manifests...)
+	common := harness.ConfigMap("common", "key=value").Annotations("kdeploy/lifecycle=shared")
+	h.Write("app/stack.yaml", harness.Labelled(selector, append(harness.Fixture("web-app.yaml"), common)...)...)
 	return []string{
-		"ConfigMap/settings", "Secret/api", "ServiceAccount/app", "Deployment/web", "Service/web",
-		"StatefulSet/db", "CronJob/nightly", "Job/seed", "PodTemplate/console",
+		"ConfigMap/settings", "Secret/api", "ServiceAccount/app", "Deployment/web", "Service/web", "StatefulSet/db", "Service/db",
+		"DaemonSet/agent", "CronJob/nightly", "Job/seed", "PodTemplate/console",
 	}
 }
 

@@ -118,12 +118,8 @@ func TestWorkloadThatIsNeverUpdatedKeepsItsConfiguration(t *testing.T) {
 }
 
 func withClaims(name, whenDeleted string) *harness.Manifest {
-	return harness.StatefulSet(name).Replicas(0).Merge(`
-spec:
-  persistentVolumeClaimRetentionPolicy: {whenDeleted: ` + whenDeleted + `}
-  volumeClaimTemplates:
-  - metadata: {name: data}
-    spec: {storageClassName: "", accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}`)
+	return harness.Fixture("statefulset-with-pvc.yaml.tmpl", "name="+name, "class=")[0].Replicas(0).
+		Merge("spec: {persistentVolumeClaimRetentionPolicy: {whenDeleted: " + whenDeleted + "}}")
 }
 
 func TestDataGoesOnlyOnRequest(t *testing.T) {

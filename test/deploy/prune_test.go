@@ -26,15 +26,8 @@ func budget(name string) *harness.Manifest {
 }
 
 func manyKinds() objects {
-	return objects{
-		harness.ConfigMap("web", "key=value"), harness.Secret("web", "key=value"), harness.ServiceAccount("web"), role("web"), binding("web", "web"),
-		idle("web"), harness.Service("web"), withClaims("db", "Retain"), harness.CronJob("nightly"), harness.PodTemplate("console"),
-		harness.Job("once"), harness.DaemonSet("agent").Merge("spec: {template: {spec: {nodeSelector: {no-such: node}}}}"), budget("web"),
-		harness.Object("autoscaling/v2", "HorizontalPodAutoscaler", "web").Merge(scalesWeb),
-		harness.Object("networking.k8s.io/v1", "Ingress", "web").Merge("spec: {defaultBackend: {service: {name: web, port: {number: 80}}}}"),
-		harness.Object("networking.k8s.io/v1", "NetworkPolicy", "web").Merge("spec: {podSelector: {matchLabels: {app: web}}}"),
-		harness.Object("v1", "LimitRange", "web").Merge("spec: {limits: [{type: PersistentVolumeClaim, max: {storage: 5Gi}}]}"),
-	}
+	return append(harness.Fixture("kinds-without-pods.yaml"), idle("web"), harness.Service("web"), withClaims("db", "Retain"),
+		harness.Job("once"), harness.DaemonSet("agent").Merge("spec: {template: {spec: {nodeSelector: {no-such: node}}}}"))
 }
 
 func TestEveryKindIsAppliedLeftAloneAndPruned(t *testing.T) {

@@ -24,8 +24,7 @@ import (
 
 var typicalKinds = []string{"ConfigMap", "Secret", "Service", "Deployment", "Pod"}
 
-// typical is a stack, beside another, of which each revision creates a ConfigMap and prunes the last,
-// updates a Secret, runs a task and a task with a generated name, and rolls a Deployment.
+// typical is the fixture typical-deploy.yaml.tmpl, deployed beside another stack.
 type typical struct {
 	h        *harness.H // its programs go through the proxy
 	proxy    *proxy.Proxy
@@ -48,14 +47,8 @@ func (s *typical) settings() string { return fmt.Sprint("settings-", s.revision)
 
 func (s *typical) advance(t *testing.T) {
 	s.revision++
-	revision := fmt.Sprint("REVISION=", s.revision)
-	s.h.For(t).Write("app/all.yaml",
-		harness.ConfigMap(s.settings(), "v=1").Labels(ours),
-		harness.Secret("token", revision).Labels(ours),
-		harness.Task("migrate").Labels(ours).Env(revision).Does("log migrated; exit 0"),
-		harness.Task("seed-").Labels(ours).Env(revision),
-		harness.Deployment("web").Labels(ours).ConfigEnv(s.settings()),
-		harness.Service("web").Labels(ours))
+	manifests := harness.Fixture("typical-deploy.yaml.tmpl", fmt.Sprint("revision=", s.revision))
+	s.h.For(t).Write("app/all.yaml", harness.Labelled(ours, manifests...)...)
 }
 
 // deploy runs once through hook, and checks all that must hold whatever the hook does.

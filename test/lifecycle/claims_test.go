@@ -12,11 +12,7 @@ import (
 
 // database is a StatefulSet whose first pod gets the claim data-NAME-0.
 func database(name, class string) *harness.Manifest {
-	return harness.StatefulSet(name).Merge(`
-spec:
-  volumeClaimTemplates:
-  - metadata: {name: data}
-    spec: {storageClassName: "` + class + `", accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}`)
+	return harness.Fixture("statefulset-with-pvc.yaml.tmpl", "name="+name, "class="+class)[0]
 }
 
 const dbClaim = "PersistentVolumeClaim/data-db-0"

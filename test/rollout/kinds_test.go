@@ -14,14 +14,8 @@ const onDelete = "spec: {updateStrategy: {type: OnDelete}}"
 
 func TestKindsWithoutPodsAreJudged(t *testing.T) {
 	h := harness.New(t)
-	write(h, harness.CronJob("nightly"), harness.PodTemplate("console"), harness.ServiceAccount("app"), harness.Secret("api"),
-		harness.Object("v1", "ResourceQuota", "limits").Merge("spec: {hard: {pods: '5'}}"),
-		harness.Object("policy/v1", "PodDisruptionBudget", "web").Merge("spec: {maxUnavailable: 1, selector: {matchLabels: {app: web}}}"),
-		harness.Object("networking.k8s.io/v1", "NetworkPolicy", "web").Merge("spec: {podSelector: {}}"),
-		harness.Object("networking.k8s.io/v1", "Ingress", "web").Merge("spec: {defaultBackend: {service: {name: web, port: {number: 80}}}}"),
-		harness.Object("rbac.authorization.k8s.io/v1", "Role", "reader"), harness.Deployment("web").Replicas(0),
-		harness.Object("autoscaling/v2", "HorizontalPodAutoscaler", "web").
-			Merge("spec: {maxReplicas: 2, scaleTargetRef: {apiVersion: apps/v1, kind: Deployment, name: web}}"))
+	write(h, append(harness.Fixture("kinds-without-pods.yaml"),
+		harness.Deployment("web").Replicas(0), harness.Object("v1", "ResourceQuota", "limits").Merge("spec: {hard: {pods: '5'}}"))...)
 	out := deploy(h).Succeeds()
 	for _, resource := range out.Result().Resources {
 		expect(t, out, resource.String(), result.Ready)

@@ -23,9 +23,8 @@ func expectNoWatch(t *testing.T, requests *proxy.Proxy) {
 
 func TestUnchangedHealthyStackNeedsNoWatch(t *testing.T) {
 	h := harness.New(t)
-	write(h, harness.Deployment("web"), harness.Service("web"), harness.DaemonSet("agent"), harness.Job("once"), harness.CronJob("nightly"),
-		harness.StatefulSet("db").Annotations("kdeploy/predeployed=true"), harness.Service("db"),
-		harness.ConfigMap("settings"), harness.Claim("data", h.StorageClass(storagev1.VolumeBindingImmediate, 1)))
+	write(h, append(harness.Fixture("web-app.yaml"),
+		harness.Secret("api", "token=some-value"), harness.Claim("data", h.StorageClass(storagev1.VolumeBindingImmediate, 1)))...)
 	deploy(h).Succeeds()
 
 	watched, requests := h.WithProxy(nil)

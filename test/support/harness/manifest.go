@@ -54,6 +54,14 @@ func (m *Manifest) Labels(pairs ...string) *Manifest {
 	return m
 }
 
+// Labelled adds a selector's labels to each manifest, and returns them.
+func Labelled(selector string, manifests ...*Manifest) []*Manifest {
+	for _, manifest := range manifests {
+		manifest.Labels(selector)
+	}
+	return manifests
+}
+
 // Annotations adds "key=value" annotations to the object itself.
 func (m *Manifest) Annotations(pairs ...string) *Manifest {
 	m.object.SetAnnotations(addPairs(m.object.GetAnnotations(), pairs))
