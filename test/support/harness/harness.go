@@ -41,7 +41,12 @@ type H struct {
 func New(t *testing.T) *H {
 	t.Helper()
 	t.Parallel()
-	return onSharedCluster(t, t.TempDir())
+	if suite.cluster == nil {
+		t.Fatal("this package needs: func TestMain(m *testing.M) { harness.Main(m) }")
+	}
+	connection, err := suite.cluster()
+	check(t, err)
+	return newH(t, connection).InNewNamespace()
 }
 
 // NewPrivate is New on a cluster and simulated node of the test's own, which it may disrupt.
@@ -53,23 +58,13 @@ func NewPrivate(t *testing.T) (*H, *testcluster.Cluster) {
 	t.Cleanup(func() { check(t, stop()) })
 	connection, err := connect(cluster.Kubeconfig, testcluster.Context)
 	check(t, err)
-	h := newH(t, connection, t.TempDir())
+	h := newH(t, connection)
 	h.Namespace = h.createNamespace()
 	return h.WithKubeconfig(h.ownKubeconfig()), cluster
 }
 
-func onSharedCluster(t testing.TB, dir string) *H {
-	t.Helper()
-	if suite.cluster == nil {
-		t.Fatal("this package needs: func TestMain(m *testing.M) { harness.Main(m) }")
-	}
-	connection, err := suite.cluster()
-	check(t, err)
-	return newH(t, connection, dir).InNewNamespace()
-}
-
-func newH(t testing.TB, connection *connection, dir string) *H {
-	return &H{connection: connection, Context: connection.kubeconfig.CurrentContext, Dir: dir, Home: t.TempDir(), t: t}
+func newH(t testing.TB, connection *connection) *H {
+	return &H{connection: connection, Context: connection.kubeconfig.CurrentContext, Dir: t.TempDir(), Home: t.TempDir(), t: t}
 }
 
 // InNewNamespace is a copy of h, as an administrator, in a further namespace.

@@ -15,8 +15,6 @@ import (
 
 func TestMain(m *testing.M) { Main(m) }
 
-func TestScripts(t *testing.T) { Scripts(t, "testdata") }
-
 // failureRecorder takes the failure that a helper is expected to report.
 type failureRecorder struct {
 	testing.TB

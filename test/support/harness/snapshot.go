@@ -1,7 +1,6 @@
 package harness
 
 import (
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -88,15 +87,9 @@ func (s *Snapshot) Changes() (changes []string) {
 // Changed expects exactly these Changes, in any order.
 func (s *Snapshot) Changed(want ...string) {
 	s.h.t.Helper()
-	check(s.h.t, s.compare(want))
-}
-
-func (s *Snapshot) compare(want []string) error {
-	s.h.t.Helper()
 	if got := s.Changes(); !slices.Equal(slices.Sorted(slices.Values(got)), slices.Sorted(slices.Values(want))) {
-		return fmt.Errorf("the namespace's changes are %q, want %q", got, want)
+		s.h.t.Fatalf("the namespace's changes are %q, want %q", got, want)
 	}
-	return nil
 }
 
 // Unchanged expects no Changes.
