@@ -56,13 +56,11 @@ func takeOver(t *testing.T, h *harness.H, first, second string, flags []string) 
 	run(h, second, "status", "-l", selector, "--wait")
 
 	before, pods := h.Snapshot(""), h.Names("Pod", "")
-	watched, requests := h.WithProxy(func(proxy.Request) proxy.Action { return nil })
+	watched, requests := h.WithProxy(nil)
 	if run(watched, second, "deploy", deploy...).Did(result.Unchanged, all...).Result().Expires.IsZero() {
 		t.Error("the stack's TTL was forgotten")
 	}
-	if writes := requests.Requests(func(r proxy.Request) bool { return r.IsWrite() && r.Resource != "leases" }); len(writes) > 0 {
-		t.Errorf("the redeploy wrote %v", writes)
-	}
+	requests.ExpectNone(t, "writes by the redeploy", proxy.Request.IsStackWrite)
 	before.Unchanged()
 	if now := h.Names("Pod", ""); len(pods) == 0 || !slices.Equal(now, pods) {
 		t.Errorf("the pods were %v, and are %v", pods, now)

@@ -19,9 +19,9 @@ func TestUnchangedRedeployCostsTheSameForAnySize(t *testing.T) {
 		watched, p := h.WithProxy(nil)
 		deploy(watched, stack).Succeeds()
 		expectWrites(t, p)
-		expectNone(t, p, "dry runs", proxy.Request.IsDryRun)
-		expectNone(t, p, "OpenAPI downloads", func(r proxy.Request) bool { return strings.HasPrefix(r.Path, "/openapi") })
-		expectNone(t, p, "unfiltered lists of ConfigMaps", func(r proxy.Request) bool {
+		p.ExpectNone(t, "dry runs", proxy.Request.IsDryRun)
+		p.ExpectNone(t, "OpenAPI downloads", func(r proxy.Request) bool { return strings.HasPrefix(r.Path, "/openapi") })
+		p.ExpectNone(t, "unfiltered lists of ConfigMaps", func(r proxy.Request) bool {
 			return r.Resource == "configmaps" && r.Query.Get("labelSelector") != ours
 		})
 		// Other tests' kinds come and go, and the lock is renewed by the clock.
@@ -39,7 +39,7 @@ func TestHandEditIsPutBack(t *testing.T) {
 	stack := objects{anchor(), harness.ConfigMap("settings", "a=1", "b=2"), idle("web")}
 	deploy(h, stack).Succeeds()
 	h.Patch("ConfigMap/settings", "data: {a: edited, b: null, foreign: x}")
-	h.Kubectl("set", "image", "deployment/web", "main="+otherImage).Succeeds()
+	h.Kubectl("set", "image", "deployment/web", "main="+harness.OtherImage).Succeeds()
 	deploy(h, stack).Succeeds().Did(result.Configured, "ConfigMap/settings", "Deployment/web")
 	h.Expect("ConfigMap/settings", ".data", `{"a":"1","b":"2","foreign":"x"}`)
 	h.Expect("Deployment/web", containerPath+".image", "busybox")

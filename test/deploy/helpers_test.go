@@ -3,7 +3,6 @@ package deploy_test
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
@@ -31,17 +30,12 @@ const (
 	markPath        = ".metadata.annotations.kdeploy/stack"
 	lastAppliedPath = `.metadata.annotations.kubectl\.kubernetes\.io/last-applied-configuration`
 	containerPath   = ".spec.template.spec.containers[0]"
-
-	otherImage = "docker.io/library/busybox"
 )
 
 type objects []*harness.Manifest
 
 func (o objects) labelled(selector string) objects {
-	for _, manifest := range o {
-		manifest.Labels(selector)
-	}
-	return o
+	return harness.Labelled(selector, o...)
 }
 
 // deploy deploys the objects as our stack.
@@ -122,21 +116,10 @@ func ownedBy(h *harness.H, ref string, controller bool) string {
 		owner.GetAPIVersion(), owner.GetKind(), owner.GetName(), owner.GetUID(), controller)
 }
 
-func writesToStack(r proxy.Request) bool { return r.IsWrite() && r.Resource != "leases" }
-
-// nameOf also knows the name of an object that is being created.
-func nameOf(r proxy.Request) string {
-	var object metav1.PartialObjectMetadata
-	if r.Name == "" && json.Unmarshal(r.Body, &object) == nil {
-		return object.Name
-	}
-	return r.Name
-}
-
 // writes lists the writes to the stack's objects in order, as "POST configmaps/name".
 func writes(p *proxy.Proxy) (all []string) {
-	for _, r := range p.Requests(writesToStack) {
-		all = append(all, fmt.Sprintf("%s %s/%s", r.Method, r.Resource, nameOf(r)))
+	for _, r := range p.Requests(proxy.Request.IsStackWrite) {
+		all = append(all, fmt.Sprintf("%s %s/%s", r.Method, r.Resource, r.ObjectName()))
 	}
 	return all
 }
@@ -148,19 +131,12 @@ func expectWrites(t *testing.T, p *proxy.Proxy, want ...string) {
 	}
 }
 
-func expectNone(t *testing.T, p *proxy.Proxy, what string, match func(proxy.Request) bool) {
-	t.Helper()
-	if found := p.Requests(match); len(found) > 0 {
-		t.Errorf("there should be no %s, but there are %v", what, found)
-	}
-}
-
 // withRival lets a rival act just before kdeploy's first real write with this method to this name.
 func withRival(t *testing.T, h *harness.H, method, name string, act func(context.Context) error) *harness.H {
 	t.Helper()
 	var once sync.Once
 	raced, _ := h.WithProxy(func(r proxy.Request) proxy.Action {
-		if writesToStack(r) && r.Method == method && nameOf(r) == name {
+		if r.IsStackWrite() && r.Method == method && r.ObjectName() == name {
 			once.Do(func() {
 				if err := act(t.Context()); err != nil {
 					t.Errorf("the rival failed: %v", err)

@@ -114,12 +114,12 @@ func TestAnotherDeploysTaskIsNotTakenForOurs(t *testing.T) {
 	raced := withRival(t, h, "POST", "migrate", func(ctx context.Context) error {
 		_, err := h.Client.CoreV1().Pods(h.Namespace).Create(ctx, &corev1.Pod{
 			ObjectMeta: metav1.ObjectMeta{Name: "migrate", Labels: map[string]string{"branch": "a"}, Annotations: map[string]string{"kdeploy/stack": ours}},
-			Spec:       corev1.PodSpec{Containers: []corev1.Container{{Name: "main", Image: otherImage, ImagePullPolicy: corev1.PullNever}}},
+			Spec:       corev1.PodSpec{Containers: []corev1.Container{{Name: "main", Image: harness.OtherImage, ImagePullPolicy: corev1.PullNever}}},
 		}, metav1.CreateOptions{})
 		return err
 	})
 	failed(t, deploy(raced, objects{harness.Task("migrate")}), "another deploy")
-	h.Expect("Pod/migrate", ".spec.containers[0].image", otherImage)
+	h.Expect("Pod/migrate", ".spec.containers[0].image", harness.OtherImage)
 }
 
 func TestAnEmptyPipePrunesNothing(t *testing.T) {

@@ -52,14 +52,14 @@ func TestImmutableFieldsAreRefusedByName(t *testing.T) {
 	suspended := func() *harness.Manifest { return harness.Job("later").Merge("spec: {suspend: true}") }
 	deploy(h, objects{idle("web"), suspended(), withClaims("db", "Retain"), sealed("correct-horse"), role("one"), binding("who", "one")}).Succeeds()
 	changed := objects{
-		idle("web").PodLabels("tier=front").Merge("spec: {selector: {matchLabels: {tier: front}}}"), suspended().Image(otherImage),
+		idle("web").PodLabels("tier=front").Merge("spec: {selector: {matchLabels: {tier: front}}}"), suspended().Image(harness.OtherImage),
 		withClaims("db", "Retain").Env("A=1").Merge("spec: {serviceName: renamed}"), sealed("battery-staple"), role("two"), binding("who", "two"),
 	}
 	before := h.Snapshot("")
 	out := deploy(h, changed).Lacks("correct-horse", "battery-staple")
 	text := h.YAML(changed...)
 	refused(t, out, "Deployment/web: spec.selector", "Secret/sealed: data", "RoleBinding/who: roleRef", "replace-force",
-		at(t, text, otherImage)+" Job/later: spec.template.spec.containers[0].image", at(t, text, "serviceName")+" StatefulSet/db: spec.serviceName")
+		at(t, text, harness.OtherImage)+" Job/later: spec.template.spec.containers[0].image", at(t, text, "serviceName")+" StatefulSet/db: spec.serviceName")
 	before.Unchanged()
 
 	for _, manifest := range changed {
@@ -75,7 +75,7 @@ func TestDryRunsAllComeBeforeTheFirstWrite(t *testing.T) {
 	watched, p := h.WithProxy(nil)
 	deploy(watched, objects{anchor(), idle("web"), lonely("web")}).Succeeds()
 	dryRuns := p.Requests(proxy.Request.IsDryRun)
-	if len(dryRuns) != 3 || dryRuns[2].Number > p.Requests(writesToStack)[0].Number {
+	if len(dryRuns) != 3 || dryRuns[2].Number > p.Requests(proxy.Request.IsStackWrite)[0].Number {
 		t.Errorf("the requests are %v", p.Requests())
 	}
 }
@@ -87,7 +87,7 @@ func TestWithoutPreflightAFailedWaveStopsTheDeploy(t *testing.T) {
 	out := deploy(watched, objects{anchor(), harness.ConfigMap("bad").Merge("dta: {a: b}"), idle("web")}, "--no-preflight")
 	failed(t, out, `unknown field "dta"`)
 	out.Did(result.Skipped, "ConfigMap/bad", "Deployment/web")
-	expectNone(t, p, "dry runs", proxy.Request.IsDryRun)
+	p.ExpectNone(t, "dry runs", proxy.Request.IsDryRun)
 	h.Absent("Deployment/web")
 	h.Present("ConfigMap/old")
 }

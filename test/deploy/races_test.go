@@ -137,7 +137,7 @@ func TestCreationWhoseAnswerIsLostIsReportedAsOne(t *testing.T) {
 	h := harness.New(t)
 	var lost atomic.Bool
 	faulty, _ := h.WithProxy(func(r proxy.Request) proxy.Action {
-		if writesToStack(r) && !lost.Swap(true) {
+		if r.IsStackWrite() && !lost.Swap(true) {
 			return proxy.ResetAfter()
 		}
 		return nil

@@ -1,7 +1,6 @@
 package deploy_test
 
 import (
-	"encoding/base64"
 	"fmt"
 	"strings"
 	"testing"
@@ -11,8 +10,6 @@ import (
 )
 
 const password = "correct-horse-battery"
-
-func encoded(text string) string { return base64.StdEncoding.EncodeToString([]byte(text)) }
 
 func ejsonEntry(name, labels string) string {
 	return fmt.Sprintf(`%q: {"_type": "Opaque", "_labels": %s, "data": {"token": %q}}`, name, labels, password)
@@ -33,7 +30,7 @@ func TestEjsonInEverySpellingDeploysPrunesAndMismatches(t *testing.T) {
 	}
 	all := []string{"Secret/underscore", "Secret/encrypted", "Secret/plain", "Secret/string"}
 	run := func(flags ...string) *harness.Output {
-		return h.Run("deploy", append([]string{"-f", "app", "-l", ours, "-o", "json"}, flags...)...).Lacks(password, encoded(password))
+		return h.Run("deploy", append([]string{"-f", "app", "-l", ours, "-o", "json"}, flags...)...).Lacks(password, harness.Base64(password))
 	}
 
 	write("b")
@@ -45,7 +42,7 @@ func TestEjsonInEverySpellingDeploysPrunesAndMismatches(t *testing.T) {
 	h.Remove("app/wrong.yaml")
 	run("--labels", "team=red").Succeeds().Did(result.Created, all...)
 	for _, ref := range all {
-		h.Expect(ref, ".data.token", encoded(password))
+		h.Expect(ref, ".data.token", harness.Base64(password))
 		h.Expect(ref, ".metadata.labels", `{"branch":"a","name":"`+strings.TrimPrefix(ref, "Secret/")+`","team":"red"}`)
 	}
 	run("--labels", "team=red").Succeeds().Did(result.Unchanged, all...)
@@ -73,7 +70,7 @@ func TestEachKeySourceDecrypts(t *testing.T) {
 
 	h.Absent("Secret/none-api")
 	for _, branch := range []string{"variable", "flag", "keydir", "cluster"} {
-		h.Expect("Secret/"+branch+"-api", ".data.token", encoded(password))
+		h.Expect("Secret/"+branch+"-api", ".data.token", harness.Base64(password))
 	}
 }
 
@@ -89,7 +86,7 @@ func TestEjsonDataIsExactAndOwnedLikeAnyObject(t *testing.T) {
 	}
 	write("a")
 	h.Run("deploy", "-f", "one", "two", "-l", ours).Succeeds()
-	h.Expect("Secret/tls", ".data", fmt.Sprintf(`{"cert":%q,"user":%q}`, encoded(certificate), encoded("shop")))
+	h.Expect("Secret/tls", ".data", fmt.Sprintf(`{"cert":%q,"user":%q}`, harness.Base64(certificate), harness.Base64("shop")))
 	h.Present("Secret/api-a")
 
 	before := h.Snapshot("")
@@ -125,10 +122,10 @@ func TestNoErrorShowsASecretValue(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			h.WriteText("app.yaml", c.text)
-			h.For(t).Run("deploy", "-f", "app.yaml", "-l", ours, "-o", "json").Fails(c.want).Lacks(old, encoded(old), password, encoded(password), number)
+			h.For(t).Run("deploy", "-f", "app.yaml", "-l", ours, "-o", "json").Fails(c.want).Lacks(old, harness.Base64(old), password, harness.Base64(password), number)
 		})
 	}
 	before.Unchanged()
 	h.Write("app.yaml", api())
-	h.Run("diff", "-f", "app.yaml", "-l", ours).Succeeds("token").Lacks(old, encoded(old), password, encoded(password))
+	h.Run("diff", "-f", "app.yaml", "-l", ours).Succeeds("token").Lacks(old, harness.Base64(old), password, harness.Base64(password))
 }

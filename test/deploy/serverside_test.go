@@ -31,7 +31,7 @@ func TestServerSideCreatesRemovesAndStaysSo(t *testing.T) {
 
 	deploy(watched, settingsAndWeb("A=1", "B=2", "C=3"), "--server-side").Succeeds()
 	expectWrites(t, p)
-	expectNone(t, p, "dry runs", proxy.Request.IsDryRun)
+	p.ExpectNone(t, "dry runs", proxy.Request.IsDryRun)
 
 	deploy(h, settingsAndWeb("A=1", "B=2"), "--server-side").Succeeds()
 	h.Expect("Deployment/web", containerPath+".env[*].name", "A B")

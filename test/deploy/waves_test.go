@@ -35,8 +35,8 @@ func TestWavesRunInOrderAndWriteEachObjectOnce(t *testing.T) {
 	if all := writes(p); len(all) != len(stack) {
 		t.Errorf("%d objects took the writes %q", len(stack), all)
 	}
-	expectNone(t, p, "writes without the mark", func(r proxy.Request) bool {
-		return writesToStack(r) && !bytes.Contains(r.Body, []byte(`"kdeploy/stack":"branch=a"`))
+	p.ExpectNone(t, "writes without the mark", func(r proxy.Request) bool {
+		return r.IsStackWrite() && !bytes.Contains(r.Body, []byte(`"kdeploy/stack":"branch=a"`))
 	})
 }
 

@@ -16,19 +16,13 @@ import (
 	"testing"
 
 	"github.com/kdeploy/kdeploy/test/example"
+	"github.com/kdeploy/kdeploy/test/support/check"
 	"github.com/kdeploy/kdeploy/test/support/harness"
 )
 
 const version = "v9.8.7"
 
 func TestMain(m *testing.M) { harness.Main(m) }
-
-func check(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
 
 // run has the user's environment, for Go's caches, and no time limit, for a first build.
 func run(t *testing.T, dir, program string, args ...string) string {
@@ -46,17 +40,17 @@ func run(t *testing.T, dir, program string, args ...string) string {
 func freshCopy(t *testing.T) string {
 	t.Helper()
 	root, err := example.Checkout()
-	check(t, err)
+	check.NoError(t, err)
 	dir := t.TempDir()
 	if _, err := os.Stat(filepath.Join(root, ".git")); err != nil { // a source archive
-		check(t, os.CopyFS(dir, os.DirFS(root)))
+		check.NoError(t, os.CopyFS(dir, os.DirFS(root)))
 		return dir
 	}
 	for name := range strings.SplitSeq(strings.TrimSuffix(run(t, root, "git", "ls-files", "-z"), "\x00"), "\x00") {
 		content, err := os.ReadFile(filepath.Join(root, name))
 		if !errors.Is(err, fs.ErrNotExist) {
 			path := filepath.Join(dir, name)
-			check(t, errors.Join(err, os.MkdirAll(filepath.Dir(path), 0o755), os.WriteFile(path, content, 0o644)))
+			check.NoError(t, errors.Join(err, os.MkdirAll(filepath.Dir(path), 0o755), os.WriteFile(path, content, 0o644)))
 		}
 	}
 	return dir
@@ -71,18 +65,18 @@ func TestPackagedBinariesDeployOnTheirOwn(t *testing.T) {
 	name := fmt.Sprintf("kdeploy_%s_%s_%s", version, runtime.GOOS, runtime.GOARCH)
 	archive := filepath.Join(source, "dist", name+".tar.gz")
 	content, err := os.ReadFile(archive)
-	check(t, err)
+	check.NoError(t, err)
 	sums, err := os.ReadFile(filepath.Join(source, "dist", "SHA256SUMS"))
-	check(t, err)
+	check.NoError(t, err)
 	if want := fmt.Sprintf("%x  %s.tar.gz\n", sha256.Sum256(content), name); string(sums) != want {
 		t.Errorf("SHA256SUMS is %q, want %q", sums, want)
 	}
 	run(t, unpacked, "tar", "-xzf", archive)
 	for _, file := range []string{"LICENSE", "README.md", "docs/ci.md", "examples/README.md"} {
 		_, err := os.Stat(filepath.Join(unpacked, name, file))
-		check(t, err)
+		check.NoError(t, err)
 	}
-	check(t, os.RemoveAll(source))
+	check.NoError(t, os.RemoveAll(source))
 
 	t.Run("archive", func(t *testing.T) { expectSelfSufficient(t, filepath.Join(unpacked, name)) })
 	t.Run("install", func(t *testing.T) { expectSelfSufficient(t, installed) })
@@ -93,14 +87,14 @@ func expectSelfSufficient(t *testing.T, dir string) {
 	h := harness.New(t).WithEnv("PATH=" + dir)
 	kdeploy := filepath.Join(dir, "kdeploy")
 	build, err := buildinfo.ReadFile(kdeploy)
-	check(t, err)
+	check.NoError(t, err)
 	if !slices.Contains(strings.Fields(build.String()), "CGO_ENABLED=0") {
 		t.Errorf("the binary is not static:\n%s", build)
 	}
 	h.StartProgram(kdeploy, "version").Wait().Succeeds().Prints("kdeploy " + version + "\n")
 
 	_, err = example.Copy(h.Dir)
-	check(t, err)
+	check.NoError(t, err)
 	h.StartProgram(kdeploy, "deploy", "-f", "deploy/shared", "--selector", "shared-resource=true").Wait().Succeeds()
 	h.StartProgram(kdeploy, "deploy", "-f", "deploy/branch", "--selector", "branch=login", "--ejson-keydir", "keys").Wait().Succeeds()
 	h.Present("Secret/login-db")

@@ -11,6 +11,7 @@ import (
 
 	"sigs.k8s.io/yaml"
 
+	"github.com/kdeploy/kdeploy/test/support/check"
 	"github.com/kdeploy/kdeploy/test/support/harness"
 )
 
@@ -50,7 +51,7 @@ func runStep(t *testing.T, h *harness.H, s step, values map[string]string) *harn
 func setUp(t *testing.T, h *harness.H, inputs map[string]string) (*harness.H, *harness.Output) {
 	t.Helper()
 	var action struct{ Runs struct{ Steps []step } }
-	check(t, yaml.Unmarshal([]byte(read(t, h, ".github/actions/kdeploy/action.yml")), &action))
+	check.NoError(t, yaml.Unmarshal([]byte(read(t, h, ".github/actions/kdeploy/action.yml")), &action))
 	h.WriteText("github-path", "")
 	h.WriteText("github-env", "")
 	runner := h.WithEnv("KUBECONFIG=", "RUNNER_TEMP="+t.TempDir(), "GITHUB_ACTIONS=true",
@@ -66,7 +67,7 @@ func actionInputs(t *testing.T, h *harness.H) map[string]string {
 	dir := linkBinary(t, h)
 	h.StartProgram("tar", "-C", filepath.Dir(dir), "-czf", "kdeploy.tar.gz", filepath.Base(dir)).Wait().Succeeds()
 	kubeconfig, err := os.ReadFile(h.Kubeconfig)
-	check(t, err)
+	check.NoError(t, err)
 	return map[string]string{
 		"inputs.url":        "file://" + h.Path("kdeploy.tar.gz"),
 		"inputs.sha256":     fmt.Sprintf("%x", sha256.Sum256([]byte(read(t, h, "kdeploy.tar.gz")))),
@@ -80,7 +81,7 @@ func TestGitHubWorkflow(t *testing.T) {
 		Env  map[string]string
 		Jobs map[string]struct{ Steps []step }
 	}
-	check(t, yaml.Unmarshal([]byte(read(t, h, ".github/workflows/staging.yml")), &workflow))
+	check.NoError(t, yaml.Unmarshal([]byte(read(t, h, ".github/workflows/staging.yml")), &workflow))
 	runner, installed := setUp(t, h, actionInputs(t, h))
 	installed.Succeeds()
 

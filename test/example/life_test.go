@@ -1,7 +1,6 @@
 package example_test
 
 import (
-	"encoding/base64"
 	"net/http"
 	"slices"
 	"strings"
@@ -11,6 +10,7 @@ import (
 
 	"github.com/kdeploy/kdeploy/internal/result"
 	"github.com/kdeploy/kdeploy/test/example"
+	"github.com/kdeploy/kdeploy/test/support/harness"
 	"github.com/kdeploy/kdeploy/test/support/proxy"
 )
 
@@ -23,7 +23,7 @@ func TestWholeLifeUnderTheRole(t *testing.T) {
 	first := deployLogin(h, "--current-sha", "abc123", "--ttl", "7d", "-o", "json").
 		Succeeds("migrating login-db", "schema is up to date").Did(result.Created, objectsOf("login")...).Lacks(example.Password)
 	first.Matches(`(?s)ready +StatefulSet/login-db.*created +Job/login-migrate.*ready +Job/login-migrate.*created +Deployment/login-web`)
-	h.Expect("Secret/login-db", ".data.password", base64.StdEncoding.EncodeToString([]byte(example.Password)))
+	h.Expect("Secret/login-db", ".data.password", harness.Base64(example.Password))
 	h.Expect("Deployment/login-web", ".status.availableReplicas", "2")
 
 	h.Run("run", "--template", "login-seed").Succeeds("seeding login-db with prices in EUR")

@@ -11,6 +11,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/kdeploy/kdeploy/internal/slug"
+	"github.com/kdeploy/kdeploy/test/support/check"
 	"github.com/kdeploy/kdeploy/test/support/harness"
 )
 
@@ -32,7 +33,7 @@ func followBranches(t *testing.T, h *harness.H, run pipeline, deployMain string)
 		h.StartProgram("git", args...).Wait().Succeeds()
 	}
 	name, err := slug.Make(awkward, slug.DefaultMax)
-	check(t, err)
+	check.NoError(t, err)
 
 	run(deployMain, "main").Succeeds()
 	h.Present(append(objectsOf("main"), "ConfigMap/settings")...)
@@ -85,7 +86,7 @@ func inNamespace(h *harness.H, script string) string {
 func linkBinary(t *testing.T, h *harness.H) string {
 	t.Helper()
 	dir := t.TempDir()
-	check(t, os.Symlink(h.Binary(), filepath.Join(dir, "kdeploy")))
+	check.NoError(t, os.Symlink(h.Binary(), filepath.Join(dir, "kdeploy")))
 	return dir
 }
 
@@ -95,7 +96,7 @@ func TestGitLabPipeline(t *testing.T) {
 		Script    []string
 		Artifacts struct{ Paths []string }
 	}
-	check(t, yaml.Unmarshal([]byte(read(t, h, ".gitlab-ci.yml")), &jobs))
+	check.NoError(t, yaml.Unmarshal([]byte(read(t, h, ".gitlab-ci.yml")), &jobs))
 	runner := h.WithEnv("PATH="+linkBinary(t, h)+":"+os.Getenv("PATH"),
 		"CI_COMMIT_SHA=abc123", "CI_DEFAULT_BRANCH=main", "CI_MERGE_REQUEST_TARGET_BRANCH_NAME=main", "CI_REPOSITORY_URL="+h.Dir)
 

@@ -8,6 +8,7 @@ import (
 	rbacv1 "k8s.io/api/rbac/v1"
 	"sigs.k8s.io/yaml"
 
+	"github.com/kdeploy/kdeploy/test/support/check"
 	"github.com/kdeploy/kdeploy/test/support/harness"
 )
 
@@ -15,7 +16,7 @@ func readRules(t *testing.T, h *harness.H) []rbacv1.PolicyRule {
 	t.Helper()
 	for document := range strings.SplitSeq(read(t, h, "ci-role.yaml"), "\n---\n") {
 		var role rbacv1.Role
-		if check(t, yaml.Unmarshal([]byte(document), &role)); role.Kind == "Role" {
+		if check.NoError(t, yaml.Unmarshal([]byte(document), &role)); role.Kind == "Role" {
 			return role.Rules
 		}
 	}

@@ -10,24 +10,18 @@ import (
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 
 	"github.com/kdeploy/kdeploy/test/example"
+	"github.com/kdeploy/kdeploy/test/support/check"
 	"github.com/kdeploy/kdeploy/test/support/harness"
 )
 
 func TestMain(m *testing.M) { harness.Main(m) }
-
-func check(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
 
 // newShop has the example in its folder, and the key in its namespace.
 func newShop(t *testing.T) *harness.H {
 	t.Helper()
 	h := harness.New(t)
 	keys, err := example.Copy(h.Dir)
-	check(t, err)
+	check.NoError(t, err)
 	for public, private := range keys {
 		h.Create(harness.Secret("ejson-keys", public+"="+private))
 	}
@@ -46,18 +40,16 @@ func asCI(t *testing.T, h *harness.H) *harness.H {
 				ResourceAttributes: &authorizationv1.ResourceAttributes{Namespace: h.Namespace, Verb: "get", Resource: "secrets"},
 			},
 		}, metav1.CreateOptions{})
-		check(t, err)
+		check.NoError(t, err)
 		return review.Status.Allowed
 	})
-	config := h.ReadKubeconfig()
-	config.AuthInfos[config.Contexts[h.Context].AuthInfo] = &clientcmdapi.AuthInfo{Token: token}
-	return h.WithKubeconfig(config)
+	return h.WithUser(&clientcmdapi.AuthInfo{Token: token})
 }
 
 func read(t *testing.T, h *harness.H, name string) string {
 	t.Helper()
 	text, err := os.ReadFile(h.Path(name))
-	check(t, err)
+	check.NoError(t, err)
 	return string(text)
 }
 

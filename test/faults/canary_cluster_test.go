@@ -44,7 +44,7 @@ func TestCanaryThroughAStacksLife(t *testing.T) {
 		if out := c.run(0, "deploy", deployArgs()...); len(c.mode.args) > 0 {
 			out.Has("pin=" + masked)
 		}
-		c.Expect("Secret/sealed", ".data.token", encode(canary))
+		c.Expect("Secret/sealed", ".data.token", harness.Base64(canary))
 		c.run(0, "run", "--template", "console")
 		c.run(0, "label", "-l", ours, "--labels", "team=shop")
 		c.run(0, "restart", "--deployments", "web")
@@ -67,7 +67,7 @@ func TestCanaryInLiveAnnotations(t *testing.T) {
 		c.Write("by-kubectl.yaml", canaries("api").Labels(ours).Annotations("example.test/copy="+plainCanary), canaries("dropped").Labels(ours))
 		c.Kubectl("apply", "-f", "by-kubectl.yaml").Succeeds()
 		// Now only the last-applied annotation has them in full.
-		c.Patch("Secret/api", "{data: null, metadata: {annotations: {example.test/backup: '"+encode(canary)+"'}}}")
+		c.Patch("Secret/api", "{data: null, metadata: {annotations: {example.test/backup: '"+harness.Base64(canary)+"'}}}")
 		c.Write("app/api.yaml", harness.Secret("api", "token=changed").Labels(ours))
 		c.run(0, "diff", deployArgs()...).Has("example.test/copy")
 		c.run(0, "deploy", deployArgs()...)
@@ -177,7 +177,7 @@ func TestCanaryInLogsAndEvents(t *testing.T) {
 				c.Create(harness.Object("v1", "Event", "told").Merge(fmt.Sprintf(`
 {type: Warning, reason: Told, message: %q, count: 1, lastTimestamp: "2100-01-01T00:00:00Z",
  involvedObject: {apiVersion: apps/v1, kind: Deployment, name: web, namespace: %s, uid: %s}}`,
-					"overheard "+canary+" "+encode(plainCanary), c.Namespace, c.Get("Deployment/web").GetUID())))
+					"overheard "+canary+" "+harness.Base64(plainCanary), c.Namespace, c.Get("Deployment/web").GetUID())))
 				c.run(1, "status", "-l", ours, "--wait").Has("token ", "overheard")
 				c.run(1, "restart", "--deployments", "web").Has("token ", "overheard")
 			})

@@ -1,7 +1,6 @@
 package faults_test
 
 import (
-	"encoding/base64"
 	"encoding/hex"
 	"fmt"
 	"io/fs"
@@ -25,16 +24,14 @@ const (
 	shortCanary   = "qZ7x"
 )
 
-func encode(value string) string { return base64.StdEncoding.EncodeToString([]byte(value)) }
-
 // traces are the texts that would give a value away.
 func traces(values ...string) (texts []string) {
 	for _, value := range values {
 		texts = append(texts, value, url.QueryEscape(value), hex.EncodeToString([]byte(value)),
-			strings.Trim(fmt.Sprintf("%d", []byte(value)), "[]"), strings.TrimRight(encode(value), "="))
+			strings.Trim(fmt.Sprintf("%d", []byte(value)), "[]"), strings.TrimRight(harness.Base64(value), "="))
 		for offset := 0; offset < 3 && len(value) > 8; offset++ {
 			inside := value[offset:] // as it looks within a longer base64 text
-			texts = append(texts, encode(inside[:len(inside)/3*3]))
+			texts = append(texts, harness.Base64(inside[:len(inside)/3*3]))
 		}
 	}
 	return texts

@@ -15,15 +15,9 @@ import (
 
 const staleToken = "a-token-that-has-expired"
 
-func asUser(h *harness.H, user *clientcmdapi.AuthInfo) *harness.H {
-	config := h.ReadKubeconfig()
-	config.AuthInfos[config.Contexts[h.Context].AuthInfo] = user
-	return h.WithKubeconfig(config)
-}
-
 // withPlugin authenticates by a shell script, which notes each of its runs in the file "calls".
 func withPlugin(h *harness.H, script string) *harness.H {
-	return asUser(h, &clientcmdapi.AuthInfo{Exec: &clientcmdapi.ExecConfig{
+	return h.WithUser(&clientcmdapi.AuthInfo{Exec: &clientcmdapi.ExecConfig{
 		APIVersion: "client.authentication.k8s.io/v1", InteractiveMode: clientcmdapi.NeverExecInteractiveMode,
 		Command: "sh", Args: []string{"-c", "echo call >> calls; " + script},
 	}})
@@ -51,7 +45,7 @@ func TestExpiredToken(t *testing.T) {
 	h := harness.New(t)
 	stageChange(h)
 	h.WriteText("keep.txt", "main\n")
-	expired := asUser(h, &clientcmdapi.AuthInfo{Token: staleToken})
+	expired := h.WithUser(&clientcmdapi.AuthInfo{Token: staleToken})
 	for _, command := range commandsThatList {
 		expired.Kdeploy(append([]string{command[0], "-v"}, command[1:]...)...).Fails("rejects the credentials", "log in again").Lacks(staleToken)
 	}
@@ -61,10 +55,10 @@ func TestExpiredToken(t *testing.T) {
 func TestTokenThatExpiresDuringADeploy(t *testing.T) {
 	h := harness.New(t)
 	stageChange(h)
-	faulty, p := asUser(h, &clientcmdapi.AuthInfo{Token: editorsToken(h)}).WithProxy(nil)
+	faulty, p := h.WithUser(&clientcmdapi.AuthInfo{Token: editorsToken(h)}).WithProxy(nil)
 	p.SetHook(func(r proxy.Request) proxy.Action {
 		if r.IsWrite() && r.Name == "kept" {
-			p.SetHook(when(always, proxy.Header("Authorization", "Bearer "+staleToken)))
+			p.SetHook(proxy.When(always, proxy.Header("Authorization", "Bearer "+staleToken)))
 		}
 		return nil
 	})
@@ -92,7 +86,7 @@ func TestCredentialPlugin(t *testing.T) {
 				script = fmt.Sprintf(`if [ $(wc -l < calls) -eq 1 ]; then %s; else %s; fi`, printToken(staleToken), script)
 			}
 			lapse := firstTime(func(r proxy.Request) bool { return c.expires && r.Method == http.MethodDelete })
-			faulty, _ := h.WithProxy(when(lapse, proxy.Header("Authorization", "Bearer "+staleToken)))
+			faulty, _ := h.WithProxy(proxy.When(lapse, proxy.Header("Authorization", "Bearer "+staleToken)))
 			withPlugin(faulty, script).Run("deploy", deployArgs("-v")...).Succeeds().Lacks(token, staleToken)
 			expectChangeMade(h)
 			if calls := pluginCalls(t, h); calls != c.calls {

@@ -9,7 +9,6 @@ import (
 	"sync"
 
 	coordinationv1 "k8s.io/api/coordination/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/kdeploy/kdeploy/test/support/proxy"
 )
@@ -37,9 +36,7 @@ func identify(r proxy.Request) string {
 	case r.Resource == "leases" && r.Method == http.MethodPut:
 		verb = leaseWrite(r.Body)
 	case r.Method == http.MethodPost:
-		var object metav1.PartialObjectMetadata
-		_ = json.Unmarshal(r.Body, &object)
-		name = object.Name
+		name = r.ObjectName()
 	}
 	if r.IsDryRun() {
 		verb = "rehearse " + verb

@@ -14,15 +14,6 @@ import (
 	"github.com/kdeploy/kdeploy/test/support/proxy"
 )
 
-func when(matches func(proxy.Request) bool, action proxy.Action) proxy.Hook {
-	return func(r proxy.Request) proxy.Action {
-		if matches(r) {
-			return action
-		}
-		return nil
-	}
-}
-
 func firstTime(matches func(proxy.Request) bool) func(proxy.Request) bool {
 	var once sync.Once
 	return func(r proxy.Request) (first bool) {
@@ -65,13 +56,13 @@ func TestBrokenListIsNeverAnEmptyOne(t *testing.T) {
 		hook proxy.Hook
 		says string
 	}{
-		"it fails":                {when(listOf("secrets"), failing), "secrets"},
+		"it fails":                {proxy.When(listOf("secrets"), failing), "secrets"},
 		"its second page fails":   {inPages("secrets", failing), "secrets"},
-		"it is not a list":        {when(listOf("secrets"), proxy.Respond(http.StatusOK, `{"apiVersion": "v1", "kind": "Greeting"}`)), "secrets"},
-		"a gateway has no route":  {when(listOf("secrets"), noRoute), "secrets"},
-		"Leases have no route":    {when(func(r proxy.Request) bool { return r.Resource == "leases" }, noRoute), "leases"},
-		"discovery fails":         {when(func(r proxy.Request) bool { return r.Path == "/apis" }, failing), "cannot learn the kinds"},
-		"the core group is a 404": {when(func(r proxy.Request) bool { return r.Path == "/api" }, noRoute), "API group core"},
+		"it is not a list":        {proxy.When(listOf("secrets"), proxy.Respond(http.StatusOK, `{"apiVersion": "v1", "kind": "Greeting"}`)), "secrets"},
+		"a gateway has no route":  {proxy.When(listOf("secrets"), noRoute), "secrets"},
+		"Leases have no route":    {proxy.When(func(r proxy.Request) bool { return r.Resource == "leases" }, noRoute), "leases"},
+		"discovery fails":         {proxy.When(func(r proxy.Request) bool { return r.Path == "/apis" }, failing), "cannot learn the kinds"},
+		"the core group is a 404": {proxy.When(func(r proxy.Request) bool { return r.Path == "/api" }, noRoute), "API group core"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			h := harness.New(t)
@@ -97,7 +88,7 @@ func TestListIsReadInFull(t *testing.T) {
 	for name, hook := range map[string]proxy.Hook{
 		"in pages":                        inPages("configmaps", proxy.Param("limit", "1")),
 		"when its continue token expires": inPages("configmaps", proxy.Fail(apierrors.NewResourceExpired("the continue token is too old"))),
-		"when it is cut short":            when(firstTime(listOf("configmaps")), proxy.Truncate()),
+		"when it is cut short":            proxy.When(firstTime(listOf("configmaps")), proxy.Truncate()),
 	} {
 		t.Run(name, func(t *testing.T) {
 			h := harness.New(t)
@@ -125,7 +116,7 @@ func TestUnreadableClaimsStopAPrune(t *testing.T) {
 	allClaims := func(r proxy.Request) bool {
 		return listOf("persistentvolumeclaims")(r) && !r.Query.Has("labelSelector")
 	}
-	faulty, _ := h.WithProxy(when(allClaims, proxy.Status(http.StatusInternalServerError)))
+	faulty, _ := h.WithProxy(proxy.When(allClaims, proxy.Status(http.StatusInternalServerError)))
 	faulty.Run("deploy", deployArgs()...).Fails("claims")
 	faulty.Run("destroy", "-l", ours, "--yes").Fails("claims")
 	expectChangeNotMade(h)
@@ -135,7 +126,7 @@ func TestDeletionThatNeverArrivedIsNotReportedAsDone(t *testing.T) {
 	h := harness.New(t)
 	stageChange(h)
 	deletion := func(r proxy.Request) bool { return r.Method == http.MethodDelete }
-	faulty, _ := h.WithProxy(when(deletion, proxy.Respond(http.StatusNotFound, `{"message": "no route"}`)))
+	faulty, _ := h.WithProxy(proxy.When(deletion, proxy.Respond(http.StatusNotFound, `{"message": "no route"}`)))
 	faulty.Run("deploy", deployArgs("-o", "json")...).Fails("Secret/old", "cannot delete it").Did(result.Pruned)
 	h.Present("Secret/old")
 }
@@ -147,7 +138,7 @@ func TestRetryAfterIsObeyed(t *testing.T) {
 	var mu sync.Mutex
 	arrivals := map[string][]time.Time{}
 	faulty, _ := h.WithProxy(func(r proxy.Request) proxy.Action {
-		if !listOf("secrets")(r) && (!r.IsWrite() || r.Resource == "leases") {
+		if !listOf("secrets")(r) && !r.IsStackWrite() {
 			return nil
 		}
 		mu.Lock()

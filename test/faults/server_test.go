@@ -18,7 +18,7 @@ func always(proxy.Request) bool { return true }
 func TestServerThatNeverAnswers(t *testing.T) {
 	h := harness.New(t)
 	stageChange(h)
-	silent, _ := h.WithProxy(when(always, proxy.Hang()))
+	silent, _ := h.WithProxy(proxy.When(always, proxy.Hang()))
 	silent.Run("deploy", deployArgs("--request-timeout", "1s")...).Fails("cannot reach the cluster", "did not answer within 1s")
 	silent.Run("destroy", "-l", ours, "--yes", "--request-timeout", "1s").Fails("did not answer within 1s")
 	silent.Run("deploy", deployArgs("--global-timeout", "1s")...).TimesOut("--global-timeout")
@@ -29,7 +29,7 @@ func TestUnansweredWriteIsSentAgain(t *testing.T) {
 	h := harness.New(t)
 	stageChange(h)
 	update := func(r proxy.Request) bool { return r.IsWrite() && r.Name == "kept" }
-	faulty, p := h.WithProxy(when(firstTime(update), proxy.Hang()))
+	faulty, p := h.WithProxy(proxy.When(firstTime(update), proxy.Hang()))
 	faulty.Run("deploy", deployArgs("--request-timeout", "5s")...).Succeeds()
 	expectChangeMade(h)
 	if sent := p.Requests(update); len(sent) < 2 {
@@ -41,14 +41,14 @@ func TestServerWithoutAggregatedDiscovery(t *testing.T) {
 	h := harness.New(t)
 	widgets := h.InstallCRD("Widget")
 	discovery := func(r proxy.Request) bool { return r.Path == "/api" || r.Path == "/apis" }
-	old, p := h.WithProxy(when(discovery, proxy.Header("Accept", "application/json")))
+	old, p := h.WithProxy(proxy.When(discovery, proxy.Header("Accept", "application/json")))
 	old.Write("app/widget.yaml", widgets.Instance("one").Labels(ours))
 	stageChange(old)
 	old.Remove("app/widget.yaml")
 
 	// One group that cannot be described must not pass for a group without objects.
 	for group, says := range map[string]string{"/apis/" + widgets.Group + "/v1": widgets.Group, "/api/v1": "API group core"} {
-		broken, _ := old.WithProxy(when(func(r proxy.Request) bool { return r.Path == group }, proxy.Status(http.StatusServiceUnavailable)))
+		broken, _ := old.WithProxy(proxy.When(func(r proxy.Request) bool { return r.Path == group }, proxy.Status(http.StatusServiceUnavailable)))
 		broken.Run("deploy", deployArgs()...).Fails(says)
 	}
 	expectChangeNotMade(h)
@@ -69,7 +69,7 @@ func TestKindThatCannotBeListedMattersOnlyToItsUsers(t *testing.T) {
 	stageChange(h)
 	h.WriteText("keep.txt", "a\n")
 
-	faulty, _ := h.WithProxy(when(func(r proxy.Request) bool { return r.Group == widgets.Group }, proxy.Status(http.StatusServiceUnavailable)))
+	faulty, _ := h.WithProxy(proxy.When(func(r proxy.Request) bool { return r.Group == widgets.Group }, proxy.Status(http.StatusServiceUnavailable)))
 	faulty.Run("deploy", deployArgs()...).Succeeds("warning", widgets.Name())
 	expectChangeMade(h)
 	faulty.Run("destroy", "-l", theirs, "--yes").Fails(widgets.Name())
@@ -92,7 +92,7 @@ func TestBrokenWatchIsResumed(t *testing.T) {
 				h := harness.New(t)
 				h.Write("app/all.yaml", harness.Task("migrate").Labels(ours).Does("hold; "+ending), harness.Deployment("web").Labels(ours))
 				podWatch := func(r proxy.Request) bool { return r.IsWatch() && r.Resource == "pods" }
-				faulty, p := h.WithProxy(when(proxy.Request.IsWatch, action))
+				faulty, p := h.WithProxy(proxy.When(proxy.Request.IsWatch, action))
 				deploy := faulty.Start("deploy", deployArgs()...)
 				h.Eventually("a second watch", func() bool {
 					if action == nil {
@@ -121,7 +121,7 @@ func TestRolloutThatCannotBeSeenIsNoSuccess(t *testing.T) {
 	reads := func(r proxy.Request) bool { return r.Method == http.MethodGet && r.Resource == "deployments" }
 	p.SetHook(func(r proxy.Request) proxy.Action {
 		if r.IsWrite() && r.Resource == "deployments" {
-			p.SetHook(when(reads, proxy.Status(http.StatusInternalServerError)))
+			p.SetHook(proxy.When(reads, proxy.Status(http.StatusInternalServerError)))
 		}
 		return nil
 	})

@@ -1,7 +1,6 @@
 package faults_test
 
 import (
-	"encoding/base64"
 	"fmt"
 	"maps"
 	"net/http"
@@ -106,7 +105,7 @@ func (s *typical) lacks(live state) string {
 	switch {
 	case live["ConfigMap/"+s.settings()] == nil || live["Service/web"] == nil:
 		return "an object is missing"
-	case live.text("Secret/token", "data", "REVISION") != base64.StdEncoding.EncodeToString([]byte(revision)):
+	case live.text("Secret/token", "data", "REVISION") != harness.Base64(revision):
 		return "the Secret is old"
 	case succeeded < 2:
 		return "a task has not succeeded"

@@ -7,6 +7,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/kdeploy/kdeploy/internal/result"
+	"github.com/kdeploy/kdeploy/test/support/check"
 	"github.com/kdeploy/kdeploy/test/support/harness"
 )
 
@@ -28,7 +29,7 @@ func TestClaimsStayAsLeftoversUntilDeleteData(t *testing.T) {
 	deployDatabase(h, "branch=a", harness.Claim("uploads", h.StorageClass(storagev1.VolumeBindingImmediate, 1)))
 
 	removal := pauseAt(h, writeTo("statefulsets"), "destroy", inJSON("-l", "branch=a", "--yes")...)
-	equal(t, "claims on record before the StatefulSet goes", recordOf(t, h, "branch=a").Claims, []types.UID{h.Get(dbClaim).GetUID()})
+	check.Equal(t, "claims on record before the StatefulSet goes", recordOf(t, h, "branch=a").Claims, []types.UID{h.Get(dbClaim).GetUID()})
 	removal.resume()
 	removal.Wait().Succeeds("--delete-data").Did(result.Pruned, "StatefulSet/db").Did(result.Kept, dbClaim, "PersistentVolumeClaim/uploads")
 	h.Run("list").Succeeds().Matches(`^branch=a +2 +leftovers`)
@@ -79,7 +80,7 @@ func TestLookAlikeClaimsAreNotTheStacks(t *testing.T) {
 	h.Create(harness.Claim("data-db-backup", "").Labels("app=db"), harness.Claim("logs-db-0", "").Labels("app=db"), harness.Claim("data-db-7", ""))
 
 	destroy(h, "branch=a", "--delete-data").Succeeds().Did(result.Pruned, "StatefulSet/db", dbClaim)
-	equal(t, "claims", h.Names("PersistentVolumeClaim", ""), []string{"data-db-0-0", "data-db-7", "data-db-backup", "logs-db-0"})
+	check.Equal(t, "claims", h.Names("PersistentVolumeClaim", ""), []string{"data-db-0-0", "data-db-7", "data-db-backup", "logs-db-0"})
 }
 
 func TestNewClaimUnderARecordedNameIsNotTheStacks(t *testing.T) {

@@ -1,12 +1,10 @@
 package lifecycle_test
 
 import (
-	"fmt"
 	"os"
 	"testing"
 
-	"golang.org/x/sys/unix"
-
+	"github.com/kdeploy/kdeploy/test/support/check"
 	"github.com/kdeploy/kdeploy/test/support/harness"
 )
 
@@ -15,16 +13,11 @@ const question = "Delete these objects? [y/N]"
 // onTerminal starts a command with a pseudo-terminal for its input, and returns a way to type a line there.
 func onTerminal(t *testing.T, h *harness.H, verb string, args ...string) (process *harness.Process, answer func(line string)) {
 	t.Helper()
-	keyboard, err := os.OpenFile("/dev/ptmx", os.O_RDWR|unix.O_NOCTTY, 0)
-	must(t, err)
-	t.Cleanup(func() { must(t, keyboard.Close()) })
-	must(t, unix.IoctlSetPointerInt(int(keyboard.Fd()), unix.TIOCSPTLCK, 0))
-	number, err := unix.IoctlGetUint32(int(keyboard.Fd()), unix.TIOCGPTN)
-	must(t, err)
-	command := []string{"-c", `exec "$@" <"$0"`, fmt.Sprint("/dev/pts/", number), h.Binary(), verb, h.Namespace, h.Context}
+	keyboard, path := h.OpenTerminal()
+	command := []string{"-c", `exec "$@" <"$0"`, path, h.Binary(), verb, h.Namespace, h.Context}
 	return h.StartProgram("sh", with(command, args...)...), func(line string) {
 		_, err := keyboard.WriteString(line)
-		must(t, err)
+		check.NoError(t, err)
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/kdeploy/kdeploy/internal/result"
+	"github.com/kdeploy/kdeploy/test/support/check"
 	"github.com/kdeploy/kdeploy/test/support/harness"
 	"github.com/kdeploy/kdeploy/test/support/proxy"
 )
@@ -27,7 +28,7 @@ func TestDestroyLeavesNothingAndTouchesNoOtherStack(t *testing.T) {
 	// Unlike a snapshot, this also shows what controllers own and what is still on its way out.
 	h.Kubectl("get", "pods,replicasets,jobs,controllerrevisions,endpoints,endpointslices,persistentvolumeclaims", "-o", "name").Succeeds().Prints("")
 	before.Unchanged()
-	equal(t, "Leases", h.List("Lease", ""), []unstructured.Unstructured{*otherLease})
+	check.Equal(t, "Leases", h.List("Lease", ""), []unstructured.Unstructured{*otherLease})
 }
 
 func TestDestroyWaitsForWorkloadsAndNamesFinalizers(t *testing.T) {
@@ -38,9 +39,9 @@ func TestDestroyWaitsForWorkloadsAndNamesFinalizers(t *testing.T) {
 
 	output := destroy(h, "branch=a", "--global-timeout", "15s").TimesOut(pod, "finalizer example.com/drain").
 		Did(result.Pruned, "Deployment/web").Did(result.Kept, "ConfigMap/settings", "ServiceAccount/runner")
-	equal(t, "result", output.Result().Outcome, result.Timeout)
+	check.Equal(t, "result", output.Result().Outcome, result.Timeout)
 	h.Present("ConfigMap/settings", "ServiceAccount/runner")
-	equal(t, "recorded result", recordOf(t, h, "branch=a").Result, "timeout")
+	check.Equal(t, "recorded result", recordOf(t, h, "branch=a").Result, "timeout")
 
 	h.Patch(pod, "metadata: {finalizers: null}")
 	h.Patch("ConfigMap/settings", "metadata: {finalizers: [example.com/backup]}")
@@ -64,7 +65,7 @@ func TestDestroyNeedsAStackAndAYes(t *testing.T) {
 	watched.WithStdin("yes\n").Run("destroy", "-l", "branch=a").Fails("no terminal", "--yes")
 	destroy(watched, "branch=a", "--protected-namespaces", h.Namespace).Fails("is protected")
 	watched.Run("destroy", "-l", "branch=a", "--dry-run").Succeeds("Nothing was changed").Matches(`pruned +ConfigMap/settings`)
-	equal(t, "writes", p.Requests(proxy.Request.IsWrite), nil)
+	p.ExpectNone(t, "writes", proxy.Request.IsWrite)
 }
 
 func TestDestroyRemovesAStackThatOnlyKubectlDeployed(t *testing.T) {
@@ -86,7 +87,7 @@ func TestSharedObjectsOutliveTheirStack(t *testing.T) {
 
 	destroy(h, "branch=a", "--delete-data").Succeeds("it is shared").Did(result.Kept, "ConfigMap/common", "Secret/tls")
 	before.Changed("deleted ConfigMap/own")
-	equal(t, "stacks", listed(h), nil)
+	check.Equal(t, "stacks", listed(h), nil)
 }
 
 func TestDestroyKeepsToItsOwnStackWhereSelectorsOverlap(t *testing.T) {
@@ -104,13 +105,13 @@ func TestDestroyKeepsToItsOwnStackWhereSelectorsOverlap(t *testing.T) {
 	destroy(h, "app=shop").Succeeds("it belongs to stack app=shop,branch=b").Did(result.Pruned, "ConfigMap/wide")
 	h.Run("destroy", inJSON("--no-selector", "--yes")...).Succeeds().Did(result.Pruned, "ConfigMap/whole")
 	before.Changed("deleted ConfigMap/narrow-a", "deleted ConfigMap/wide", "deleted ConfigMap/whole")
-	equal(t, "stacks", selectors(listed(h)), []string{"app=shop,branch=b"})
+	check.Equal(t, "stacks", selectors(listed(h)), []string{"app=shop,branch=b"})
 }
 
 func TestDestroySparesWhatAnotherStackAdoptsMeanwhile(t *testing.T) {
 	h := harness.New(t)
 	deployOne(h, "branch=a", "settings")
-	removal := pauseAt(h, writesToStack, "destroy", inJSON("-l", "branch=a", "--yes")...)
+	removal := pauseAt(h, proxy.Request.IsStackWrite, "destroy", inJSON("-l", "branch=a", "--yes")...)
 	deployOne(h, "app=shop,branch=a", "settings", "--adopt")
 
 	removal.resume()

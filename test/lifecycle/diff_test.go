@@ -2,7 +2,6 @@ package lifecycle_test
 
 import (
 	"crypto/sha256"
-	"encoding/base64"
 	"fmt"
 	"os"
 	"slices"
@@ -10,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/kdeploy/kdeploy/internal/result"
+	"github.com/kdeploy/kdeploy/test/support/check"
 	"github.com/kdeploy/kdeploy/test/support/harness"
 	"github.com/kdeploy/kdeploy/test/support/proxy"
 )
@@ -30,7 +30,7 @@ func TestDiffShowsThePlanAndWritesNothing(t *testing.T) {
 		Lacks("live/ConfigMap/same", "status:", "managedFields", "resourceVersion", "uid:", "generation", "last-applied")
 	watched.Run("diff", inJSON(with(next, "--exit-code")...)...).Exits(2).Did(result.Pruned, "ConfigMap/old")
 
-	equal(t, "writes", p.Requests(proxy.Request.IsWrite), nil)
+	p.ExpectNone(t, "writes", proxy.Request.IsWrite)
 	before.Unchanged()
 }
 
@@ -60,7 +60,7 @@ func TestDiffRefusesWhatDeployRefuses(t *testing.T) {
 		"does not match": {"-f", stackOf(h, "branch=c", harness.ConfigMap("c1"))[1], "-l", "branch=a"},
 	} {
 		predicted := h.Run("diff", inJSON(with(args, "--exit-code")...)...).Fails(cause).Result()
-		equal(t, "errors", predicted.Errors, h.Run("deploy", inJSON(args...)...).Fails(cause).Result().Errors)
+		check.Equal(t, "errors", predicted.Errors, h.Run("deploy", inJSON(args...)...).Fails(cause).Result().Errors)
 	}
 	before.Unchanged()
 }
@@ -71,7 +71,7 @@ func TestDiffShowsASecretsKeysAndNothingOfItsValues(t *testing.T) {
 	checksum := func(value string) string { return fmt.Sprintf("%x", sha256.Sum256([]byte(value))) }
 	var forbidden []string
 	for _, value := range []string{old, rotated, steady, dropped, added, ancient} {
-		forbidden = append(forbidden, value, base64.StdEncoding.EncodeToString([]byte(value)), checksum(value)[:8])
+		forbidden = append(forbidden, value, harness.Base64(value), checksum(value)[:8])
 	}
 	kubectlApply(h, "branch=a", harness.Secret("gone", "key="+dropped),
 		harness.Secret("api", "token="+old, "same="+steady, "removed="+dropped).Annotations("checksum="+checksum(old), "copy="+ancient))
@@ -89,7 +89,7 @@ func TestDiffShowsASecretsKeysAndNothingOfItsValues(t *testing.T) {
 			output.Has("-  removed: (hidden)", "+  fresh: (hidden)")
 		}
 		summary, err := os.ReadFile(h.Path("summary.md"))
-		must(t, err)
+		check.NoError(t, err)
 		leaks := func(text string) bool { return strings.Contains(string(summary), text) }
 		if !leaks("token: (hidden") || slices.ContainsFunc(forbidden, leaks) {
 			t.Fatalf("with %v the summary should show keys alone:\n%s", flags, summary)

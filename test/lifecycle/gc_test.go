@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/kdeploy/kdeploy/internal/result"
+	"github.com/kdeploy/kdeploy/test/support/check"
 	"github.com/kdeploy/kdeploy/test/support/harness"
 )
 
@@ -33,7 +34,7 @@ func TestGCDestroysOnlyWhatHasExpired(t *testing.T) {
 	deployOne(h, "branch=endless", "endless")
 	age(t, h, "branch=endless", 10000*time.Hour)
 	renewed := recordOf(t, h, "branch=renewed")
-	equal(t, "the renewed stack's life", renewed.Expires.Sub(renewed.Time), time.Hour)
+	check.Equal(t, "the renewed stack's life", renewed.Expires.Sub(renewed.Time), time.Hour)
 	before := h.Snapshot("branch")
 
 	h.Run("gc").Fails("--yes")
@@ -41,7 +42,7 @@ func TestGCDestroysOnlyWhatHasExpired(t *testing.T) {
 	h.Run("gc", "--dry-run").Succeeds("branch=expired", "it expired at", "ConfigMap/expired", "Nothing was changed")
 	before.Unchanged()
 
-	equal(t, "collected", selectors(gc(h).Succeeds().Result().Stacks), []string{"branch=expired"})
+	check.Equal(t, "collected", selectors(gc(h).Succeeds().Result().Stacks), []string{"branch=expired"})
 	before.Changed("deleted ConfigMap/expired")
 	h.Absent(leaseOf("branch=expired"))
 	h.Run("gc", "--yes").Succeeds("no stack is due to go")
@@ -127,7 +128,7 @@ func TestStuckStackDoesNotStopTheOthers(t *testing.T) {
 	h.Patch("ConfigMap/stuck", "metadata: {finalizers: [example.com/backup]}")
 
 	stacks := gc(h, "--global-timeout", "15s").TimesOut("ConfigMap/stuck", "finalizer example.com/backup").Result().Stacks
-	equal(t, "actions", []result.Action{stacks[0].Action, stacks[1].Action}, []result.Action{result.Skipped, result.Pruned})
+	check.Equal(t, "actions", []result.Action{stacks[0].Action, stacks[1].Action}, []result.Action{result.Skipped, result.Pruned})
 	h.Absent("ConfigMap/free", leaseOf("branch=b"))
 
 	h.Patch("ConfigMap/stuck", "metadata: {finalizers: null}")
@@ -140,7 +141,7 @@ func TestGCKeepsDataUntilDeleteData(t *testing.T) {
 	deployDatabase(h, "branch=a")
 
 	gcKeeping(h, "main").Succeeds().Did(result.Pruned, "StatefulSet/db")
-	equal(t, "action on leftovers", gcKeeping(h, "main").Succeeds().Result().Stacks[0].Action, result.Kept)
+	check.Equal(t, "action on leftovers", gcKeeping(h, "main").Succeeds().Result().Stacks[0].Action, result.Kept)
 	h.Present(dbClaim)
 	gcKeeping(h, "main", "--delete-data").Succeeds().Did(result.Pruned, dbClaim)
 	h.Absent(dbClaim, leaseOf("branch=a"))

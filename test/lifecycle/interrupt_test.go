@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/kdeploy/kdeploy/internal/result"
+	"github.com/kdeploy/kdeploy/test/support/check"
 	"github.com/kdeploy/kdeploy/test/support/harness"
 	"github.com/kdeploy/kdeploy/test/support/proxy"
 )
@@ -24,15 +25,15 @@ func TestDeployAfterAKillNeedsNoRepair(t *testing.T) {
 
 	h.Run("deploy", inJSON(stackOf(h, "branch=a", harness.ConfigMap("kept"))...)...).Succeeds("taking over the lock").Did(result.Pruned, "Secret/stray")
 	h.Absent("Secret/stray", "Deployment/web")
-	equal(t, "kinds", recordOf(t, h, "branch=a").Kinds, []string{"ConfigMap"})
+	check.Equal(t, "kinds", recordOf(t, h, "branch=a").Kinds, []string{"ConfigMap"})
 }
 
 func TestKilledDeployIsCollected(t *testing.T) {
 	h := harness.New(t)
 	halfApplied(h, "--ttl", "1s")
 	record := recordOf(t, h, "branch=a")
-	equal(t, "kinds", record.Kinds, []string{"ConfigMap", "Deployment.apps", "Secret"})
-	equal(t, "result", record.Result, "unfinished")
+	check.Equal(t, "kinds", record.Kinds, []string{"ConfigMap", "Deployment.apps", "Secret"})
+	check.Equal(t, "result", record.Result, "unfinished")
 	h.Eventually("the expiry", func() bool { return record.Expired(time.Now()) })
 
 	h.Run("gc", "--yes").Succeeds()
@@ -65,7 +66,7 @@ func TestSignalStopsADeployCleanly(t *testing.T) {
 			}
 			before.Changed(changes...)
 			h.Expect(leaseOf("branch=a"), holderPath, "")
-			equal(t, "recorded result", recordOf(t, h, "branch=a").Result, each.result)
+			check.Equal(t, "recorded result", recordOf(t, h, "branch=a").Result, each.result)
 		})
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"testing"
 
+	"github.com/kdeploy/kdeploy/test/support/check"
 	"github.com/kdeploy/kdeploy/test/support/harness"
 	"github.com/kdeploy/kdeploy/test/support/proxy"
 )
@@ -28,7 +29,7 @@ func TestEveryCommandPrintsOneJSONDocument(t *testing.T) {
 		expectDocument(t, denied.Run(verb, flags...).Fails(), verb, "failure")
 
 		document := expectDocument(t, h.Run(verb, flags...).Succeeds(), verb, "success")
-		equal(t, verb+"'s stack", []any{document["namespace"], document["selector"]}, []any{h.Namespace, "branch=a"})
+		check.Equal(t, verb+"'s stack", []any{document["namespace"], document["selector"]}, []any{h.Namespace, "branch=a"})
 		if _, isList := document["stacks"].([]any); !isList && (verb == "list" || verb == "gc") {
 			t.Fatalf("%s should give a list of stacks: %v", verb, document)
 		}
@@ -38,7 +39,7 @@ func TestEveryCommandPrintsOneJSONDocument(t *testing.T) {
 // expectDocument goes by the names that scripts use, not by the type that writes them.
 func expectDocument(t *testing.T, output *harness.Output, command, outcome string) (document map[string]any) {
 	t.Helper()
-	must(t, json.Unmarshal([]byte(output.Stdout), &document))
+	check.NoError(t, json.Unmarshal([]byte(output.Stdout), &document))
 	errors, hasErrors := document["errors"].([]any)
 	_, hasResources := document["resources"].([]any)
 	if document["version"] != 1.0 || document["command"] != command || document["result"] != outcome ||

@@ -83,7 +83,7 @@ func TestLabelRefusesWhatWouldDoHarm(t *testing.T) {
 	} {
 		watched.Run("label", with(each.args, "--force-conflicts")...).Fails(each.cause)
 	}
-	equal(t, "writes", p.Requests(proxy.Request.IsWrite), nil)
+	p.ExpectNone(t, "writes", proxy.Request.IsWrite)
 }
 
 func TestTemplateLabelsReachEveryKindOfWorkload(t *testing.T) {

@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/kdeploy/kdeploy/internal/result"
+	"github.com/kdeploy/kdeploy/test/support/check"
 	"github.com/kdeploy/kdeploy/test/support/harness"
 )
 
@@ -24,13 +25,13 @@ func expectLabels(t *testing.T, h *harness.H, ref string, own, template labels) 
 	t.Helper()
 	object := h.Get(ref)
 	got := object.GetLabels()
-	equal(t, ref+"'s branch", got["branch"], "a")
+	check.Equal(t, ref+"'s branch", got["branch"], "a")
 	delete(got, "branch")
-	equal(t, ref+"'s labels", got, own)
+	check.Equal(t, ref+"'s labels", got, own)
 	if path := templatePaths[object.GetKind()]; path != nil {
 		got, _, _ = unstructured.NestedStringMap(object.Object, path...)
 		delete(got, "app")
-		equal(t, ref+"'s template labels", got, template)
+		check.Equal(t, ref+"'s template labels", got, template)
 	}
 }
 
@@ -60,7 +61,7 @@ func TestLabelIsDeclarativeOnEachSide(t *testing.T) {
 		{[]string{"--labels", ""}, nil, nil, false},
 	} {
 		output := h.Run("label", with(step.flags, "-l", "branch=a")...).Succeeds()
-		equal(t, fmt.Sprint("whether ", step.flags, " is said to roll pods"), strings.Contains(output.Stdout, "this rolls its pods"), step.rolls)
+		check.Equal(t, fmt.Sprint("whether ", step.flags, " is said to roll pods"), strings.Contains(output.Stdout, "this rolls its pods"), step.rolls)
 		for _, ref := range labelled {
 			expectLabels(t, h, ref, step.own, step.template)
 		}
@@ -100,15 +101,15 @@ func TestManagerOwnsTheUnionOfItsEntries(t *testing.T) {
 	for _, ref := range labelled {
 		patch := map[string]any{"metadata": map[string]any{"labels": labels{"updated": "1"}, "annotations": labels{"note": "stays"}}}
 		if path := templatePaths[h.Get(ref).GetKind()]; path != nil {
-			must(t, unstructured.SetNestedStringMap(patch, labels{"updated": "1"}, path...))
+			check.NoError(t, unstructured.SetNestedStringMap(patch, labels{"updated": "1"}, path...))
 		}
 		text, err := json.Marshal(patch)
-		must(t, err)
+		check.NoError(t, err)
 		h.Kubectl("patch", ref, "--field-manager", "kdeploy-label", "--type", "merge", "-p", string(text)).Succeeds()
 	}
 	both := labels{"applied": "1", "updated": "1"}
 	shown := h.Run("label", inJSON("deployment/web")...).Succeeds().Resource("Deployment/web")
-	equal(t, "managed labels", []labels{shown.Labels, shown.TemplateLabels}, []labels{both, both})
+	check.Equal(t, "managed labels", []labels{shown.Labels, shown.TemplateLabels}, []labels{both, both})
 
 	h.Run("label", "-l", "branch=a", "--labels", "team=x").Succeeds().Lacks("rolls")
 	for _, ref := range labelled {
@@ -129,5 +130,5 @@ func TestLabelKeepsItsManagersOtherFields(t *testing.T) {
 
 	h.Run("label", "deployment/web", "--field-manager", "platform", "--labels", "branch=a,team=x").Succeeds()
 	expectLabels(t, h, "Deployment/web", labels{"team": "x"}, nil)
-	equal(t, "spec", h.Get("Deployment/web").Object["spec"], spec)
+	check.Equal(t, "spec", h.Get("Deployment/web").Object["spec"], spec)
 }

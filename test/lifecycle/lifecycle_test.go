@@ -11,11 +11,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/google/go-cmp/cmp"
-	"github.com/google/go-cmp/cmp/cmpopts"
-
 	"github.com/kdeploy/kdeploy/internal/result"
 	"github.com/kdeploy/kdeploy/internal/stack/lease"
+	"github.com/kdeploy/kdeploy/test/support/check"
 	"github.com/kdeploy/kdeploy/test/support/harness"
 	"github.com/kdeploy/kdeploy/test/support/proxy"
 )
@@ -33,11 +31,8 @@ var files atomic.Int64
 
 // stackOf writes manifests, with the selector's labels, to a new file. It returns the arguments that deploy them.
 func stackOf(h *harness.H, selector string, manifests ...*harness.Manifest) []string {
-	for _, manifest := range manifests {
-		manifest.Labels(selector)
-	}
 	file := "stack-" + strconv.FormatInt(files.Add(1), 10) + ".yaml"
-	h.Write(file, manifests...)
+	h.Write(file, harness.Labelled(selector, manifests...)...)
 	return []string{"-f", file, "-l", selector}
 }
 
@@ -66,7 +61,7 @@ func leaseOf(selector string) string { return "Lease/" + lease.ID{Selector: sele
 
 func recordOf(t *testing.T, h *harness.H, selector string) (record lease.Record) {
 	t.Helper()
-	must(t, json.Unmarshal([]byte(h.Get(leaseOf(selector)).GetAnnotations()[recordKey]), &record))
+	check.NoError(t, json.Unmarshal([]byte(h.Get(leaseOf(selector)).GetAnnotations()[recordKey]), &record))
 	return record
 }
 
@@ -80,7 +75,7 @@ func age(t *testing.T, h *harness.H, selector string, by time.Duration) {
 	record := recordOf(t, h, selector)
 	record.Renew(record.Time.Add(-by), nil)
 	text, err := json.Marshal(record)
-	must(t, err)
+	check.NoError(t, err)
 	storeRecord(h, selector, string(text))
 }
 
@@ -105,12 +100,7 @@ type paused struct {
 // pauseAt starts a command, and returns once it has sent a request that matches. Those are held until resume.
 func pauseAt(h *harness.H, matches func(proxy.Request) bool, verb string, args ...string) paused {
 	release := make(chan struct{})
-	through, p := h.WithProxy(func(r proxy.Request) proxy.Action {
-		if matches(r) {
-			return proxy.Block(release)
-		}
-		return nil
-	})
+	through, p := h.WithProxy(proxy.When(matches, proxy.Block(release)))
 	process := through.Start(verb, args...)
 	h.Eventually(verb+" to reach its pause", func() bool { return len(p.Requests(matches)) > 0 || !process.Running() })
 	if len(p.Requests(matches)) == 0 {
@@ -126,21 +116,5 @@ func writeTo(resource string) func(proxy.Request) bool {
 func writeOf(name string) func(proxy.Request) bool {
 	return func(r proxy.Request) bool {
 		return r.IsWrite() && (r.Name == name || strings.Contains(string(r.Body), `"name":"`+name+`"`))
-	}
-}
-
-func writesToStack(r proxy.Request) bool { return r.IsWrite() && r.Resource != "leases" }
-
-func equal[T any](t *testing.T, what string, got, want T) {
-	t.Helper()
-	if difference := cmp.Diff(want, got, cmpopts.EquateEmpty()); difference != "" {
-		t.Fatalf("%s (-want +got):\n%s", what, difference)
-	}
-}
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
 	}
 }

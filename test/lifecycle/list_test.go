@@ -6,6 +6,7 @@ import (
 
 	"github.com/kdeploy/kdeploy/internal/result"
 	"github.com/kdeploy/kdeploy/internal/stack/lease"
+	"github.com/kdeploy/kdeploy/test/support/check"
 	"github.com/kdeploy/kdeploy/test/support/harness"
 )
 
@@ -22,8 +23,8 @@ func TestListShowsEachStack(t *testing.T) {
 		Matches(`^app=blog +1 +failure +- +\w+ +- +-$`).
 		Matches(`^app=shop,branch=a +2 +success +0123456789ab +3d1h +in 3d2\dh +-$`). // what controllers copied the mark to is not counted
 		Matches(`^app=shop,branch=main +1 +success +- +\w+ +pinned +-$`)
-	equal(t, "stacks of shop", selectors(listed(h, "-l", "app=shop")), []string{"app=shop,branch=a", "app=shop,branch=main"})
-	equal(t, "stacks by their --labels", selectors(listed(h, "-l", "team=x")), []string{"app=blog"})
+	check.Equal(t, "stacks of shop", selectors(listed(h, "-l", "app=shop")), []string{"app=shop,branch=a", "app=shop,branch=main"})
+	check.Equal(t, "stacks by their --labels", selectors(listed(h, "-l", "team=x")), []string{"app=blog"})
 	h.Run("list", inJSON("-l", "app=none")...).Succeeds(`"stacks": []`)
 }
 
@@ -34,7 +35,7 @@ func TestListAllNamespaces(t *testing.T) {
 	deployOne(h, selector, "one")
 	deploy(other, selector, harness.ConfigMap("one"), harness.ConfigMap("two"))
 
-	equal(t, "the number of stacks here", len(listed(h)), 1)
+	check.Equal(t, "the number of stacks here", len(listed(h)), 1)
 	h.Kdeploy("list", "-A", "-l", selector).Succeeds().Matches(`^NAMESPACE +SELECTOR`).
 		Matches(`^` + h.Namespace + ` +` + selector + ` +1 `).Matches(`^` + other.Namespace + ` +` + selector + ` +2 `)
 	h.WithRole("edit").Kdeploy("list", "-A").Fails("Leases")

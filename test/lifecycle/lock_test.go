@@ -4,6 +4,7 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"github.com/kdeploy/kdeploy/test/support/check"
 	"github.com/kdeploy/kdeploy/test/support/harness"
 	"github.com/kdeploy/kdeploy/test/support/proxy"
 )
@@ -12,7 +13,7 @@ const ciJob = "https://ci.example/jobs/17"
 
 // holdLock starts a deploy of branch=a that stops at its first write, and so keeps the lock.
 func holdLock(h *harness.H, manifests ...*harness.Manifest) paused {
-	return pauseAt(h.WithEnv("CI_JOB_URL="+ciJob), writesToStack, "deploy", stackOf(h, "branch=a", manifests...)...)
+	return pauseAt(h.WithEnv("CI_JOB_URL="+ciJob), proxy.Request.IsStackWrite, "deploy", stackOf(h, "branch=a", manifests...)...)
 }
 
 func TestSecondWriterWaitsAndNamesTheHolder(t *testing.T) {
@@ -29,7 +30,7 @@ func TestSecondWriterWaitsAndNamesTheHolder(t *testing.T) {
 	first.resume()
 	first.Wait().Succeeds()
 	second.Wait().Succeeds()
-	equal(t, "objects", h.Names("ConfigMap", "branch=a"), []string{"second"})
+	check.Equal(t, "objects", h.Names("ConfigMap", "branch=a"), []string{"second"})
 	h.Expect(leaseOf("branch=a"), holderPath, "")
 }
 
@@ -65,7 +66,7 @@ func TestDeadHoldersLockLapsesWhateverItsClockSaid(t *testing.T) {
 	h.Patch(leaseOf("branch=a"), "spec: {holderIdentity: a dead runner, leaseDurationSeconds: 86400, renewTime: '2999-01-01T00:00:00.000000Z'}")
 
 	h.Run("deploy", with(stackOf(h, "branch=a", harness.ConfigMap("new")), "--lock-timeout", "20s")...).Succeeds("taking over the lock from a dead runner")
-	equal(t, "objects", h.Names("ConfigMap", "branch=a"), []string{"new"})
+	check.Equal(t, "objects", h.Names("ConfigMap", "branch=a"), []string{"new"})
 	h.Expect(leaseOf("branch=a"), holderPath, "")
 }
 
@@ -133,5 +134,5 @@ func TestLockSurvivesLostAnswers(t *testing.T) {
 	})
 	deployOne(faulty, "branch=a", "settings", "--lock-timeout", "0s")
 	h.Expect(leaseOf("branch=a"), holderPath, "")
-	equal(t, "result", recordOf(t, h, "branch=a").Result, "success")
+	check.Equal(t, "result", recordOf(t, h, "branch=a").Result, "success")
 }

@@ -6,6 +6,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/kdeploy/kdeploy/test/support/check"
 	"github.com/kdeploy/kdeploy/test/support/harness"
 	"github.com/kdeploy/kdeploy/test/support/proxy"
 )
@@ -26,7 +27,7 @@ func TestHolderPausesWhileItCannotRenew(t *testing.T) {
 						close(overdue)
 					}
 					return proxy.Block(recovered)
-				case writesToStack(r) && writes.Add(1) == 1:
+				case r.IsStackWrite() && writes.Add(1) == 1:
 					began.Store(new(time.Now()))
 					select {
 					case <-overdue:
@@ -38,7 +39,7 @@ func TestHolderPausesWhileItCannotRenew(t *testing.T) {
 			})
 			holder := faulty.Start("deploy", stackOf(h, "branch=a", harness.ConfigMap("late"))...)
 			h.Eventually("another try to renew", func() bool { return lateRenewals.Load() >= 2 || !holder.Running() })
-			equal(t, "tries of the write", writes.Load(), 1)
+			check.Equal(t, "tries of the write", writes.Load(), 1)
 
 			if takenOver {
 				h.Patch(leaseOf("branch=a"), "spec: {holderIdentity: a rival}")
@@ -49,7 +50,7 @@ func TestHolderPausesWhileItCannotRenew(t *testing.T) {
 			} else {
 				output.Succeeds()
 			}
-			equal(t, "whether the write was made", h.Exists("ConfigMap/late"), !takenOver)
+			check.Equal(t, "whether the write was made", h.Exists("ConfigMap/late"), !takenOver)
 		})
 	}
 }

@@ -13,6 +13,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/kdeploy/kdeploy/internal/result"
+	"github.com/kdeploy/kdeploy/test/support/check"
 	"github.com/kdeploy/kdeploy/test/support/harness"
 )
 
@@ -81,7 +82,7 @@ func TestDiffPredictsWhatDeployDoes(t *testing.T) {
 				}
 			}
 			for _, action := range []result.Action{result.Created, result.Configured, result.Replaced, result.Unchanged, result.Pruned} {
-				equal(t, "whether the sequence had an object "+string(action), seen[action], true)
+				check.Equal(t, "whether the sequence had an object "+string(action), seen[action], true)
 			}
 		})
 	}
@@ -95,7 +96,7 @@ func checkPrediction(t *testing.T, h *harness.H, args []string) []result.Resourc
 		texts[resource.String()] = storedYAML(t, h, resource.String())
 	}
 	done := h.Run("deploy", args...).Succeeds().Result().Resources
-	equal(t, "actions", actions(done), actions(plan))
+	check.Equal(t, "actions", actions(done), actions(plan))
 
 	var changes []string
 	words := map[result.Action]string{result.Created: "created", result.Configured: "changed", result.Replaced: "replaced", result.Pruned: "deleted"}
@@ -109,12 +110,12 @@ func checkPrediction(t *testing.T, h *harness.H, args []string) []result.Resourc
 		case resource.Kind == "Secret" && resource.Action == result.Configured:
 			for _, key := range []string{"one", "two"} {
 				line := regexp.MustCompile("(?m)^  " + key + ": .*")
-				equal(t, "whether the diff shows a change to "+key, strings.Contains(resource.Diff, "+  "+key+": (hidden, new value)"), line.FindString(texts[ref]) != line.FindString(stored))
+				check.Equal(t, "whether the diff shows a change to "+key, strings.Contains(resource.Diff, "+  "+key+": (hidden, new value)"), line.FindString(texts[ref]) != line.FindString(stored))
 			}
 		default:
 			predicted := applyDiff(t, texts[ref], resource.Diff)
 			if !regexp.MustCompile("^" + placeholder.ReplaceAllString(regexp.QuoteMeta(predicted), `\S+`) + "$").MatchString(stored) {
-				equal(t, ref+" after its diff\n"+resource.Diff, stored, predicted)
+				check.Equal(t, ref+" after its diff\n"+resource.Diff, stored, predicted)
 			}
 		}
 	}
@@ -147,7 +148,7 @@ func storedYAML(t *testing.T, h *harness.H, ref string) string {
 		unstructured.RemoveNestedField(object, "metadata", "annotations", key)
 	}
 	text, err := yaml.Marshal(object)
-	must(t, err)
+	check.NoError(t, err)
 	return string(text)
 }
 
@@ -162,7 +163,7 @@ func applyDiff(t *testing.T, text, diff string) string {
 		case line[0] == '@':
 			var start int
 			_, err := fmt.Sscanf(line, "@@ -%d", &start)
-			must(t, err)
+			check.NoError(t, err)
 			for ; next < start-1; next++ {
 				patched = append(patched, old[next])
 			}

@@ -5,7 +5,9 @@ import (
 	"testing"
 
 	"github.com/kdeploy/kdeploy/internal/result"
+	"github.com/kdeploy/kdeploy/test/support/check"
 	"github.com/kdeploy/kdeploy/test/support/harness"
+	"github.com/kdeploy/kdeploy/test/support/proxy"
 )
 
 func TestTenBranchesDeployAtOnce(t *testing.T) {
@@ -22,7 +24,7 @@ func TestTenBranchesDeployAtOnce(t *testing.T) {
 		each.Wait().Succeeds()
 		h.Expect(fmt.Sprint("ConfigMap/b", i), markPath, want[i])
 	}
-	equal(t, "stacks", selectors(listed(h)), want)
+	check.Equal(t, "stacks", selectors(listed(h)), want)
 }
 
 func TestFiveDeploysOfOneBranchLeaveOneVersion(t *testing.T) {
@@ -37,7 +39,7 @@ func TestFiveDeploysOfOneBranchLeaveOneVersion(t *testing.T) {
 		each.Wait().Succeeds()
 	}
 	last := recordOf(t, h, "branch=a").Revision
-	equal(t, "objects", h.Names("ConfigMap", "branch=a"), []string{"current", last + "-x", last + "-y"})
+	check.Equal(t, "objects", h.Names("ConfigMap", "branch=a"), []string{"current", last + "-x", last + "-y"})
 	h.Expect("ConfigMap/current", ".data.version", last)
 }
 
@@ -46,7 +48,7 @@ func TestLoserOfARaceForANameLeavesItAlone(t *testing.T) {
 	for _, flag := range []string{"--no-server-side", "--server-side"} {
 		t.Run(flag, func(t *testing.T) {
 			h := harness.New(t)
-			loser := pauseAt(h, writesToStack, "deploy", with(stackOf(h, "branch=a", harness.ConfigMap("prize", "owner=a")), flag)...)
+			loser := pauseAt(h, proxy.Request.IsStackWrite, "deploy", with(stackOf(h, "branch=a", harness.ConfigMap("prize", "owner=a")), flag)...)
 			deploy(h, "branch=b", harness.ConfigMap("prize", "owner=b"))
 			before := h.Snapshot("branch")
 
@@ -66,7 +68,7 @@ func TestDeployThatLandsAfterItsTeardownCanBeRemoved(t *testing.T) {
 	late.resume()
 	late.Wait().Succeeds()
 
-	equal(t, "stacks", selectors(listed(h)), []string{"branch=a"})
+	check.Equal(t, "stacks", selectors(listed(h)), []string{"branch=a"})
 	destroy(h, "branch=a").Succeeds().Did(result.Pruned, "ConfigMap/late")
 	h.Absent("ConfigMap/late", leaseOf("branch=a"))
 }
@@ -74,12 +76,12 @@ func TestDeployThatLandsAfterItsTeardownCanBeRemoved(t *testing.T) {
 func TestDeployThatWaitedForADestroyStartsAfresh(t *testing.T) {
 	h := harness.New(t)
 	deployOne(h, "branch=a", "settings", "--ttl", "0")
-	removal := pauseAt(h, writesToStack, "destroy", "-l", "branch=a", "--yes")
+	removal := pauseAt(h, proxy.Request.IsStackWrite, "destroy", "-l", "branch=a", "--yes")
 	waiting := h.Start("deploy", inJSON(stackOf(h, "branch=a", harness.ConfigMap("settings"))...)...).WaitFor("locked by destroy")
 
 	removal.resume()
 	removal.Wait().Succeeds()
 	waiting.Wait().Succeeds().Did(result.Created, "ConfigMap/settings")
 	h.Present("ConfigMap/settings")
-	equal(t, "pinned", recordOf(t, h, "branch=a").Pinned, false)
+	check.Equal(t, "pinned", recordOf(t, h, "branch=a").Pinned, false)
 }

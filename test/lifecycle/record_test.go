@@ -14,6 +14,7 @@ import (
 
 	"github.com/kdeploy/kdeploy/internal/result"
 	"github.com/kdeploy/kdeploy/internal/stack/lease"
+	"github.com/kdeploy/kdeploy/test/support/check"
 	"github.com/kdeploy/kdeploy/test/support/harness"
 )
 
@@ -24,13 +25,13 @@ func TestLeaseRecordsTheDeploy(t *testing.T) {
 
 	const canonical = "app=shop,branch=a"
 	record := recordOf(t, h, canonical)
-	equal(t, "record", record, lease.Record{
+	check.Equal(t, "record", record, lease.Record{
 		Version: 1, ID: lease.ID{Selector: canonical}, Labels: map[string]string{"app": "shop", "branch": "a", "team": "x"},
 		Kinds: []string{"ConfigMap", "CronJob.batch"}, Revision: "abc123", Result: "success",
 		Time: record.Time, TTLSeconds: 604800, Expires: record.Time.Add(7 * 24 * time.Hour),
 	})
-	equal(t, "the Lease's labels", h.Get(leaseOf(canonical)).GetLabels(), map[string]string{"kdeploy/lease": "true"})
-	equal(t, "the number of Leases", len(h.Names("Lease", "")), 1)
+	check.Equal(t, "the Lease's labels", h.Get(leaseOf(canonical)).GetLabels(), map[string]string{"kdeploy/lease": "true"})
+	check.Equal(t, "the number of Leases", len(h.Names("Lease", "")), 1)
 }
 
 func TestRefusalLeavesTheRecordAsItWas(t *testing.T) {
@@ -38,12 +39,12 @@ func TestRefusalLeavesTheRecordAsItWas(t *testing.T) {
 	h.Create(harness.ConfigMap("foreign"))
 	refused := with(stackOf(h, "branch=a", harness.ConfigMap("foreign")), "--ttl", "1h", "--current-sha", "bad")
 	h.Run("deploy", refused...).Fails("nothing was changed")
-	equal(t, "Leases", h.Names("Lease", ""), nil)
+	check.Equal(t, "Leases", h.Names("Lease", ""), nil)
 
 	deployOne(h, "branch=a", "settings", "--current-sha", "good")
 	before := recordOf(t, h, "branch=a")
 	h.Run("deploy", refused...).Fails("nothing was changed")
-	equal(t, "record", recordOf(t, h, "branch=a"), before)
+	check.Equal(t, "record", recordOf(t, h, "branch=a"), before)
 	h.Expect(leaseOf("branch=a"), holderPath, "")
 }
 
@@ -56,7 +57,7 @@ func TestOnlyADeployCreatesALease(t *testing.T) {
 	watched.Run("label", "-l", "branch=a", "--labels", "team=x").Succeeds()
 	watched.Run("status", "-l", "branch=a").Succeeds("Deployment/web")
 	destroy(watched, "branch=a").Succeeds().Did(result.Pruned, "Deployment/web")
-	equal(t, "writes to Leases", p.Requests(writeTo("leases")), nil)
+	p.ExpectNone(t, "writes to Leases", writeTo("leases"))
 }
 
 func TestUnreadableRecordIsNeverOverwritten(t *testing.T) {
@@ -76,7 +77,7 @@ func TestUnreadableRecordIsNeverOverwritten(t *testing.T) {
 			h.Run("deploy", next...).Fails(leaseOf("branch=a"), each.remedy)
 			h.Run("diff", next...).Fails(each.remedy)
 			destroy(h, "branch=a").Fails(each.remedy)
-			equal(t, "stacks", selectors(listed(h)), []string{"branch=a", "branch=b"})
+			check.Equal(t, "stacks", selectors(listed(h)), []string{"branch=a", "branch=b"})
 			h.WithStdin("main").Run("gc", inJSON("--key", "branch", "--keep-from", "-", "--yes")...).Succeeds(each.remedy).Did(result.Pruned, "ConfigMap/other")
 			h.Expect(leaseOf("branch=a"), ".metadata.resourceVersion", version)
 			h.Present("ConfigMap/settings")
@@ -131,18 +132,18 @@ func TestAccountWithSomeRightsToLeasesIsToldWhichItLacks(t *testing.T) {
 func TestFormatVersion1IsStillRead(t *testing.T) {
 	h := harness.New(t)
 	fixture, err := os.ReadFile("testdata/format-1.yaml")
-	must(t, err)
+	check.NoError(t, err)
 	leaseText, objectText, _ := strings.Cut(strings.ReplaceAll(string(fixture), "staging", h.Namespace), "---\n")
 	var stored coordinationv1.Lease
 	var object corev1.ConfigMap
-	must(t, yaml.UnmarshalStrict([]byte(leaseText), &stored))
-	must(t, yaml.UnmarshalStrict([]byte(objectText), &object))
+	check.NoError(t, yaml.UnmarshalStrict([]byte(leaseText), &stored))
+	check.NoError(t, yaml.UnmarshalStrict([]byte(objectText), &object))
 	_, err = h.Client.CoordinationV1().Leases(h.Namespace).Create(t.Context(), &stored, metav1.CreateOptions{FieldManager: "kdeploy-lock"})
-	must(t, err)
+	check.NoError(t, err)
 	_, err = h.Client.CoreV1().ConfigMaps(h.Namespace).Create(t.Context(), &object, metav1.CreateOptions{FieldManager: "kdeploy"})
-	must(t, err)
+	check.NoError(t, err)
 
-	equal(t, "stacks", listed(h), []result.Stack{{
+	check.Equal(t, "stacks", listed(h), []result.Stack{{
 		Namespace: h.Namespace, Selector: "app=shop,branch=login", Labels: map[string]string{"app": "shop", "branch": "login", "team": "a"},
 		Objects: 1, Result: "success", Revision: "3f2a9c1",
 		Deployed: time.Date(2025, 1, 1, 12, 0, 0, 0, time.UTC), Expires: time.Date(2025, 1, 8, 12, 0, 0, 0, time.UTC),
@@ -150,5 +151,5 @@ func TestFormatVersion1IsStillRead(t *testing.T) {
 	same := stackOf(h, "branch=login,app=shop", harness.ConfigMap("login-settings", "level=info").Labels("team=a"))
 	h.Run("diff", inJSON(same...)...).Succeeds().Did(result.Unchanged, "ConfigMap/login-settings")
 	h.Run("gc", inJSON("--yes")...).Succeeds().Did(result.Pruned, "ConfigMap/login-settings")
-	equal(t, "Leases", h.Names("Lease", ""), nil)
+	check.Equal(t, "Leases", h.Names("Lease", ""), nil)
 }

@@ -4,6 +4,7 @@ import (
 	"testing"
 
 	"github.com/kdeploy/kdeploy/internal/result"
+	"github.com/kdeploy/kdeploy/test/support/check"
 	"github.com/kdeploy/kdeploy/test/support/harness"
 	"github.com/kdeploy/kdeploy/test/support/proxy"
 )
@@ -20,23 +21,23 @@ spec:
 	h.Patch("Service/web", "status: {loadBalancer: {ingress: [{ip: 192.0.2.7}]}}", "status")
 
 	res := h.Run("status", inJSON("-l", "branch=a", "--wait")...).Succeeds().Did("", "Deployment/web", "Ingress/web", "Service/web").Result()
-	equal(t, "labels", res.Labels, map[string]string{"branch": "a", "team": "x"})
-	equal(t, "the number of addresses", len(res.Addresses), 2)
+	check.Equal(t, "labels", res.Labels, map[string]string{"branch": "a", "team": "x"})
+	check.Equal(t, "the number of addresses", len(res.Addresses), 2)
 	watched, p := h.WithProxy(nil)
 	watched.Run("status", "-l", "branch=a").Succeeds("192.0.2.7", "a.example.com", "revision abc123").Matches(`ready +Deployment/web`)
-	equal(t, "writes", p.Requests(proxy.Request.IsWrite), nil)
+	p.ExpectNone(t, "writes", proxy.Request.IsWrite)
 }
 
 func TestStatusSucceedsOnlyOnceHealthy(t *testing.T) {
 	h := harness.New(t)
 	h.Run("deploy", with(stackOf(h, "branch=a", harness.StatefulSet("db").Does("unready; hold; ready")), "--no-verify-result")...).Succeeds()
 
-	equal(t, "status", h.Run("status", inJSON("-l", "branch=a")...).Fails().Resource("StatefulSet/db").Status, result.Waiting)
+	check.Equal(t, "status", h.Run("status", inJSON("-l", "branch=a")...).Fails().Resource("StatefulSet/db").Status, result.Waiting)
 	h.Run("status", "-l", "branch=a", "--wait", "--global-timeout", "2s").TimesOut()
 	waiting := pauseAt(h, proxy.Request.IsWatch, "status", inJSON("-l", "branch=a", "--wait")...)
 	waiting.resume()
 	h.Release("db-0")
-	equal(t, "status", waiting.Wait().Succeeds().Resource("StatefulSet/db").Status, result.Ready)
+	check.Equal(t, "status", waiting.Wait().Succeeds().Resource("StatefulSet/db").Status, result.Ready)
 }
 
 func TestStatusExplainsAFailure(t *testing.T) {
@@ -44,7 +45,7 @@ func TestStatusExplainsAFailure(t *testing.T) {
 	h.Run("deploy", with(stackOf(h, "branch=a", harness.Job("import").Does("log no such table; exit 3")), "--no-verify-result")...).Succeeds()
 
 	h.Run("status", "-l", "branch=a", "--wait").Fails("Job/import", "no such table")
-	equal(t, "status", h.Run("status", inJSON("-l", "branch=a")...).Fails().Resource("Job/import").Status, result.Failed)
+	check.Equal(t, "status", h.Run("status", inJSON("-l", "branch=a")...).Fails().Resource("Job/import").Status, result.Failed)
 }
 
 func TestAbsentStackIsNotHealthy(t *testing.T) {

@@ -53,7 +53,7 @@ func TestOldHealthyStatusIsNotTakenForTheNewRevisions(t *testing.T) {
 			write(h, web().Does(neverReady).Annotations("kdeploy/timeout-override=10s"))
 			expect(t, deploy(h).TimesOut(), "Deployment/web", result.TimedOut, "not ready after 10s")
 
-			write(h, web().Image(otherImage))
+			write(h, web().Image(harness.OtherImage))
 			expect(t, deploy(h).Succeeds(), "Deployment/web", result.Ready)
 			h.Expect("Deployment/web", ".status['replicas','updatedReplicas','availableReplicas']", "1 1 1")
 		})

@@ -1,7 +1,6 @@
 package rollout_test
 
 import (
-	"encoding/base64"
 	"slices"
 	"strconv"
 	"strings"
@@ -103,7 +102,7 @@ func TestRestartedContainerShowsItsPreviousRun(t *testing.T) {
 func TestSecretsAreMaskedInLogs(t *testing.T) {
 	t.Parallel()
 	const token, password, keyLine = "s3cr3t-token-value", "ejson-pa55word-value", "MIIEvQIBADANBgkqhkiG9w0BAQEFAASC"
-	encoded := base64.StdEncoding.EncodeToString([]byte(token))
+	encoded := harness.Base64(token)
 	for kind, workload := range map[string]*harness.Manifest{"Pod": harness.Task("web"), "Job": harness.Job("web"), "Deployment": harness.Deployment("web")} {
 		t.Run(kind, func(t *testing.T) {
 			h := harness.New(t)

@@ -45,10 +45,7 @@ func (g global) role(suffix string) *harness.Manifest {
 }
 
 func (g global) write(manifests ...*harness.Manifest) {
-	for _, manifest := range manifests {
-		manifest.Labels(g.selector)
-	}
-	g.Write("cluster/stack.yaml", manifests...)
+	g.Write("cluster/stack.yaml", harness.Labelled(g.selector, manifests...)...)
 }
 
 func (g global) start(flags ...string) *harness.Process {

@@ -71,15 +71,15 @@ func TestOnDeleteIsAwaitedOnlyOnRequest(t *testing.T) {
 	deploy(h).Succeeds()
 	old := podUIDs(h, "db")
 
-	write(h, db().Image(otherImage))
+	write(h, db().Image(harness.OtherImage))
 	deploy(h).Succeeds("warning: StatefulSet/db: its OnDelete strategy replaces no pod")
 	expectSame(t, "pods", podUIDs(h, "db"), old...)
 
-	write(h, db().Image(otherImage).Annotations(full))
+	write(h, db().Image(harness.OtherImage).Annotations(full))
 	running := startDeploy(h).WaitFor("0 of 1 replicas updated")
 	h.Delete("Pod/db-0")
 	running.Wait().Succeeds()
-	h.Expect("Pod/db-0", ".spec.containers[0].image", otherImage)
+	h.Expect("Pod/db-0", ".spec.containers[0].image", harness.OtherImage)
 }
 
 func TestPartitionIsAwaitedAsFarAsItGoes(t *testing.T) {
@@ -90,14 +90,14 @@ func TestPartitionIsAwaitedAsFarAsItGoes(t *testing.T) {
 	write(h, db("0"))
 	deploy(h).Succeeds()
 
-	write(h, db("5").Image(otherImage))
+	write(h, db("5").Image(harness.OtherImage))
 	deploy(h).Succeeds("warning: StatefulSet/db: partition 5 holds back every replica")
 	h.Expect("Pod/db-1", ".spec.containers[0].image", "busybox")
 
-	write(h, db("1").Image(otherImage))
+	write(h, db("1").Image(harness.OtherImage))
 	expect(t, deploy(h).Succeeds(), "StatefulSet/db", result.Ready, "partition 1 holds back the rest")
 	h.Expect("Pod/db-0", ".spec.containers[0].image", "busybox")
-	h.Expect("Pod/db-1", ".spec.containers[0].image", otherImage)
+	h.Expect("Pod/db-1", ".spec.containers[0].image", harness.OtherImage)
 }
 
 func TestJobIsAwaitedUntilItCompletes(t *testing.T) {

@@ -69,12 +69,7 @@ func TestGlobalTimeoutBoundsEveryPhase(t *testing.T) {
 			write(h, harness.ConfigMap("old"))
 			deploy(h).Succeeds()
 			write(h, harness.ConfigMap("new"))
-			slow, _ := h.WithProxy(func(r proxy.Request) proxy.Action {
-				if hangs(r) {
-					return proxy.Hang()
-				}
-				return nil
-			})
+			slow, _ := h.WithProxy(proxy.When(hangs, proxy.Hang()))
 			deploy(slow, "--global-timeout", "6s").TimesOut("--global-timeout")
 			h.Present("ConfigMap/old")
 		})
@@ -100,7 +95,7 @@ func TestNoVerifyResultDoesNotWait(t *testing.T) {
 	watched, requests := h.WithProxy(nil)
 	expect(t, deploy(watched, "--no-verify-result").Succeeds().Did(result.Pruned, "ConfigMap/old"), "Deployment/web", "")
 	h.Present("Deployment/web", "Job/report")
-	expectNoWatch(t, requests)
+	requests.ExpectNone(t, "watches", proxy.Request.IsWatch)
 }
 
 func TestBadAnnotationsAreRefusedTogether(t *testing.T) {

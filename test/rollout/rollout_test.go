@@ -19,16 +19,11 @@ const (
 	// brief is a limit for what is already stuck when the wait begins.
 	brief      = "kdeploy/timeout-override=5s"
 	neverReady = "log warming up; unready"
-	// otherImage is the same program under another name.
-	otherImage = "docker.io/library/busybox"
 )
 
 // write makes the manifests the stack's only templates.
 func write(h *harness.H, manifests ...*harness.Manifest) {
-	for _, manifest := range manifests {
-		manifest.Labels(selector)
-	}
-	h.Write("app/stack.yaml", manifests...)
+	h.Write("app/stack.yaml", harness.Labelled(selector, manifests...)...)
 }
 
 func startDeploy(h *harness.H, flags ...string) *harness.Process {

@@ -51,7 +51,7 @@ func TestDatabaseThenMigrationThenApp(t *testing.T) {
 		h.Expect("Deployment/web", ".status.availableReplicas", "1")
 
 		first := uid(h, migrate)
-		stack(task("migrate").Does("log second migration; exit 0").Image(otherImage))
+		stack(task("migrate").Does("log second migration; exit 0").Image(harness.OtherImage))
 		out := deploy(h).Succeeds().Did(result.Replaced, migrate).Did(result.Configured)
 		expectSame(t, "log", streamed(out, "migrate"), "second migration")
 		if uid(h, migrate) == first {
@@ -76,7 +76,7 @@ func TestFailedMigrationLeavesTheWorkloadsUntouched(t *testing.T) {
 		deploy(h).Succeeds()
 		before := h.Snapshot(selector)
 
-		write(h, harness.Deployment("web").Image(otherImage), harness.Service("web"), task("migrate").Does("log column exists; exit 5"))
+		write(h, harness.Deployment("web").Image(harness.OtherImage), harness.Service("web"), task("migrate").Does("log column exists; exit 5"))
 		out := deploy(h).Fails().Did(result.Skipped, "Deployment/web", "Service/web")
 		expect(t, out, kind+"/migrate", result.Failed, "exit code 5", "column exists")
 		expectExitCode(t, out, kind+"/migrate", 5)

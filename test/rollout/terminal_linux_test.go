@@ -2,7 +2,6 @@ package rollout_test
 
 import (
 	"bufio"
-	"fmt"
 	"io"
 	"os"
 	"os/exec"
@@ -12,28 +11,9 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/kdeploy/kdeploy/test/support/check"
 	"github.com/kdeploy/kdeploy/test/support/harness"
 )
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-// openTerminal returns the two ends of a new pseudo-terminal.
-func openTerminal(t *testing.T) (screen, terminal *os.File) {
-	screen, err := os.OpenFile("/dev/ptmx", os.O_RDWR|unix.O_NOCTTY, 0)
-	must(t, err)
-	t.Cleanup(func() { _ = screen.Close() })
-	must(t, unix.IoctlSetPointerInt(int(screen.Fd()), unix.TIOCSPTLCK, 0))
-	number, err := unix.IoctlGetInt(int(screen.Fd()), unix.TIOCGPTN)
-	must(t, err)
-	terminal, err = os.OpenFile(fmt.Sprint("/dev/pts/", number), os.O_RDWR|unix.O_NOCTTY, 0)
-	must(t, err)
-	return screen, terminal
-}
 
 func TestTerminalGetsALiveView(t *testing.T) {
 	t.Parallel()
@@ -42,12 +22,14 @@ func TestTerminalGetsALiveView(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			h := harness.New(t)
 			write(h, unschedulable(harness.Deployment("web")))
-			screen, terminal := openTerminal(t)
+			screen, path := h.OpenTerminal()
+			terminal, err := os.OpenFile(path, os.O_RDWR|unix.O_NOCTTY, 0)
+			check.NoError(t, err)
 			command := exec.CommandContext(t.Context(), h.Binary(), "deploy", "-f", h.Path("app"), "-l", selector, "--global-timeout", "3m")
 			command.Env = []string{"HOME=" + h.Home, "KUBECONFIG=" + h.Kubeconfig, "TERM=xterm", "NO_COLOR=" + noColour}
 			command.Stdout, command.Stderr = terminal, terminal
-			must(t, command.Start())
-			must(t, terminal.Close())
+			check.NoError(t, command.Start())
+			check.NoError(t, terminal.Close())
 
 			// The view shows how long the object has been awaited, and why.
 			view := regexp.MustCompile(`Deployment/web \([1-9]\w*\): 1 of 1 replicas updated`)

@@ -63,9 +63,9 @@ func TestFullQuotaIsRiddenOutWhileOldPodsLeave(t *testing.T) {
 	}
 	write(h, web())
 	deploy(h).Succeeds()
-	write(h, web().Image(otherImage))
+	write(h, web().Image(harness.OtherImage))
 	deploy(h).Succeeds()
-	awaitPod(h, "app=web", ".spec.containers[0].image", otherImage)
+	awaitPod(h, "app=web", ".spec.containers[0].image", harness.OtherImage)
 }
 
 func TestAnotherWorkloadsPodsAreNotJudged(t *testing.T) {

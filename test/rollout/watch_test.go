@@ -14,13 +14,6 @@ import (
 	"github.com/kdeploy/kdeploy/test/support/proxy"
 )
 
-func expectNoWatch(t *testing.T, requests *proxy.Proxy) {
-	t.Helper()
-	if watches := requests.Requests(proxy.Request.IsWatch); len(watches) > 0 {
-		t.Fatalf("nothing needed a watch, yet: %v", watches)
-	}
-}
-
 func TestUnchangedHealthyStackNeedsNoWatch(t *testing.T) {
 	h := harness.New(t)
 	write(h, append(harness.Fixture("web-app.yaml"),
@@ -29,7 +22,7 @@ func TestUnchangedHealthyStackNeedsNoWatch(t *testing.T) {
 
 	watched, requests := h.WithProxy(nil)
 	out := deploy(watched).Succeeds()
-	expectNoWatch(t, requests)
+	requests.ExpectNone(t, "watches", proxy.Request.IsWatch)
 	for _, resource := range out.Result().Resources {
 		if resource.Action != result.Unchanged || resource.Status != result.Ready {
 			t.Errorf("%s is %s and %s", resource, resource.Action, resource.Status)

@@ -14,10 +14,7 @@ func TestMain(m *testing.M) { harness.Main(m) }
 const selector = "branch=a"
 
 func startDeploy(h *harness.H, manifests ...*harness.Manifest) *harness.Process {
-	for _, manifest := range manifests {
-		manifest.Labels(selector)
-	}
-	h.Write("stack.yaml", manifests...)
+	h.Write("stack.yaml", harness.Labelled(selector, manifests...)...)
 	return h.Start("deploy", "-f", "stack.yaml", "-l", selector)
 }
 

@@ -13,6 +13,7 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 
+	"github.com/kdeploy/kdeploy/test/support/check"
 	"github.com/kdeploy/kdeploy/test/support/proxy"
 )
 
@@ -26,7 +27,7 @@ func (h *H) ownKubeconfig() *clientcmdapi.Config {
 func (h *H) ReadKubeconfig() *clientcmdapi.Config {
 	h.t.Helper()
 	config, err := clientcmd.LoadFromFile(h.Kubeconfig)
-	check(h.t, err)
+	check.NoError(h.t, err)
 	return config
 }
 
@@ -36,15 +37,23 @@ func (h *H) WithKubeconfig(config *clientcmdapi.Config) *H {
 	h.t.Helper()
 	other := *h
 	other.Kubeconfig = filepath.Join(h.Home, "kubeconfig-"+rand.String(8))
-	check(h.t, clientcmd.WriteToFile(*config, other.Kubeconfig))
+	check.NoError(h.t, clientcmd.WriteToFile(*config, other.Kubeconfig))
 	return &other
+}
+
+// WithUser is a copy of h whose programs have these credentials.
+func (h *H) WithUser(user *clientcmdapi.AuthInfo) *H {
+	h.t.Helper()
+	config := h.ReadKubeconfig()
+	config.AuthInfos[config.Contexts[h.Context].AuthInfo] = user
+	return h.WithKubeconfig(config)
 }
 
 // WithProxy is a copy of h whose programs go through a new proxy. The hook may be nil.
 func (h *H) WithProxy(hook proxy.Hook) (*H, *proxy.Proxy) {
 	h.t.Helper()
 	p, err := proxy.Start(h.Kubeconfig, hook)
-	check(h.t, err)
+	check.NoError(h.t, err)
 	h.t.Cleanup(p.Close)
 	return h.WithKubeconfig(p.Kubeconfig()), p
 }
@@ -54,7 +63,7 @@ func (h *H) WithProxy(hook proxy.Hook) (*H, *proxy.Proxy) {
 func (h *H) WithRole(clusterRole string) *H {
 	h.t.Helper()
 	role, err := h.Client.RbacV1().ClusterRoles().Get(h.t.Context(), clusterRole, metav1.GetOptions{})
-	check(h.t, err)
+	check.NoError(h.t, err)
 	return h.withAccount(rbacv1.RoleRef{Kind: "ClusterRole", Name: clusterRole}, role.Rules)
 }
 
@@ -63,7 +72,7 @@ func (h *H) WithRules(rules ...rbacv1.PolicyRule) *H {
 	h.t.Helper()
 	role, err := h.Client.RbacV1().Roles(h.Namespace).Create(h.t.Context(),
 		&rbacv1.Role{ObjectMeta: metav1.ObjectMeta{GenerateName: "deployer-"}, Rules: rules}, metav1.CreateOptions{})
-	check(h.t, err)
+	check.NoError(h.t, err)
 	return h.withAccount(rbacv1.RoleRef{Kind: "Role", Name: role.Name}, rules)
 }
 
@@ -81,16 +90,14 @@ func (h *H) withAccount(role rbacv1.RoleRef, rules []rbacv1.PolicyRule) *H {
 		RoleRef:    role,
 		Subjects:   []rbacv1.Subject{{Kind: rbacv1.ServiceAccountKind, Namespace: h.Namespace, Name: name}},
 	}, metav1.CreateOptions{})
-	check(h.t, err)
+	check.NoError(h.t, err)
 	token, err := h.Client.CoreV1().ServiceAccounts(h.Namespace).CreateToken(h.t.Context(), name, &authenticationv1.TokenRequest{}, metav1.CreateOptions{})
-	check(h.t, err)
+	check.NoError(h.t, err)
 	if i := slices.IndexFunc(rules, func(rule rbacv1.PolicyRule) bool { return len(rule.Resources) > 0 }); i >= 0 {
 		h.awaitPermission(fmt.Sprintf("system:serviceaccount:%s:%s", h.Namespace, name), rules[i])
 	}
 
-	config := h.ReadKubeconfig()
-	config.AuthInfos[config.Contexts[h.Context].AuthInfo] = &clientcmdapi.AuthInfo{Token: token.Status.Token}
-	return h.WithKubeconfig(config)
+	return h.WithUser(&clientcmdapi.AuthInfo{Token: token.Status.Token})
 }
 
 // awaitPermission waits for the authorizer, which learns of a binding a moment after it is made.
@@ -104,7 +111,7 @@ func (h *H) awaitPermission(user string, rule rbacv1.PolicyRule) {
 		review, err := h.Client.AuthorizationV1().SubjectAccessReviews().Create(h.t.Context(), &authorizationv1.SubjectAccessReview{
 			Spec: authorizationv1.SubjectAccessReviewSpec{User: user, ResourceAttributes: &request},
 		}, metav1.CreateOptions{})
-		check(h.t, err)
+		check.NoError(h.t, err)
 		return review.Status.Allowed
 	})
 }

@@ -9,6 +9,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/restmapper"
+
+	"github.com/kdeploy/kdeploy/test/support/check"
 )
 
 const groupSuffix = ".kdeploy.test"
@@ -62,7 +64,7 @@ func (h *H) InstallCRD(kind string, patches ...string) CRD {
 	h.Eventually("discovery of "+crd.Name(), func() bool {
 		groups, err := restmapper.GetAPIGroupResources(h.Client.Discovery())
 		if !discovery.IsGroupDiscoveryFailedError(err) {
-			check(h.t, err)
+			check.NoError(h.t, err)
 		}
 		groups = slices.DeleteFunc(groups, func(each *restmapper.APIGroupResources) bool { return each.Group.Name != crd.Group })
 		_, err = restmapper.NewDiscoveryRESTMapper(groups).RESTMapping(schema.GroupKind{Group: crd.Group, Kind: kind})

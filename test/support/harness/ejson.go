@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"github.com/Shopify/ejson"
+
+	"github.com/kdeploy/kdeploy/test/support/check"
 )
 
 // Key is an ejson key pair.
@@ -20,9 +22,9 @@ type Key struct {
 func (h *H) NewKey() Key {
 	h.t.Helper()
 	public, private, err := ejson.GenerateKeypair()
-	check(h.t, err)
+	check.NoError(h.t, err)
 	key := Key{Public: public, Private: private, Dir: h.t.TempDir(), h: h}
-	check(h.t, os.WriteFile(filepath.Join(key.Dir, public), []byte(private), 0o600))
+	check.NoError(h.t, os.WriteFile(filepath.Join(key.Dir, public), []byte(private), 0o600))
 	return key
 }
 
@@ -37,7 +39,7 @@ func (k Key) Encrypt(document string) string {
 	k.h.t.Helper()
 	var encrypted strings.Builder
 	_, err := ejson.Encrypt(strings.NewReader(strings.ReplaceAll(document, "$PUBLIC_KEY", k.Public)), &encrypted)
-	check(k.h.t, err)
+	check.NoError(k.h.t, err)
 	return encrypted.String()
 }
 

@@ -17,6 +17,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/kdeploy/kdeploy/test/support/check"
 	"github.com/kdeploy/kdeploy/test/support/testcluster"
 )
 
@@ -45,7 +46,7 @@ func New(t *testing.T) *H {
 		t.Fatal("this package needs: func TestMain(m *testing.M) { harness.Main(m) }")
 	}
 	connection, err := suite.cluster()
-	check(t, err)
+	check.NoError(t, err)
 	return newH(t, connection).InNewNamespace()
 }
 
@@ -54,10 +55,10 @@ func NewPrivate(t *testing.T) (*H, *testcluster.Cluster) {
 	t.Helper()
 	t.Parallel()
 	cluster, stop, err := startCluster()
-	check(t, err)
-	t.Cleanup(func() { check(t, stop()) })
+	check.NoError(t, err)
+	t.Cleanup(func() { check.NoError(t, stop()) })
 	connection, err := connect(cluster.Kubeconfig, testcluster.Context)
-	check(t, err)
+	check.NoError(t, err)
 	h := newH(t, connection)
 	h.Namespace = h.createNamespace()
 	return h.WithKubeconfig(h.ownKubeconfig()), cluster
@@ -86,7 +87,7 @@ func (h *H) createNamespace() string {
 	namespace, err := h.Client.CoreV1().Namespaces().Create(h.t.Context(), &corev1.Namespace{
 		ObjectMeta: metav1.ObjectMeta{GenerateName: "kd-" + hint[:min(len(hint), 16)] + "-"},
 	}, metav1.CreateOptions{})
-	check(h.t, err)
+	check.NoError(h.t, err)
 	h.Eventually("the new namespace's ServiceAccount and root certificate", func() bool {
 		_, noAccount := h.Client.CoreV1().ServiceAccounts(namespace.Name).Get(h.t.Context(), "default", metav1.GetOptions{})
 		_, noCertificate := h.Client.CoreV1().ConfigMaps(namespace.Name).Get(h.t.Context(), "kube-root-ca.crt", metav1.GetOptions{})
@@ -128,14 +129,14 @@ func (h *H) Write(name string, manifests ...*Manifest) {
 // WriteText makes a file under Dir, and the folders that lead to it.
 func (h *H) WriteText(name, text string) {
 	h.t.Helper()
-	check(h.t, os.MkdirAll(filepath.Dir(h.Path(name)), 0o755))
-	check(h.t, os.WriteFile(h.Path(name), []byte(text), 0o644))
+	check.NoError(h.t, os.MkdirAll(filepath.Dir(h.Path(name)), 0o755))
+	check.NoError(h.t, os.WriteFile(h.Path(name), []byte(text), 0o644))
 }
 
 // Remove deletes a file under Dir.
 func (h *H) Remove(name string) {
 	h.t.Helper()
-	check(h.t, os.Remove(h.Path(name)))
+	check.NoError(h.t, os.Remove(h.Path(name)))
 }
 
 // Eventually polls until condition holds. What names it in the failure.
@@ -161,13 +162,6 @@ func poll(condition func() bool) bool {
 func (h *H) checkGone(err error) {
 	h.t.Helper()
 	if !apierrors.IsNotFound(err) {
-		check(h.t, err)
-	}
-}
-
-func check(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
+		check.NoError(h.t, err)
 	}
 }

@@ -11,6 +11,7 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 
 	"github.com/kdeploy/kdeploy/internal/result"
+	"github.com/kdeploy/kdeploy/test/support/check"
 )
 
 func TestMain(m *testing.M) { Main(m) }
@@ -128,7 +129,7 @@ func TestKeyDecryptsWhatItEncrypts(t *testing.T) {
 	key := h.NewKey()
 	document := key.Secrets(`{"api": {"data": {"token": "hunter2"}}}`)
 	var plain strings.Builder
-	check(t, ejson.Decrypt(strings.NewReader(document), &plain, key.Dir, ""))
+	check.NoError(t, ejson.Decrypt(strings.NewReader(document), &plain, key.Dir, ""))
 	if strings.Contains(document, "hunter2") || !strings.Contains(plain.String(), "hunter2") {
 		t.Errorf("%s decrypts to %s", document, &plain)
 	}

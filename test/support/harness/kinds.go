@@ -1,6 +1,7 @@
 package harness
 
 import (
+	"encoding/base64"
 	"strings"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -20,6 +21,9 @@ func ConfigMap(name string, data ...string) *Manifest {
 func Secret(name string, data ...string) *Manifest {
 	return newManifest("v1", "Secret", name, &corev1.Secret{StringData: addPairs(nil, data)})
 }
+
+// Base64 is a value as a Secret's data holds it.
+func Base64(value string) string { return base64.StdEncoding.EncodeToString([]byte(value)) }
 
 // ServiceAccount has nothing but its name.
 func ServiceAccount(name string) *Manifest { return Object("v1", "ServiceAccount", name) }

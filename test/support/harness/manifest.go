@@ -15,6 +15,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/strategicpatch"
 	"k8s.io/client-go/kubernetes/scheme"
 	"sigs.k8s.io/yaml"
+
+	"github.com/kdeploy/kdeploy/test/support/check"
 )
 
 // Manifest builds one object. Its methods change it and return it; a mistake fails the test
@@ -85,9 +87,9 @@ func (h *H) YAML(manifests ...*Manifest) string {
 	var documents []string
 	for _, manifest := range manifests {
 		object, err := manifest.build()
-		check(h.t, err)
+		check.NoError(h.t, err)
 		document, err := yaml.Marshal(object)
-		check(h.t, err)
+		check.NoError(h.t, err)
 		documents = append(documents, string(document))
 	}
 	return strings.Join(documents, "---\n")

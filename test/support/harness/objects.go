@@ -17,6 +17,7 @@ import (
 	"k8s.io/client-go/util/jsonpath"
 	"sigs.k8s.io/yaml"
 
+	"github.com/kdeploy/kdeploy/test/support/check"
 	"github.com/kdeploy/kdeploy/test/support/simnode/script"
 )
 
@@ -29,9 +30,9 @@ func (h *H) resource(kind string) (client dynamic.ResourceInterface, namespaced 
 		h.mapper.Reset()
 		found, err = h.mapper.KindFor(wanted)
 	}
-	check(h.t, err)
+	check.NoError(h.t, err)
 	mapping, err := h.mapper.RESTMapping(found.GroupKind(), found.Version)
-	check(h.t, err)
+	check.NoError(h.t, err)
 	if mapping.Scope.Name() == meta.RESTScopeNameRoot {
 		return h.Dynamic.Resource(mapping.Resource), false
 	}
@@ -53,7 +54,7 @@ func (h *H) find(ref string) *unstructured.Unstructured {
 	if apierrors.IsNotFound(err) {
 		return nil
 	}
-	check(h.t, err)
+	check.NoError(h.t, err)
 	return object
 }
 
@@ -71,7 +72,7 @@ func (h *H) Get(ref string) *unstructured.Unstructured {
 func Typed[T any](h *H, ref string) *T {
 	h.t.Helper()
 	var typed T
-	check(h.t, runtime.DefaultUnstructuredConverter.FromUnstructured(h.Get(ref).Object, &typed))
+	check.NoError(h.t, runtime.DefaultUnstructuredConverter.FromUnstructured(h.Get(ref).Object, &typed))
 	return &typed
 }
 
@@ -103,7 +104,7 @@ func (h *H) List(kind, selector string) []unstructured.Unstructured {
 	h.t.Helper()
 	client, _ := h.resource(kind)
 	list, err := client.List(h.t.Context(), metav1.ListOptions{LabelSelector: selector})
-	check(h.t, err)
+	check.NoError(h.t, err)
 	return slices.DeleteFunc(list.Items, func(item unstructured.Unstructured) bool { return item.GetDeletionTimestamp() != nil })
 }
 
@@ -127,12 +128,12 @@ func (h *H) field(object *unstructured.Unstructured, path string) string {
 	h.t.Helper()
 	var value strings.Builder
 	query := jsonpath.New(path).AllowMissingKeys(true)
-	check(h.t, query.Parse("{"+path+"}"))
+	check.NoError(h.t, query.Parse("{"+path+"}"))
 	// JSONPath cannot filter a null, which is what a new CRD has for its conditions.
 	if conditions, found, _ := unstructured.NestedFieldNoCopy(object.Object, "status", "conditions"); found && conditions == nil {
 		unstructured.RemoveNestedField(object.Object, "status", "conditions")
 	}
-	check(h.t, query.Execute(&value, object.Object))
+	check.NoError(h.t, query.Execute(&value, object.Object))
 	return value.String()
 }
 
@@ -162,10 +163,10 @@ func (h *H) Create(manifests ...*Manifest) {
 	h.t.Helper()
 	for _, manifest := range manifests {
 		object, err := manifest.build()
-		check(h.t, err)
+		check.NoError(h.t, err)
 		client, namespaced := h.resource(object.GroupVersionKind().GroupKind().String())
 		created, err := client.Create(h.t.Context(), object, metav1.CreateOptions{FieldValidation: metav1.FieldValidationStrict})
-		check(h.t, err)
+		check.NoError(h.t, err)
 		if !namespaced {
 			h.t.Cleanup(func() { h.checkGone(client.Delete(context.Background(), created.GetName(), metav1.DeleteOptions{})) })
 		}
@@ -176,17 +177,17 @@ func (h *H) Create(manifests ...*Manifest) {
 func (h *H) Patch(ref, patch string, subresource ...string) {
 	h.t.Helper()
 	body, err := yaml.YAMLToJSON([]byte(patch))
-	check(h.t, err)
+	check.NoError(h.t, err)
 	client, name := h.locate(ref)
 	_, err = client.Patch(h.t.Context(), name, types.MergePatchType, body, metav1.PatchOptions{}, subresource...)
-	check(h.t, err)
+	check.NoError(h.t, err)
 }
 
 // Delete deletes an object and its dependents, without waiting.
 func (h *H) Delete(ref string) {
 	h.t.Helper()
 	client, name := h.locate(ref)
-	check(h.t, client.Delete(h.t.Context(), name, metav1.DeleteOptions{PropagationPolicy: new(metav1.DeletePropagationBackground)}))
+	check.NoError(h.t, client.Delete(h.t.Context(), name, metav1.DeleteOptions{PropagationPolicy: new(metav1.DeletePropagationBackground)}))
 }
 
 // Release lets a pod's containers go on from their script's hold, once that pod exists.
@@ -200,7 +201,7 @@ func (h *H) Release(pod string) {
 func (h *H) Logs(pod string, options corev1.PodLogOptions) string {
 	h.t.Helper()
 	logs := h.Client.CoreV1().Pods(h.Namespace).GetLogs(pod, &options).Do(h.t.Context())
-	check(h.t, logs.Error())
+	check.NoError(h.t, logs.Error())
 	text, _ := logs.Raw()
 	return string(text)
 }

@@ -17,6 +17,9 @@ import (
 // MissingImage is one that no cluster can pull.
 const MissingImage = "registry.invalid/missing:1"
 
+// OtherImage is busybox under another name: a change to a pod that still runs.
+const OtherImage = "docker.io/library/busybox"
+
 // Does says what the first container does, in the simulated node's script: "log boom; exit 3".
 // That becomes both the pod's annotation and a busybox command with the same effect.
 func (m *Manifest) Does(behaviour string) *Manifest {
@@ -66,7 +69,7 @@ func (m *Manifest) RestartPolicy(policy corev1.RestartPolicy) *Manifest {
 	return m.Pod(func(spec *corev1.PodSpec) { spec.RestartPolicy = policy })
 }
 
-// Image sets the first container's. "docker.io/library/busybox" is a change that still runs.
+// Image sets the first container's.
 func (m *Manifest) Image(image string) *Manifest {
 	return m.first(func(c *corev1.Container) { c.Image = image })
 }

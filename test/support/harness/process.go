@@ -10,6 +10,8 @@ import (
 	"sync"
 	"testing"
 	"time"
+
+	"github.com/kdeploy/kdeploy/test/support/check"
 )
 
 // Run runs "kdeploy VERB NAMESPACE CONTEXT ARGS…" to its end.
@@ -40,7 +42,7 @@ func (h *H) StartKdeploy(args ...string) *Process {
 func (h *H) Binary() string {
 	h.t.Helper()
 	kdeploy, err := suite.kdeploy()
-	check(h.t, err)
+	check.NoError(h.t, err)
 	return kdeploy
 }
 
@@ -48,7 +50,7 @@ func (h *H) Binary() string {
 func (h *H) Kubectl(args ...string) *Output {
 	h.t.Helper()
 	kubectl, err := suite.kubectl()
-	check(h.t, err)
+	check.NoError(h.t, err)
 	return h.StartProgram(kubectl, args...).Wait()
 }
 
@@ -80,7 +82,7 @@ func (h *H) StartProgram(program string, args ...string) *Process {
 	if h.stdin != "" {
 		p.cmd.Stdin = strings.NewReader(h.stdin)
 	}
-	check(h.t, p.cmd.Start())
+	check.NoError(h.t, p.cmd.Start())
 	go func() {
 		defer close(p.exited)
 		_ = p.cmd.Wait() // ProcessState tells how it ended

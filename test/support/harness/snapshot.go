@@ -10,6 +10,8 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/discovery"
+
+	"github.com/kdeploy/kdeploy/test/support/check"
 )
 
 // Snapshot is a namespace's objects at one moment. It leaves out what moves by itself: Events,
@@ -44,12 +46,12 @@ func (h *H) snapshotKinds() map[schema.GroupVersionResource]string {
 	h.t.Helper()
 	lists, err := h.Client.Discovery().ServerPreferredNamespacedResources()
 	if !discovery.IsGroupDiscoveryFailedError(err) {
-		check(h.t, err)
+		check.NoError(h.t, err)
 	}
 	kinds := map[schema.GroupVersionResource]string{}
 	for _, list := range lists {
 		version, err := schema.ParseGroupVersion(list.GroupVersion)
-		check(h.t, err)
+		check.NoError(h.t, err)
 		if strings.HasSuffix(version.Group, groupSuffix) && version.Group != h.Group() {
 			continue // another test's
 		}

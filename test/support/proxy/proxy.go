@@ -12,6 +12,7 @@ import (
 	"net/url"
 	"slices"
 	"sync"
+	"testing"
 
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
@@ -22,6 +23,16 @@ import (
 // on that request's goroutine, so it may change the cluster but must not call t.Fatal. Close
 // waits for it: to hold a request for long, return Block.
 type Hook func(Request) Action
+
+// When is a hook that gives the requests that match an action, and passes the others on.
+func When(matches func(Request) bool, action Action) Hook {
+	return func(r Request) Action {
+		if matches(r) {
+			return action
+		}
+		return nil
+	}
+}
 
 // Proxy is a TLS and HTTP/2 server on loopback that forwards to one API server.
 type Proxy struct {
@@ -124,6 +135,18 @@ func (p *Proxy) Requests(filters ...func(Request) bool) []Request {
 		}
 	}
 	return matches
+}
+
+// ExpectNone expects no request to match. It also fails if there were none at all, since the
+// program then did not go through this proxy.
+func (p *Proxy) ExpectNone(t testing.TB, what string, matches func(Request) bool) {
+	t.Helper()
+	if len(p.Requests()) == 0 {
+		t.Fatalf("no request came through the proxy, so it cannot show that there were no %s", what)
+	}
+	if found := p.Requests(matches); len(found) > 0 {
+		t.Errorf("there should be no %s, but there are %v", what, found)
+	}
 }
 
 // Forget empties the record, so that the next request is number 1.

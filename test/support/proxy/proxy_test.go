@@ -18,23 +18,17 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 
+	"github.com/kdeploy/kdeploy/test/support/check"
 	"github.com/kdeploy/kdeploy/test/support/harness"
 	"github.com/kdeploy/kdeploy/test/support/proxy"
 )
 
 func TestMain(m *testing.M) { harness.Main(m) }
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 func restConfig(t *testing.T, h *harness.H) *rest.Config {
 	t.Helper()
 	config, err := clientcmd.BuildConfigFromFlags("", h.Kubeconfig)
-	must(t, err)
+	check.NoError(t, err)
 	return config
 }
 
@@ -55,12 +49,12 @@ func create(ctx context.Context, client corev1client.ConfigMapInterface, dryRun 
 func TestRecordsRequests(t *testing.T) {
 	h, p := harness.New(t).WithProxy(nil)
 	client := configMaps(t, h)
-	must(t, create(t.Context(), client, metav1.DryRunAll))
-	must(t, create(t.Context(), client))
-	must(t, client.Delete(t.Context(), "c", metav1.DeleteOptions{DryRun: []string{metav1.DryRunAll}}))
+	check.NoError(t, create(t.Context(), client, metav1.DryRunAll))
+	check.NoError(t, create(t.Context(), client))
+	check.NoError(t, client.Delete(t.Context(), "c", metav1.DeleteOptions{DryRun: []string{metav1.DryRunAll}}))
 	_, err := client.List(t.Context(), metav1.ListOptions{})
-	must(t, err)
-	must(t, client.Delete(t.Context(), "c", metav1.DeleteOptions{}))
+	check.NoError(t, err)
+	check.NoError(t, client.Delete(t.Context(), "c", metav1.DeleteOptions{}))
 
 	numbers := func(filter func(proxy.Request) bool) (all []int) {
 		for _, request := range p.Requests(filter) {
@@ -81,10 +75,10 @@ func TestSpeaksHTTP2(t *testing.T) {
 	h, _ := harness.New(t).WithProxy(nil)
 	config := restConfig(t, h)
 	client, err := rest.HTTPClientFor(config)
-	must(t, err)
+	check.NoError(t, err)
 	response, err := client.Get(config.Host + "/version")
-	must(t, err)
-	must(t, response.Body.Close())
+	check.NoError(t, err)
+	check.NoError(t, response.Body.Close())
 	if response.ProtoMajor != 2 || response.StatusCode != http.StatusOK {
 		t.Errorf("got %s %s", response.Proto, response.Status)
 	}
@@ -112,7 +106,7 @@ func TestAnswersInTheServersPlace(t *testing.T) {
 		}
 		return proxy.RetryAfter(http.StatusTooManyRequests, 1)
 	})
-	must(t, create(t.Context(), client))
+	check.NoError(t, create(t.Context(), client))
 	h.Present("ConfigMap/c")
 }
 
@@ -148,7 +142,7 @@ func TestBlocksAndHangs(t *testing.T) {
 	h.Eventually("the second request", func() bool { return len(p.Requests()) == 2 })
 	h.Absent("ConfigMap/c")
 	close(release)
-	must(t, <-done)
+	check.NoError(t, <-done)
 }
 
 func TestRewritesAnswersAndEvents(t *testing.T) {
@@ -158,9 +152,9 @@ func TestRewritesAnswersAndEvents(t *testing.T) {
 	h.Create(harness.ConfigMap("c", "says=truth"))
 	client := configMaps(t, h)
 	read, err := client.Get(t.Context(), "c", metav1.GetOptions{})
-	must(t, err)
+	check.NoError(t, err)
 	events, err := client.Watch(t.Context(), metav1.SingleObject(metav1.ObjectMeta{Name: "c", ResourceVersion: "0"}))
-	must(t, err)
+	check.NoError(t, err)
 	defer events.Stop()
 	watched := (<-events.ResultChan()).Object.(*corev1.ConfigMap)
 	if read.Data["says"] != "a longer lie" || watched.Data["says"] != "a longer lie" {
@@ -172,16 +166,16 @@ func TestStreamsFlowUntilCut(t *testing.T) {
 	h, p := harness.New(t).WithProxy(nil)
 	client := corev1client.NewForConfigOrDie(restConfig(t, h))
 	events, err := client.Pods(h.Namespace).Watch(t.Context(), metav1.ListOptions{ResourceVersion: "0"})
-	must(t, err)
+	check.NoError(t, err)
 	h.Create(harness.Task("p").Does("log hello"))
 	if event := <-events.ResultChan(); event.Type != watch.Added {
 		t.Fatalf("got %v", event)
 	}
 	h.Await("Pod/p", ".status.phase", "Running")
 	log, err := client.Pods(h.Namespace).GetLogs("p", &corev1.PodLogOptions{Follow: true}).Stream(t.Context())
-	must(t, err)
+	check.NoError(t, err)
 	_, err = io.ReadFull(log, make([]byte, len("hello\n")))
-	must(t, err)
+	check.NoError(t, err)
 
 	if cut := p.CutStreams(); cut != 2 {
 		t.Errorf("cut %d streams, want 2", cut)

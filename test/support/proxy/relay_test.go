@@ -7,6 +7,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/kdeploy/kdeploy/test/support/check"
 	"github.com/kdeploy/kdeploy/test/support/harness"
 	"github.com/kdeploy/kdeploy/test/support/proxy"
 )
@@ -16,7 +17,7 @@ func TestRelayAddsARoundTrip(t *testing.T) {
 	h, large := harness.New(t), strings.Repeat("0123456789", 50_000)
 	h.Create(harness.ConfigMap("c", "large="+large))
 	relay, err := proxy.StartRelay(h.Kubeconfig, roundTrip)
-	must(t, err)
+	check.NoError(t, err)
 	defer relay.Close()
 	client := configMaps(t, h.WithKubeconfig(relay.Kubeconfig()))
 
@@ -24,7 +25,7 @@ func TestRelayAddsARoundTrip(t *testing.T) {
 	for range 2 {
 		began := time.Now()
 		read, err := client.Get(t.Context(), "c", metav1.GetOptions{})
-		must(t, err)
+		check.NoError(t, err)
 		if took := time.Since(began); took < roundTrip || read.Data["large"] != large {
 			t.Errorf("read %d bytes in %s", len(read.Data["large"]), took)
 		}

@@ -2,6 +2,7 @@ package proxy
 
 import (
 	"bytes"
+	"encoding/json"
 	"io"
 	"net/http"
 	"net/url"
@@ -64,6 +65,18 @@ func (r Request) IsDryRun() bool {
 func (r Request) IsWrite() bool {
 	review := r.Group == "authorization.k8s.io" || r.Group == "authentication.k8s.io"
 	return r.Method != http.MethodGet && !review && !r.IsDryRun()
+}
+
+// IsStackWrite reports whether the request is a write to anything but a Lease, which holds the lock.
+func (r Request) IsStackWrite() bool { return r.IsWrite() && r.Resource != "leases" }
+
+// ObjectName is Name or, for an object that is being created, the name in the body.
+func (r Request) ObjectName() string {
+	var object metav1.PartialObjectMetadata
+	if r.Name == "" && json.Unmarshal(r.Body, &object) == nil {
+		return object.Name
+	}
+	return r.Name
 }
 
 // IsWatch reports whether the request is a watch.

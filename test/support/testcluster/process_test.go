@@ -10,6 +10,8 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+
+	"github.com/kdeploy/kdeploy/test/support/check"
 )
 
 const ownerVariable = "TESTCLUSTER_OWNER_DIR"
@@ -34,27 +36,27 @@ func TestNothingOutlivesItsOwner(t *testing.T) {
 	for _, fate := range []string{"killed", "panics"} {
 		t.Run(fate, func(t *testing.T) {
 			dir := filepath.Join(t.TempDir(), "cluster")
-			must(t, os.Mkdir(dir, 0o700))
+			check.NoError(t, os.Mkdir(dir, 0o700))
 			// The member's log is a pipe, which reaches its end only when the member is dead.
-			must(t, syscall.Mkfifo(dir+".fifo", 0o600))
+			check.NoError(t, syscall.Mkfifo(dir+".fifo", 0o600))
 			owner := exec.CommandContext(t.Context(), os.Args[0])
 			owner.Env = append(owner.Environ(), ownerVariable+"="+dir)
 			stdin, err := owner.StdinPipe()
-			must(t, err)
-			must(t, owner.Start())
+			check.NoError(t, err)
+			check.NoError(t, owner.Start())
 			pipe, err := os.Open(dir + ".fifo")
-			must(t, err)
+			check.NoError(t, err)
 			log := bufio.NewReader(pipe)
 			_, err = log.ReadString('\n')
-			must(t, err)
+			check.NoError(t, err)
 
 			if fate == "killed" {
-				must(t, owner.Process.Kill())
+				check.NoError(t, owner.Process.Kill())
 			} else {
-				must(t, stdin.Close())
+				check.NoError(t, stdin.Close())
 			}
 			_, err = io.ReadAll(log)
-			must(t, err)
+			check.NoError(t, err)
 			if _, err := os.Stat(dir); !os.IsNotExist(err) {
 				t.Errorf("the group's folder is still there: %v", err)
 			}
@@ -68,18 +70,11 @@ func TestNothingOutlivesItsOwner(t *testing.T) {
 func TestCrashIsReportedWithItsLog(t *testing.T) {
 	dir := t.TempDir()
 	group, err := newProcessGroup(dir)
-	must(t, err)
+	check.NoError(t, err)
 	defer group.end()
 	_, err = group.start("/bin/sh", []string{"-c", "echo port is taken; exit 4"}, filepath.Join(dir, "log"))
-	must(t, err)
+	check.NoError(t, err)
 	if crash := (<-group.crashes).Error(); !strings.Contains(crash, "exit status 4") || !strings.Contains(crash, "port is taken") {
 		t.Error(crash)
-	}
-}
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
 	}
 }
