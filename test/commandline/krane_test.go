@@ -24,7 +24,10 @@ func (l line) run(h *harness.H) {
 	for i, word := range words {
 		words[i] = expand(word)
 	}
-	out := h.WithEnv(strings.Fields(l.env)...).Kdeploy(words...).Exits(l.code).Has(expand(l.says))
+	out := h.WithEnv(strings.Fields(l.env)...).Kdeploy(words...).Exits(l.code)
+	if l.says != "" {
+		out.Has(expand(l.says))
+	}
 	if l.lacks != "" {
 		out.Lacks(l.lacks)
 	}

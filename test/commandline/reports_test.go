@@ -48,10 +48,10 @@ func TestResultsGoToStdoutAndProgressToStderr(t *testing.T) {
 
 func TestTheSummaryTellsOfSuccessAndOfRefusal(t *testing.T) {
 	h := harness.New(t)
-	summaryHas := func(texts ...string) {
+	summaryHas := func(first string, more ...string) {
 		t.Helper()
 		summary, err := os.ReadFile(h.Path("s.md"))
-		for _, text := range texts {
+		for _, text := range append(more, first) {
 			if !strings.Contains(string(summary), text) {
 				t.Errorf("the summary lacks %q (%v):\n%s", text, err, summary)
 			}

@@ -29,7 +29,7 @@ func TestUnchangedRedeployCostsTheSameForAnySize(t *testing.T) {
 			return r.Resource != "" && r.Resource != "leases" && !strings.HasSuffix(r.Group, ".kdeploy.test")
 		}))
 	}
-	if small, large := cost(h, 20), cost(h.InNewNamespace(), 200); large > small {
+	if small, large := cost(h, 20), cost(h.InNewNamespace(), 200); small == 0 || large > small {
 		t.Errorf("200 objects cost %d requests, and 20 cost %d", large, small)
 	}
 }

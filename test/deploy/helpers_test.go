@@ -84,8 +84,12 @@ func refused(t *testing.T, out *harness.Output, texts ...string) {
 // failed expects exit code 1, with each of the texts among the errors.
 func failed(t *testing.T, out *harness.Output, texts ...string) {
 	t.Helper()
+	if len(texts) == 0 {
+		t.Fatal("name the error that is expected")
+	}
+	problems := out.Fails().Result().Errors.Error()
 	for _, text := range texts {
-		if !strings.Contains(fmt.Sprint(out.Fails().Result().Errors), text) {
+		if text == "" || !strings.Contains(problems, text) {
 			t.Fatalf("no error says %q\n%s", text, out)
 		}
 	}
@@ -95,7 +99,7 @@ func failed(t *testing.T, out *harness.Output, texts ...string) {
 func kept(t *testing.T, h *harness.H, out *harness.Output, ref, reason string) {
 	t.Helper()
 	h.Present(ref)
-	if got := out.Resource(ref); got.Action != result.Kept || !strings.Contains(got.Message, reason) {
+	if got := out.Resource(ref); got.Action != result.Kept || reason == "" || !strings.Contains(got.Message, reason) {
 		t.Errorf("%s is %s (%s), want kept (%s)", ref, got.Action, got.Message, reason)
 	}
 }

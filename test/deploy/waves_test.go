@@ -15,7 +15,7 @@ import (
 func expectOrder(t *testing.T, p *proxy.Proxy, want ...string) {
 	t.Helper()
 	got := slices.DeleteFunc(writes(p), func(write string) bool { return !slices.Contains(want, write) })
-	if !slices.Equal(got, want) {
+	if len(want) < 2 || !slices.Equal(got, want) {
 		t.Errorf("the writes are %q, want %q among them, in order and once each", writes(p), want)
 	}
 }

@@ -65,6 +65,9 @@ func TestWholeLifeUnderTheRole(t *testing.T) {
 
 func expectEveryVerbUsed(t *testing.T, rules []rbacv1.PolicyRule, requests []proxy.Request) {
 	t.Helper()
+	if len(rules) == 0 {
+		t.Fatal("the Role has no rules")
+	}
 	for _, rule := range rules {
 		for _, verb := range rule.Verbs {
 			// Whether a list leaves anything to watch for is a matter of timing.

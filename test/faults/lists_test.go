@@ -10,6 +10,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/kdeploy/kdeploy/internal/result"
+	"github.com/kdeploy/kdeploy/test/support/check"
 	"github.com/kdeploy/kdeploy/test/support/harness"
 	"github.com/kdeploy/kdeploy/test/support/proxy"
 )
@@ -71,6 +72,7 @@ func TestBrokenListIsNeverAnEmptyOne(t *testing.T) {
 			h.Remove("app/more.yaml")
 			h.WriteText("keep.txt", "main\n")
 			before := readState(h, "ConfigMap", "Secret")
+			check.Equal(t, "the number of objects to protect", len(before), 3)
 			faulty, _ := h.WithProxy(c.hook)
 			for _, command := range commandsThatList {
 				out := faulty.Run(command[0], append(slices.Clone(command[1:]), "-o", "json")...).Fails().Matches("(?i)" + c.says)

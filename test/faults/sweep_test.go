@@ -62,6 +62,9 @@ func TestFaultAtEachRequestOfADeploy(t *testing.T) {
 	first.deploy(t, nil).Succeeds()
 	targets := targetsAmong(first.proxy.Requests())
 	trials := chooseTrials(targets, seed(t))
+	if len(trials) == 0 {
+		t.Fatal("the deploy made no request to inject a fault into")
+	}
 
 	// Trials mostly wait, so several namespaces take turns at them.
 	lanes := 6

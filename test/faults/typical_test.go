@@ -131,6 +131,9 @@ func (s *typical) expectRightDeletions(t *testing.T, before, after state) {
 
 func expectTrueActions(t *testing.T, res result.Result, before, after state) {
 	t.Helper()
+	if res.Outcome == result.Success && len(res.Resources) == 0 {
+		t.Fatal("a successful deploy reports no objects")
+	}
 	for _, each := range res.Resources {
 		old, now := before[each.String()], after[each.String()]
 		same := old != nil && now != nil && old.GetUID() == now.GetUID()

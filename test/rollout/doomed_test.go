@@ -117,7 +117,7 @@ func TestFailedRolloutPrunesNothingAndARollbackHeals(t *testing.T) {
 	first()
 	deploy(h).Succeeds().Did(result.Pruned, "ConfigMap/config-v2")
 	h.Absent("ConfigMap/config-v2")
-	expectSame(t, "pods after the rollback", podUIDs(h, "web"), serving...)
+	expectNotReplaced(t, h, "web", serving)
 }
 
 func TestRetryLooksAtThePodsOfAWorkloadThatSeemsHealthy(t *testing.T) {

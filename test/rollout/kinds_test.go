@@ -7,6 +7,7 @@ import (
 	storagev1 "k8s.io/api/storage/v1"
 
 	"github.com/kdeploy/kdeploy/internal/result"
+	"github.com/kdeploy/kdeploy/test/support/check"
 	"github.com/kdeploy/kdeploy/test/support/harness"
 )
 
@@ -14,9 +15,11 @@ const onDelete = "spec: {updateStrategy: {type: OnDelete}}"
 
 func TestKindsWithoutPodsAreJudged(t *testing.T) {
 	h := harness.New(t)
-	write(h, append(harness.Fixture("kinds-without-pods.yaml"),
-		harness.Deployment("web").Replicas(0), harness.Object("v1", "ResourceQuota", "limits").Merge("spec: {hard: {pods: '5'}}"))...)
+	stack := append(harness.Fixture("kinds-without-pods.yaml"),
+		harness.Deployment("web").Replicas(0), harness.Object("v1", "ResourceQuota", "limits").Merge("spec: {hard: {pods: '5'}}"))
+	write(h, stack...)
 	out := deploy(h).Succeeds()
+	check.Equal(t, "the number of objects in the result", len(out.Result().Resources), len(stack))
 	for _, resource := range out.Result().Resources {
 		expect(t, out, resource.String(), result.Ready)
 	}
@@ -73,7 +76,7 @@ func TestOnDeleteIsAwaitedOnlyOnRequest(t *testing.T) {
 
 	write(h, db().Image(harness.OtherImage))
 	deploy(h).Succeeds("warning: StatefulSet/db: its OnDelete strategy replaces no pod")
-	expectSame(t, "pods", podUIDs(h, "db"), old...)
+	expectNotReplaced(t, h, "db", old)
 
 	write(h, db().Image(harness.OtherImage).Annotations(full))
 	running := startDeploy(h).WaitFor("0 of 1 replicas updated")

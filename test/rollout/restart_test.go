@@ -25,6 +25,23 @@ func expectReplaced(t *testing.T, h *harness.H, app string, old []string) {
 	}
 }
 
+func expectNotReplaced(t *testing.T, h *harness.H, app string, old []string) {
+	t.Helper()
+	if now := podUIDs(h, app); len(now) == 0 || !slices.Equal(now, old) {
+		t.Fatalf("the pods of %s were %q, and are now %q", app, old, now)
+	}
+}
+
+// restartTime is the restartedAt annotation, which the workload must have.
+func restartTime(t *testing.T, h *harness.H, ref string) string {
+	t.Helper()
+	at := h.Field(ref, stamp)
+	if at == "" {
+		t.Fatalf("%s has not been restarted", ref)
+	}
+	return at
+}
+
 func TestRestartBySelectorReplacesOnlyThatBranchsAnnotatedPods(t *testing.T) {
 	h := harness.New(t)
 	write(h, harness.Deployment("web").Annotations("shipit.shopify.io/restart=true"), harness.StatefulSet("cache").Annotations(restartable),
@@ -43,7 +60,7 @@ func TestRestartBySelectorReplacesOnlyThatBranchsAnnotatedPods(t *testing.T) {
 		expectReplaced(t, h, app, old[app])
 	}
 	for _, app := range []string{"plain", "opted-out", "b-web"} {
-		expectSame(t, "pods of "+app, podUIDs(h, app), old[app]...)
+		expectNotReplaced(t, h, app, old[app])
 	}
 }
 
@@ -94,7 +111,7 @@ func TestNextDeployNeitherUndoesNorRepeatsARestart(t *testing.T) {
 			write(h, web())
 			deploy(h, test.flags...).Succeeds()
 			restart(h, "-l", selector).Succeeds()
-			restarted, stamped := podUIDs(h, "web"), h.Field("Deployment/web", stamp)
+			restarted, stamped := podUIDs(h, "web"), restartTime(t, h, "Deployment/web")
 
 			deploy(h, test.flags...).Succeeds().Did(result.Unchanged, "Deployment/web")
 			if name != "replace-force" {
@@ -102,7 +119,7 @@ func TestNextDeployNeitherUndoesNorRepeatsARestart(t *testing.T) {
 				deploy(h, test.flags...).Succeeds().Did(result.Configured, "Deployment/web")
 			}
 			h.Expect("Deployment/web", stamp, stamped)
-			expectSame(t, "pods", podUIDs(h, "web"), restarted...)
+			expectNotReplaced(t, h, "web", restarted)
 		})
 	}
 }
@@ -112,7 +129,7 @@ func TestRestartSurvivesTheMoveToServerSide(t *testing.T) {
 	write(h, harness.Deployment("web").Replicas(0).Annotations(restartable))
 	deploy(h).Succeeds()
 	restart(h, "-l", selector).Succeeds()
-	stamped := h.Field("Deployment/web", stamp)
+	stamped := restartTime(t, h, "Deployment/web")
 	deploy(h, "--server-side").Succeeds()
 	h.Expect("Deployment/web", stamp, stamped)
 }

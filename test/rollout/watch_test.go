@@ -10,19 +10,22 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/kdeploy/kdeploy/internal/result"
+	"github.com/kdeploy/kdeploy/test/support/check"
 	"github.com/kdeploy/kdeploy/test/support/harness"
 	"github.com/kdeploy/kdeploy/test/support/proxy"
 )
 
 func TestUnchangedHealthyStackNeedsNoWatch(t *testing.T) {
 	h := harness.New(t)
-	write(h, append(harness.Fixture("web-app.yaml"),
-		harness.Secret("api", "token=some-value"), harness.Claim("data", h.StorageClass(storagev1.VolumeBindingImmediate, 1)))...)
+	stack := append(harness.Fixture("web-app.yaml"),
+		harness.Secret("api", "token=some-value"), harness.Claim("data", h.StorageClass(storagev1.VolumeBindingImmediate, 1)))
+	write(h, stack...)
 	deploy(h).Succeeds()
 
 	watched, requests := h.WithProxy(nil)
 	out := deploy(watched).Succeeds()
 	requests.ExpectNone(t, "watches", proxy.Request.IsWatch)
+	check.Equal(t, "the number of objects in the result", len(out.Result().Resources), len(stack))
 	for _, resource := range out.Result().Resources {
 		if resource.Action != result.Unchanged || resource.Status != result.Ready {
 			t.Errorf("%s is %s and %s", resource, resource.Action, resource.Status)

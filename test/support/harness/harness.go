@@ -165,3 +165,11 @@ func (h *H) checkGone(err error) {
 		check.NoError(h.t, err)
 	}
 }
+
+// needSome keeps an assertion from passing only because its list came out empty.
+func needSome(t testing.TB, assertion string, list []string) {
+	t.Helper()
+	if len(list) == 0 {
+		t.Fatalf("%s was given nothing to check", assertion)
+	}
+}

@@ -86,6 +86,7 @@ func (h *H) Exists(ref string) bool {
 // Present expects each object to exist.
 func (h *H) Present(refs ...string) {
 	h.t.Helper()
+	needSome(h.t, "Present", refs)
 	if missing := slices.DeleteFunc(slices.Clone(refs), h.Exists); len(missing) > 0 {
 		h.t.Fatalf("%v should exist", missing)
 	}
@@ -94,6 +95,7 @@ func (h *H) Present(refs ...string) {
 // Absent expects each object to be gone, or on its way.
 func (h *H) Absent(refs ...string) {
 	h.t.Helper()
+	needSome(h.t, "Absent", refs)
 	if i := slices.IndexFunc(refs, h.Exists); i >= 0 {
 		h.t.Fatalf("%s should not exist", refs[i])
 	}

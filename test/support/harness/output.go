@@ -41,19 +41,19 @@ func (o *Output) Exits(code int) *Output {
 // Succeeds expects exit code 0, and then each of the texts.
 func (o *Output) Succeeds(texts ...string) *Output {
 	o.t.Helper()
-	return o.Exits(0).Has(texts...)
+	return o.Exits(0).hasEach(texts)
 }
 
 // Fails expects exit code 1, and then each of the texts.
 func (o *Output) Fails(texts ...string) *Output {
 	o.t.Helper()
-	return o.Exits(1).Has(texts...)
+	return o.Exits(1).hasEach(texts)
 }
 
 // TimesOut expects exit code 70, and then each of the texts.
 func (o *Output) TimesOut(texts ...string) *Output {
 	o.t.Helper()
-	return o.Exits(70).Has(texts...)
+	return o.Exits(70).hasEach(texts)
 }
 
 func (o *Output) has(text string) bool {
@@ -63,7 +63,16 @@ func (o *Output) has(text string) bool {
 // Has expects each of the texts on stdout or stderr.
 func (o *Output) Has(texts ...string) *Output {
 	o.t.Helper()
+	needSome(o.t, "Has", texts)
+	return o.hasEach(texts)
+}
+
+func (o *Output) hasEach(texts []string) *Output {
+	o.t.Helper()
 	for _, text := range texts {
+		if text == "" {
+			o.t.Fatal("an empty text is in any output, so it checks nothing")
+		}
 		if !o.has(text) {
 			o.fail(fmt.Sprintf("should have printed %q", text))
 		}
@@ -74,6 +83,7 @@ func (o *Output) Has(texts ...string) *Output {
 // Lacks expects none of the texts, on either stream.
 func (o *Output) Lacks(texts ...string) *Output {
 	o.t.Helper()
+	needSome(o.t, "Lacks", texts)
 	for _, text := range texts {
 		if o.has(text) {
 			o.fail(fmt.Sprintf("should not have printed %q", text))

@@ -51,10 +51,10 @@ func expectProgram(t *testing.T, i installer, program Program, want string) {
 	}
 }
 
-func expectRefusal(t *testing.T, i installer, program Program, texts ...string) {
+func expectRefusal(t *testing.T, i installer, program Program, first string, more ...string) {
 	t.Helper()
 	_, err := i.find(t.Context(), program)
-	for _, text := range texts {
+	for _, text := range append(more, first) {
 		if err == nil || !strings.Contains(err.Error(), text) {
 			t.Errorf("got %v, want an error with %q", err, text)
 		}
