@@ -1,4 +1,4 @@
-package lifecycle_test
+package stacks_test
 
 import (
 	"sync/atomic"

@@ -1,5 +1,6 @@
-// Package lifecycle_test follows a branch stack from its first diff to its removal.
-package lifecycle_test
+// Package stacks_test tests the commands that work on a deployed stack (diff, list, status, label,
+// destroy and gc), and the Lease that holds its lock and record.
+package stacks_test
 
 import (
 	"encoding/json"
