@@ -8,8 +8,8 @@ import (
 	"github.com/kdeploy/kdeploy/test/support/harness"
 )
 
-// line is one command line of krane's, in which NS and CTX stand for the test's own and ~ for a space.
-type line struct {
+// commandLine is one command line of krane's, in which NS and CTX stand for the test's own and ~ for a space.
+type commandLine struct {
 	words string
 	env   string
 	code  int
@@ -18,7 +18,7 @@ type line struct {
 	live  string // the ConfigMaps afterwards, of a, b and old; only old exists before
 }
 
-func (l line) run(h *harness.H) {
+func (l commandLine) run(h *harness.H) {
 	expand := strings.NewReplacer("NS", h.Namespace, "CTX", h.Context, "~", " ", "EMPTY", "").Replace
 	words := strings.Fields(l.words)
 	for i, word := range words {
@@ -34,7 +34,7 @@ func (l line) run(h *harness.H) {
 }
 
 func TestKraneDeployLines(t *testing.T) {
-	for _, l := range []line{
+	for _, l := range []commandLine{
 		{words: "deploy NS CTX -f a.yml b.yml", live: "a b"},
 		{words: "deploy NS CTX -f=a.yml b.yml", live: "a b"},
 		{words: "deploy NS CTX --filenames a.yml --filenames b.yml", live: "a b"},
@@ -98,9 +98,9 @@ func TestKraneClearsTheProtectedList(t *testing.T) {
 	h := harness.New(t)
 	h.Write("a.yml", harness.ConfigMap(h.Namespace).Labels("test="+h.Namespace))
 	const diff = "diff default CTX -f a.yml -l test=NS"
-	line{words: diff, code: 1, says: "protected"}.run(h)
+	commandLine{words: diff, code: 1, says: "protected"}.run(h)
 	for _, cleared := range []string{"=", " EMPTY", " ''", ` ""`, "", " other"} {
-		line{words: diff + " --protected-namespaces" + cleared, says: "1 created"}.run(h)
+		commandLine{words: diff + " --protected-namespaces" + cleared, says: "1 created"}.run(h)
 	}
 }
 
@@ -111,7 +111,7 @@ func TestKraneOfflineLines(t *testing.T) {
 	h.WriteText("p.yml.erb", "p: <%= partial 'x' %>\n")
 	h.WriteText("parts/x.yml.erb", "x: 1\n")
 	h.WriteText("b.json", `{"b": "file"}`)
-	for _, l := range []line{
+	for _, l := range []commandLine{
 		{words: "render -f t --bindings a=1,b=2", says: "a: 1-2"},
 		{words: `render -f t --bindings {"a":1} @b.json`, says: "a: 1-file"},
 		{words: "render -f t --bindings a=1,b=2 --bindings b=3", says: "a: 1-3"},
@@ -128,8 +128,8 @@ func TestKraneOfflineLines(t *testing.T) {
 	} {
 		l.run(h)
 	}
-	line{words: "render --stdin --bindings a=1", code: 1, says: "pass the file with -f", lacks: "a: <%"}.run(h.WithStdin("a: <%= a %>\n"))
-	line{words: "render --stdin", says: "a: b"}.run(h.WithStdin("a: b\n"))
+	commandLine{words: "render --stdin --bindings a=1", code: 1, says: "pass the file with -f", lacks: "a: <%"}.run(h.WithStdin("a: <%= a %>\n"))
+	commandLine{words: "render --stdin", says: "a: b"}.run(h.WithStdin("a: b\n"))
 }
 
 func TestKraneRestartLines(t *testing.T) {
@@ -144,7 +144,7 @@ func TestKraneRestartLines(t *testing.T) {
 			h := harness.New(t)
 			h.Create(restartable(harness.Deployment("a").Replicas(0).Labels("tier=web")), restartable(harness.Deployment("b").Replicas(0)),
 				restartable(harness.StatefulSet("db").Replicas(0)), restartable(harness.DaemonSet("agent").Merge("spec: {template: {spec: {nodeSelector: {no: node}}}}")))
-			line{words: "restart NS CTX --no-verify-result " + words}.run(h)
+			commandLine{words: "restart NS CTX --no-verify-result " + words}.run(h)
 			for _, ref := range []string{"DaemonSet/agent", "Deployment/a", "Deployment/b", "StatefulSet/db"} {
 				if at := h.Field(ref, `.spec.template.metadata.annotations.kubectl\.kubernetes\.io/restartedAt`); (at != "") != strings.Contains(want, ref) {
 					t.Errorf("%s was restarted at %q; want only %s restarted", ref, at, want)
@@ -163,7 +163,7 @@ func TestKraneRunLines(t *testing.T) {
 		t.Run(words, func(t *testing.T) {
 			h := harness.New(t)
 			h.Create(harness.PodTemplate("console"))
-			line{words: "run NS CTX --verify-result false " + words}.run(h)
+			commandLine{words: "run NS CTX --verify-result false " + words}.run(h)
 			pod := "Pod/" + strings.Join(h.Names("Pod", ""), " and ")
 			const container = ".spec.containers[0]"
 			if got := h.Field(pod, container+".command") + " " + h.Field(pod, container+".args") + " " + h.Field(pod, container+".env[*].value"); got != want {
@@ -182,12 +182,12 @@ func TestKraneGlobalDeployLines(t *testing.T) {
 	h = h.WithStdin(h.YAML(role("-b", h.Namespace)))
 	a, b := "ClusterRole/"+h.Namespace+"-a", "ClusterRole/"+h.Namespace+"-b"
 
-	line{words: "global-deploy CTX --stdin", code: 1, says: "--selector"}.run(h)
-	line{words: "global-deploy CTX --stdin --selector test=NS --global-timeout 300s"}.run(h)
-	line{words: "global-deploy CTX -f a.yml --selector test=NS --selector-as-filter --no-prune"}.run(h)
+	commandLine{words: "global-deploy CTX --stdin", code: 1, says: "--selector"}.run(h)
+	commandLine{words: "global-deploy CTX --stdin --selector test=NS --global-timeout 300s"}.run(h)
+	commandLine{words: "global-deploy CTX -f a.yml --selector test=NS --selector-as-filter --no-prune"}.run(h)
 	h.Present(a, b)
-	line{words: "global-deploy CTX -f a.yml --selector test=NS --selector-as-filter --verify-result=false"}.run(h)
+	commandLine{words: "global-deploy CTX -f a.yml --selector test=NS --selector-as-filter --verify-result=false"}.run(h)
 	h.Absent(b, "ClusterRole/"+h.Namespace+"-other")
-	line{words: "destroy NS CTX --global --selector test=NS --yes"}.run(h)
+	commandLine{words: "destroy NS CTX --global --selector test=NS --yes"}.run(h)
 	h.Absent(a)
 }

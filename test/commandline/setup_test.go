@@ -18,7 +18,7 @@ func TestMistakesAreRefusedWithTheWayOut(t *testing.T) {
 	h.WriteText("t.yml.tmpl", "a: {{ .brnach }}\n")
 	h.WriteText("blank", "")
 	before := h.Snapshot("")
-	for _, l := range []line{
+	for _, l := range []commandLine{
 		{words: "depoly NS", says: "did you mean `deploy`?"},
 		{words: "apply -f a.yml", says: "did you mean `deploy`?"},
 		{words: "help depoly", says: "did you mean `deploy`?"},
@@ -88,7 +88,7 @@ func TestAnUnreachableClusterIsNamed(t *testing.T) {
 	h.Absent("ConfigMap/a")
 }
 
-func TestAnOldServerDrawsAWarning(t *testing.T) {
+func TestAnOldServerCausesAWarning(t *testing.T) {
 	h := harness.New(t)
 	h.Write("a.yml", configMap("a"))
 	old, _ := h.WithProxy(func(r proxy.Request) proxy.Action {
@@ -123,7 +123,7 @@ func TestCompletionAsksTheKubeconfigAndTheCluster(t *testing.T) {
 		"destroy NS CTX -l EMPTY":   "app=shop\n",
 		"status -n NS --selector a": "app=shop\n",
 	} {
-		line{words: "__complete " + words, says: want}.run(h)
+		commandLine{words: "__complete " + words, says: want}.run(h)
 	}
 	if script := h.Kdeploy("completion", "bash").Succeeds().Stdout; !strings.Contains(script, "__start_kdeploy") {
 		t.Errorf("not a completion script:\n%s", script)

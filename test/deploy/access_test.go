@@ -15,26 +15,26 @@ func TestEditRoleDeploysAndPrunes(t *testing.T) {
 	h := harness.New(t)
 	editor := h.WithRole("edit")
 	deploy(editor, objects{harness.Deployment("web"), harness.Service("web"), harness.Secret("old"), harness.Task("migrate")}).Succeeds()
-	deploy(editor, objects{idle("web"), harness.Service("web")}).Succeeds("may not list", "podtemplates").Did(result.Pruned, "Secret/old", "Pod/migrate")
+	deploy(editor, objects{scaledToZero("web"), harness.Service("web")}).Succeeds("may not list", "podtemplates").Did(result.Pruned, "Secret/old", "Pod/migrate")
 	h.Absent("Secret/old", "Pod/migrate")
 }
 
 func TestNarrowRolePrunesWhatItCanSee(t *testing.T) {
 	h := harness.New(t)
 	narrow := h.WithRules(harness.Allow("", "configmaps"))
-	deploy(narrow, objects{anchor(), harness.ConfigMap("old")}).Succeeds()
-	deploy(narrow, objects{anchor()}).Succeeds("skipped kinds that this account may not list", "secrets").Did(result.Pruned, "ConfigMap/old")
+	deploy(narrow, objects{placeholder(), harness.ConfigMap("old")}).Succeeds()
+	deploy(narrow, objects{placeholder()}).Succeeds("skipped kinds that this account may not list", "secrets").Did(result.Pruned, "ConfigMap/old")
 	h.Absent("ConfigMap/old")
-	refused(t, deploy(narrow, objects{anchor(), harness.Secret("api")}), "secrets")
+	refused(t, deploy(narrow, objects{placeholder(), harness.Secret("api")}), "secrets")
 }
 
 func TestKindThatTheStackUsedMustBeListable(t *testing.T) {
 	h := harness.New(t)
-	deploy(h, objects{anchor(), harness.PodTemplate("console")}).Succeeds()
+	deploy(h, objects{placeholder(), harness.PodTemplate("console")}).Succeeds()
 	editor := h.WithRole("edit")
 	refused(t, deploy(editor, objects{harness.ConfigMap("new")}), "the stack uses podtemplates", "grant it list")
 	h.Absent("ConfigMap/new")
-	deploy(h, objects{anchor()}).Succeeds()
+	deploy(h, objects{placeholder()}).Succeeds()
 	deploy(editor, objects{harness.ConfigMap("new")}).Succeeds()
 }
 
@@ -43,7 +43,7 @@ func TestForbiddenDeletionFailsTheDeploy(t *testing.T) {
 	rule := harness.Allow("", "configmaps")
 	rule.Verbs = []string{"get", "list", "create", "patch"}
 	deploy(h, objects{harness.ConfigMap("old")}).Succeeds()
-	out := deploy(h.WithRules(rule), objects{anchor()})
+	out := deploy(h.WithRules(rule), objects{placeholder()})
 	failed(t, out, "ConfigMap/old: cannot delete it", "grant this account")
 	kept(t, h, out, "ConfigMap/old", "deleting it failed")
 }
@@ -51,7 +51,7 @@ func TestForbiddenDeletionFailsTheDeploy(t *testing.T) {
 func TestUnavailableGroupMattersOnlyIfTheStackNeedsIt(t *testing.T) {
 	h := harness.New(t)
 	const stale = `{"metadata":{"name":"metrics.example.com"},"versions":[{"version":"v1","freshness":"Stale"}]},`
-	ailing, _ := h.WithProxy(func(r proxy.Request) proxy.Action {
+	withUnavailableGroup, _ := h.WithProxy(func(r proxy.Request) proxy.Action {
 		switch {
 		case r.Path == "/apis":
 			return proxy.Rewrite(func(body []byte) []byte {
@@ -63,7 +63,7 @@ func TestUnavailableGroupMattersOnlyIfTheStackNeedsIt(t *testing.T) {
 		return nil
 	})
 	deploy(h, objects{harness.ConfigMap("old")}).Succeeds()
-	deploy(ailing, objects{anchor()}).Succeeds("skipped the API group metrics.example.com").Did(result.Pruned, "ConfigMap/old")
-	refused(t, deploy(ailing, objects{harness.Object("metrics.example.com/v1", "Gauge", "g")}), "metrics.example.com, which is unavailable")
-	h.Present("ConfigMap/anchor")
+	deploy(withUnavailableGroup, objects{placeholder()}).Succeeds("skipped the API group metrics.example.com").Did(result.Pruned, "ConfigMap/old")
+	refused(t, deploy(withUnavailableGroup, objects{harness.Object("metrics.example.com/v1", "Gauge", "g")}), "metrics.example.com, which is unavailable")
+	h.Present("ConfigMap/placeholder")
 }

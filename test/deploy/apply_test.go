@@ -14,7 +14,7 @@ import (
 func TestUnchangedRedeployCostsTheSameForAnySize(t *testing.T) {
 	h := harness.New(t)
 	cost := func(h *harness.H, size int) int {
-		stack := append(configMaps("c", size-3), harness.Secret("api", "key=value"), idle("web"), lonely("web"))
+		stack := append(configMaps("c", size-3), harness.Secret("api", "key=value"), scaledToZero("web"), serviceWithoutPods("web"))
 		deploy(h, stack).Succeeds()
 		watched, p := h.WithProxy(nil)
 		deploy(watched, stack).Succeeds()
@@ -36,7 +36,7 @@ func TestUnchangedRedeployCostsTheSameForAnySize(t *testing.T) {
 
 func TestHandEditIsPutBack(t *testing.T) {
 	h := harness.New(t)
-	stack := objects{anchor(), harness.ConfigMap("settings", "a=1", "b=2"), idle("web")}
+	stack := objects{placeholder(), harness.ConfigMap("settings", "a=1", "b=2"), scaledToZero("web")}
 	deploy(h, stack).Succeeds()
 	h.Patch("ConfigMap/settings", "data: {a: edited, b: null, foreign: x}")
 	h.Kubectl("set", "image", "deployment/web", "main="+harness.OtherImage).Succeeds()
@@ -48,7 +48,7 @@ func TestHandEditIsPutBack(t *testing.T) {
 func TestKubectlAndKdeployTakeTurns(t *testing.T) {
 	h := harness.New(t)
 	stack := func(pairs ...string) objects {
-		return objects{harness.ConfigMap("settings", pairs...), idle("web").Env(pairs...)}.labelled(ours)
+		return objects{harness.ConfigMap("settings", pairs...), scaledToZero("web").Env(pairs...)}.labelled(ours)
 	}
 	kubectlApply(h, append(stack("A=1", "B=2", "C=3"), harness.ConfigMap("extra").Labels(ours), harness.Secret("api", "old=1", "new=2").Labels(ours)))
 	h.Patch("ConfigMap/settings", "data: {FOREIGN: x}")
@@ -65,14 +65,14 @@ func TestKubectlAndKdeployTakeTurns(t *testing.T) {
 	kubectlApply(h, stack("A=1"))
 	h.Expect("ConfigMap/settings", ".data", `{"A":"1","FOREIGN":"x"}`)
 	h.Expect("Deployment/web", containerPath+".env[*].name", "A FOREIGN")
-	h.Expect("ConfigMap/settings", markPath, ours)
+	h.Expect("ConfigMap/settings", stackAnnotationPath, ours)
 	deploy(h, stack("A=1")).Succeeds().Did(result.Unchanged, "ConfigMap/settings", "Deployment/web")
 }
 
 func TestManifestsThatNeverGiveAnEmptyPatchAreUnchanged(t *testing.T) {
 	h := harness.New(t)
-	stack := objects{withClaims("db", "Retain"), budget("web"),
-		idle("web").Merge("spec: {template: {spec: {hostNetwork: false, containers: [{name: main, resources: {requests: {cpu: 0.5, memory: 1024Mi}}}]}}}")}
+	stack := objects{statefulSetWithPVC("db", "Retain"), pdb("web"),
+		scaledToZero("web").Merge("spec: {template: {spec: {hostNetwork: false, containers: [{name: main, resources: {requests: {cpu: 0.5, memory: 1024Mi}}}]}}}")}
 	deploy(h, stack).Succeeds()
 	watched, p := h.WithProxy(nil)
 	deploy(watched, stack).Succeeds().Did(result.Unchanged, "StatefulSet/db", "PodDisruptionBudget/web", "Deployment/web")
@@ -122,15 +122,15 @@ func TestOnePortNumberServesTwoProtocols(t *testing.T) {
 
 func TestRemovingOneOfTwoEnvCopiesLeavesTheOther(t *testing.T) {
 	h := harness.New(t)
-	deploy(h, objects{idle("web").Env("MODE=old", "A=1", "MODE=new")}).Succeeds(`lists env "MODE" twice`)
-	deploy(h, objects{idle("web").Env("A=1", "MODE=new")}).Succeeds()
+	deploy(h, objects{scaledToZero("web").Env("MODE=old", "A=1", "MODE=new")}).Succeeds(`lists env "MODE" twice`)
+	deploy(h, objects{scaledToZero("web").Env("A=1", "MODE=new")}).Succeeds()
 	h.Expect("Deployment/web", containerPath+".env[*].value", "1 new")
 }
 
 func TestServerWarningIsShownOnce(t *testing.T) {
 	h := harness.New(t)
 	const deprecated = "spec: {template: {spec: {nodeSelector: {beta.kubernetes.io/os: linux}}}}"
-	out := deploy(h, objects{idle("one").Merge(deprecated), idle("two").Merge(deprecated)}).Succeeds()
+	out := deploy(h, objects{scaledToZero("one").Merge(deprecated), scaledToZero("two").Merge(deprecated)}).Succeeds()
 	if count := strings.Count(out.Stderr, "deprecated"); count != 1 {
 		t.Errorf("%d deprecation warnings, want 1\n%s", count, out)
 	}
@@ -138,7 +138,7 @@ func TestServerWarningIsShownOnce(t *testing.T) {
 
 func TestFieldNewerThanKdeployIsPatchedByOpenAPI(t *testing.T) {
 	h := harness.New(t)
-	deploy(h, objects{idle("web").Env("A=1", "B=2")}).Succeeds()
+	deploy(h, objects{scaledToZero("web").Env("A=1", "B=2")}).Succeeds()
 	h.Kubectl("set", "env", "deployment/web", "FOREIGN=x").Succeeds()
 
 	insert := func(before, text string) proxy.Action {
@@ -153,7 +153,7 @@ func TestFieldNewerThanKdeployIsPatchedByOpenAPI(t *testing.T) {
 		}
 		return nil
 	})
-	deploy(newer, objects{idle("web").Env("A=3").Merge("spec: {future: {mode: fast}}")}, "--no-verify-result").Succeeds()
+	deploy(newer, objects{scaledToZero("web").Env("A=3").Merge("spec: {future: {mode: fast}}")}, "--no-verify-result").Succeeds()
 	h.Expect("Deployment/web", containerPath+".env[*].value", "3 x")
 	if len(p.Requests(func(r proxy.Request) bool { return strings.HasPrefix(r.Path, "/openapi/v3/apis/apps") })) == 0 {
 		t.Error("the patch was built without the server's schema")

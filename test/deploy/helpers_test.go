@@ -27,9 +27,9 @@ const (
 	predeployed  = "kdeploy/predeployed=true"
 	replaceForce = "kdeploy/deploy-method-override=replace-force"
 
-	markPath        = ".metadata.annotations.kdeploy/stack"
-	lastAppliedPath = `.metadata.annotations.kubectl\.kubernetes\.io/last-applied-configuration`
-	containerPath   = ".spec.template.spec.containers[0]"
+	stackAnnotationPath = ".metadata.annotations.kdeploy/stack"
+	lastAppliedPath     = `.metadata.annotations.kubectl\.kubernetes\.io/last-applied-configuration`
+	containerPath       = ".spec.template.spec.containers[0]"
 )
 
 type objects []*harness.Manifest
@@ -54,14 +54,14 @@ func kubectlApply(h *harness.H, manifests objects, flags ...string) *harness.Out
 	return h.Kubectl(append([]string{"apply", "-f", "kubectl.yaml"}, flags...)...).Succeeds()
 }
 
-// anchor keeps a stack from being empty.
-func anchor() *harness.Manifest { return harness.ConfigMap("anchor") }
+// placeholder keeps a stack from being empty.
+func placeholder() *harness.Manifest { return harness.ConfigMap("placeholder") }
 
-// idle is a Deployment with no pods, which is ready at once.
-func idle(name string) *harness.Manifest { return harness.Deployment(name).Replicas(0) }
+// scaledToZero is a Deployment with no pods, which is ready at once.
+func scaledToZero(name string) *harness.Manifest { return harness.Deployment(name).Replicas(0) }
 
-// lonely is a Service that need not select a pod.
-func lonely(name string) *harness.Manifest {
+// serviceWithoutPods is a Service that need not select a pod.
+func serviceWithoutPods(name string) *harness.Manifest {
 	return harness.Service(name).Annotations("kdeploy/skip-endpoint-validation=true")
 }
 
@@ -104,8 +104,8 @@ func kept(t *testing.T, h *harness.H, out *harness.Output, ref, reason string) {
 	}
 }
 
-// at is "app.yaml:N:" for the first line of that file that holds text.
-func at(t *testing.T, document, text string) string {
+// lineOf is "app.yaml:N:" for the first line of that file that holds text.
+func lineOf(t *testing.T, document, text string) string {
 	t.Helper()
 	before, _, found := strings.Cut(document, text)
 	if !found {
@@ -135,21 +135,21 @@ func expectWrites(t *testing.T, p *proxy.Proxy, want ...string) {
 	}
 }
 
-// withRival lets a rival act just before kdeploy's first real write with this method to this name.
-func withRival(t *testing.T, h *harness.H, method, name string, act func(context.Context) error) *harness.H {
+// withConcurrentWrite lets another client act just before kdeploy's first real write with this method to this name.
+func withConcurrentWrite(t *testing.T, h *harness.H, method, name string, act func(context.Context) error) *harness.H {
 	t.Helper()
 	var once sync.Once
 	raced, _ := h.WithProxy(func(r proxy.Request) proxy.Action {
 		if r.IsStackWrite() && r.Method == method && r.ObjectName() == name {
 			once.Do(func() {
 				if err := act(t.Context()); err != nil {
-					t.Errorf("the rival failed: %v", err)
+					t.Errorf("the concurrent write failed: %v", err)
 				}
 			})
 		}
 		return nil
 	})
-	t.Cleanup(func() { once.Do(func() { t.Errorf("there was no %s of %s for the rival to race", method, name) }) })
+	t.Cleanup(func() { once.Do(func() { t.Errorf("there was no %s of %s to race with", method, name) }) })
 	return raced
 }
 

@@ -29,8 +29,8 @@ func TestOldPodsKeepTheirConfiguration(t *testing.T) {
 
 func TestAKeptWorkloadKeepsItsConfiguration(t *testing.T) {
 	h := harness.New(t)
-	deploy(h, objects{anchor(), harness.ConfigMap("settings"), idle("web").ConfigEnv("settings").Annotations(shared)}).Succeeds()
-	kept(t, h, deploy(h, objects{anchor()}).Succeeds(), "ConfigMap/settings", "Deployment/web needs it")
+	deploy(h, objects{placeholder(), harness.ConfigMap("settings"), scaledToZero("web").ConfigEnv("settings").Annotations(shared)}).Succeeds()
+	kept(t, h, deploy(h, objects{placeholder()}).Succeeds(), "ConfigMap/settings", "Deployment/web needs it")
 	kept(t, h, h.Run("destroy", "-l", ours, "--yes", "-o", "json").Succeeds(), "ConfigMap/settings", "Deployment/web needs it")
 }
 
@@ -52,16 +52,16 @@ func TestARunningTaskOfAnotherNameIsLeftToFinish(t *testing.T) {
 	h := harness.New(t)
 	kubectlApply(h, objects{harness.Task("migrate-1").Does("hold; exit 0")}.labelled(ours))
 	h.Await("Pod/migrate-1", ".status.phase", "Running")
-	kept(t, h, deploy(h, objects{anchor()}).Succeeds(), "Pod/migrate-1", "still running")
+	kept(t, h, deploy(h, objects{placeholder()}).Succeeds(), "Pod/migrate-1", "still running")
 	h.Release("migrate-1")
 	h.Await("Pod/migrate-1", ".status.phase", "Succeeded")
-	deploy(h, objects{anchor()}).Succeeds().Did(result.Pruned, "Pod/migrate-1")
+	deploy(h, objects{placeholder()}).Succeeds().Did(result.Pruned, "Pod/migrate-1")
 }
 
-func TestATasksScratchClaimDoesNotKeepIt(t *testing.T) {
+func TestEphemeralPVCDoesNotKeepItsTaskFromBeingReplaced(t *testing.T) {
 	h := harness.New(t)
 	deploy(h, objects{harness.Task("migrate")}).Succeeds()
-	h.Create(harness.Claim("migrate-scratch", "").Merge(ownedBy(h, "Pod/migrate", true)))
+	h.Create(harness.PVC("migrate-scratch", "").Merge(ownedBy(h, "Pod/migrate", true)))
 	deploy(h, objects{harness.Task("migrate")}).Succeeds().Did(result.Replaced, "Pod/migrate")
 }
 
@@ -69,13 +69,13 @@ func TestTheOwnerOfASharedObjectStaysWhateverItsLabels(t *testing.T) {
 	h := harness.New(t)
 	crd := h.InstallCRD("Database")
 	deployAs(h, theirs, objects{harness.Secret("common", "a=b").Annotations(shared)}).Succeeds()
-	deploy(h, objects{anchor(), crd.Instance("db")}).Succeeds()
+	deploy(h, objects{placeholder(), crd.Instance("db")}).Succeeds()
 	h.Patch("Secret/common", ownedBy(h, crd.Ref("db"), false))
 
-	if got := deploy(h, objects{anchor()}).Succeeds().Resource("Database/db"); got.Action != result.Kept || !strings.Contains(got.Message, "Secret/common") {
+	if got := deploy(h, objects{placeholder()}).Succeeds().Resource("Database/db"); got.Action != result.Kept || !strings.Contains(got.Message, "Secret/common") {
 		t.Errorf("the owner is %s (%s)", got.Action, got.Message)
 	}
-	refused(t, deploy(h, objects{anchor(), crd.Instance("db").Annotations(replaceForce)}), "it owns Secret/common")
+	refused(t, deploy(h, objects{placeholder(), crd.Instance("db").Annotations(replaceForce)}), "it owns Secret/common")
 	h.Run("destroy", "-l", ours, "--yes").Succeeds()
 	h.Present(crd.Ref("db"), "Secret/common")
 }
@@ -83,7 +83,7 @@ func TestTheOwnerOfASharedObjectStaysWhateverItsLabels(t *testing.T) {
 func TestARecreatedServiceIsCheckedBeforeTheOldOneGoes(t *testing.T) {
 	h := harness.New(t)
 	service := func(name, port string) *harness.Manifest {
-		return lonely(name).Annotations(replaceForce).Merge("spec: {type: NodePort, ports: [{port: 80, " + port + "}]}")
+		return serviceWithoutPods(name).Annotations(replaceForce).Merge("spec: {type: NodePort, ports: [{port: 80, " + port + "}]}")
 	}
 	deploy(h, objects{service("web", "name: http")}).Succeeds()
 	deployAs(h, theirs, objects{service("other", "name: http")}).Succeeds()
@@ -96,22 +96,22 @@ func TestARecreatedServiceIsCheckedBeforeTheOldOneGoes(t *testing.T) {
 	deploy(h, objects{service("web", "name: web, nodePort: "+own)}).Succeeds().Did(result.Replaced, "Service/web")
 }
 
-func TestADryRunIsDeferredOnlyForACureThatComesInTime(t *testing.T) {
+func TestDryRunIsDeferredOnlyIfAnEarlierWaveResolvesItsError(t *testing.T) {
 	h := harness.New(t)
-	deploy(h, objects{anchor(), lonely("old")}).Succeeds()
+	deploy(h, objects{placeholder(), serviceWithoutPods("old")}).Succeeds()
 	before := h.Snapshot("")
 	misspelt := harness.Object("v1", "Service", "new").Labels(ours)
-	h.WriteText("typo.yaml", h.YAML(anchor().Labels(ours), misspelt)+"spec: {prots: [{port: 80}]}\n")
+	h.WriteText("typo.yaml", h.YAML(placeholder().Labels(ours), misspelt)+"spec: {prots: [{port: 80}]}\n")
 	h.Run("deploy", "-f", "typo.yaml", "-l", ours, "--prune-first", "Service/old").Fails("spec.prots")
 
 	task := harness.Task("migrate").Pod(func(spec *corev1.PodSpec) { spec.ServiceAccountName = "late" })
-	refused(t, deploy(h, objects{anchor(), lonely("old"), task, harness.ServiceAccount("late").Annotations("kdeploy/predeployed=false")}), `"late" not found`)
+	refused(t, deploy(h, objects{placeholder(), serviceWithoutPods("old"), task, harness.ServiceAccount("late").Annotations("kdeploy/predeployed=false")}), `"late" not found`)
 	before.Unchanged()
 }
 
 func TestAnotherDeploysTaskIsNotTakenForOurs(t *testing.T) {
 	h := harness.New(t)
-	raced := withRival(t, h, "POST", "migrate", func(ctx context.Context) error {
+	raced := withConcurrentWrite(t, h, "POST", "migrate", func(ctx context.Context) error {
 		_, err := h.Client.CoreV1().Pods(h.Namespace).Create(ctx, &corev1.Pod{
 			ObjectMeta: metav1.ObjectMeta{Name: "migrate", Labels: map[string]string{"branch": "a"}, Annotations: map[string]string{"kdeploy/stack": ours}},
 			Spec:       corev1.PodSpec{Containers: []corev1.Container{{Name: "main", Image: harness.OtherImage, ImagePullPolicy: corev1.PullNever}}},
@@ -124,8 +124,8 @@ func TestAnotherDeploysTaskIsNotTakenForOurs(t *testing.T) {
 
 func TestAnEmptyPipePrunesNothing(t *testing.T) {
 	h := harness.New(t)
-	deploy(h, objects{anchor(), harness.ConfigMap("piped")}).Succeeds()
-	h.Write("anchor.yaml", anchor().Labels(ours))
-	h.StartProgram("bash", "-c", fmt.Sprintf("%q deploy -l %s -f anchor.yaml <(false)", h.Binary(), ours)).Wait().Fails("no resources came through the pipe")
+	deploy(h, objects{placeholder(), harness.ConfigMap("piped")}).Succeeds()
+	h.Write("placeholder.yaml", placeholder().Labels(ours))
+	h.StartProgram("bash", "-c", fmt.Sprintf("%q deploy -l %s -f placeholder.yaml <(false)", h.Binary(), ours)).Wait().Fails("no resources came through the pipe")
 	h.Present("ConfigMap/piped")
 }

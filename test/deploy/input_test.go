@@ -44,8 +44,8 @@ func TestOneBadResourceStopsEveryWrite(t *testing.T) {
 		{"misnamed template", "bad.yaml", configMap("name: '<%= branch %>', labels: {branch: a}"), []string{".erb"}},
 		{"unknown kind", "bad.yaml", h.YAML(h.CRD("Gadget").Instance("x").Labels(ours)), []string{"does not serve Gadget"}},
 		{"old version", "bad.yaml", h.YAML(harness.Object("batch/v1beta1", "CronJob", "x").Labels(ours)), []string{"it serves CronJob in batch/v1"}},
-		{"cluster-scoped", "bad.yaml", h.YAML(h.CRD("Gadget").Definition().Labels(ours)), []string{"cluster-scoped", "global-deploy"}},
-		{"no containers", "bad.yaml", h.YAML(idle("web").Labels(ours).Merge("spec: {template: {spec: {containers: null}}}")), []string{"Deployment/web", "containers"}},
+		{"cluster-scoped", "bad.yaml", h.YAML(h.CRD("Gadget").Manifest().Labels(ours)), []string{"cluster-scoped", "global-deploy"}},
+		{"no containers", "bad.yaml", h.YAML(scaledToZero("web").Labels(ours).Merge("spec: {template: {spec: {containers: null}}}")), []string{"Deployment/web", "containers"}},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			h.WriteText(c.file, c.text)
@@ -60,66 +60,66 @@ func TestOneBadResourceStopsEveryWrite(t *testing.T) {
 
 func TestEmptyInputPrunesNothing(t *testing.T) {
 	h := harness.New(t)
-	deploy(h, objects{anchor()}).Succeeds()
+	deploy(h, objects{placeholder()}).Succeeds()
 	h.WriteText("comments.yaml", "# nothing\n---\n")
 	h.Write("other.yaml", harness.ConfigMap("other").Labels(theirs))
 	h.Run("deploy", "-f", "-", "-l", ours, "--max-prune", "100%").Fails("no resources")
 	h.Run("deploy", "-f", "comments.yaml", "-l", ours).Fails("no resources", "destroy")
 	h.Run("deploy", "-f", "other.yaml", "-l", ours, "--selector-as-filter").Fails("no resources are left")
-	h.Present("ConfigMap/anchor")
+	h.Present("ConfigMap/placeholder")
 }
 
 func TestFilterSkipsOthersAndStillPrunes(t *testing.T) {
 	h := harness.New(t)
 	deploy(h, objects{harness.ConfigMap("old")}).Succeeds()
 	before := h.Snapshot("")
-	h.Write("mixed.yaml", anchor().Labels(ours), harness.ConfigMap("other").Labels(theirs), harness.ConfigMap("bare"))
+	h.Write("mixed.yaml", placeholder().Labels(ours), harness.ConfigMap("other").Labels(theirs), harness.ConfigMap("bare"))
 	h.Run("deploy", "-f", "mixed.yaml", "-l", ours, "--selector-as-filter", "-o", "json").Succeeds().Did(result.Skipped, "ConfigMap/other", "ConfigMap/bare")
-	before.Changed("created ConfigMap/anchor", "deleted ConfigMap/old")
+	before.Changed("created ConfigMap/placeholder", "deleted ConfigMap/old")
 }
 
 func TestProtectedNamespaceIsNeverPruned(t *testing.T) {
 	h := harness.New(t)
 	deploy(h, objects{harness.ConfigMap("old")}).Succeeds()
-	refused(t, deploy(h, objects{anchor()}, "--protected-namespaces", h.Namespace), "is protected")
-	h.Absent("ConfigMap/anchor")
-	deploy(h, objects{anchor()}, "--protected-namespaces", h.Namespace, "--no-prune").Succeeds("is protected")
-	h.Present("ConfigMap/anchor", "ConfigMap/old")
-	deploy(h, objects{anchor()}, "--protected-namespaces", "").Succeeds().Did(result.Pruned, "ConfigMap/old")
+	refused(t, deploy(h, objects{placeholder()}, "--protected-namespaces", h.Namespace), "is protected")
+	h.Absent("ConfigMap/placeholder")
+	deploy(h, objects{placeholder()}, "--protected-namespaces", h.Namespace, "--no-prune").Succeeds("is protected")
+	h.Present("ConfigMap/placeholder", "ConfigMap/old")
+	deploy(h, objects{placeholder()}, "--protected-namespaces", "").Succeeds().Did(result.Pruned, "ConfigMap/old")
 }
 
-func TestServiceThatReachesOtherBranchesDrawsAWarning(t *testing.T) {
+func TestServiceThatReachesOtherBranchesCausesAWarning(t *testing.T) {
 	h := harness.New(t)
-	deploy(h, objects{idle("web").PodLabels(ours), harness.Service("web")}).Succeeds("can reach other branches' pods")
+	deploy(h, objects{scaledToZero("web").PodLabels(ours), harness.Service("web")}).Succeeds("can reach other branches' pods")
 	h.Expect("Service/web", ".spec.selector", `{"app":"web"}`)
 }
 
 func TestKindInstalledAMomentAgoIsFound(t *testing.T) {
 	h := harness.New(t)
-	deploy(h, objects{anchor()}).Succeeds()
+	deploy(h, objects{placeholder()}).Succeeds()
 	crd := h.InstallCRD("Widget")
-	deploy(h, objects{anchor(), crd.Instance("w").Merge("spec: {a: 1, b: 2}")}).Succeeds().Did(result.Created, "Widget/w")
+	deploy(h, objects{placeholder(), crd.Instance("w").Merge("spec: {a: 1, b: 2}")}).Succeeds().Did(result.Created, "Widget/w")
 	h.Patch(crd.Ref("w"), "spec: {foreign: 3}")
-	deploy(h, objects{anchor(), crd.Instance("w").Merge("spec: {a: 4}")}).Succeeds()
+	deploy(h, objects{placeholder(), crd.Instance("w").Merge("spec: {a: 4}")}).Succeeds()
 	h.Expect(crd.Ref("w"), ".spec", `{"a":4,"foreign":3}`)
-	deploy(h, objects{anchor()}).Succeeds().Did(result.Pruned, "Widget/w")
+	deploy(h, objects{placeholder()}).Succeeds().Did(result.Pruned, "Widget/w")
 	h.Absent(crd.Ref("w"))
 }
 
 func TestExportedObjectsDeployUnderANewStack(t *testing.T) {
 	h := harness.New(t)
-	deployAs(h, theirs, objects{harness.ConfigMap("settings", "key=value"), harness.Secret("api", "token=correct-horse"), idle("web")}).Succeeds()
+	deployAs(h, theirs, objects{harness.ConfigMap("settings", "key=value"), harness.Secret("api", "token=correct-horse"), scaledToZero("web")}).Succeeds()
 	exported := h.Kubectl("get", "configmap,secret,deployment", "-l", theirs, "-o", "yaml", "--show-managed-fields").Succeeds().Stdout
 
 	other := h.InNewNamespace()
 	other.WriteText("exported.yaml", strings.NewReplacer(h.Namespace, other.Namespace, "branch: b", "branch: a").Replace(exported))
 	other.Run("deploy", "-f", "exported.yaml", "-l", ours).Succeeds()
-	other.Expect("ConfigMap/settings", markPath, ours)
+	other.Expect("ConfigMap/settings", stackAnnotationPath, ours)
 	if last := other.Field("ConfigMap/settings", lastAppliedPath); strings.Contains(last, theirs) || strings.Contains(last, "uid") {
-		t.Errorf("the old object's bookkeeping was applied: %s", last)
+		t.Errorf("the old object's metadata was applied: %s", last)
 	}
 	before := other.Snapshot("")
 	other.Run("deploy", "-f", "exported.yaml", "-l", ours).Succeeds()
 	before.Unchanged()
-	deploy(other, objects{anchor()}).Succeeds().Did(result.Pruned, "ConfigMap/settings", "Secret/api", "Deployment/web")
+	deploy(other, objects{placeholder()}).Succeeds().Did(result.Pruned, "ConfigMap/settings", "Secret/api", "Deployment/web")
 }

@@ -28,7 +28,7 @@ func TestServerErrorsPointAtTheTemplatesLine(t *testing.T) {
 			h := harness.New(t)
 			good, bad := objects{}, configMaps("valid", 9)
 			for _, mistake := range mistakes {
-				good, bad = append(good, idle(mistake.name)), append(bad, idle(mistake.name).Merge(mistake.patch))
+				good, bad = append(good, scaledToZero(mistake.name)), append(bad, scaledToZero(mistake.name).Merge(mistake.patch))
 			}
 			if first != nil {
 				deploy(h, good, first...).Succeeds()
@@ -36,7 +36,7 @@ func TestServerErrorsPointAtTheTemplatesLine(t *testing.T) {
 			watched, p := h.WithProxy(nil)
 			out := deploy(watched, bad)
 			for _, mistake := range mistakes {
-				refused(t, out, at(t, h.YAML(bad...), mistake.line)+" Deployment/"+mistake.name, mistake.want)
+				refused(t, out, lineOf(t, h.YAML(bad...), mistake.line)+" Deployment/"+mistake.name, mistake.want)
 			}
 			out.Lacks("apiVersion\\\"", "Go struct", "valueUnstructured")
 			expectWrites(t, p)
@@ -46,20 +46,20 @@ func TestServerErrorsPointAtTheTemplatesLine(t *testing.T) {
 
 func TestImmutableFieldsAreRefusedByName(t *testing.T) {
 	h := harness.New(t)
-	sealed := func(value string) *harness.Manifest {
+	immutableSecret := func(value string) *harness.Manifest {
 		return harness.Secret("sealed", "key="+value).Merge("immutable: true")
 	}
 	suspended := func() *harness.Manifest { return harness.Job("later").Merge("spec: {suspend: true}") }
-	deploy(h, objects{idle("web"), suspended(), withClaims("db", "Retain"), sealed("correct-horse"), role("one"), binding("who", "one")}).Succeeds()
+	deploy(h, objects{scaledToZero("web"), suspended(), statefulSetWithPVC("db", "Retain"), immutableSecret("correct-horse"), role("one"), roleBinding("one")}).Succeeds()
 	changed := objects{
-		idle("web").PodLabels("tier=front").Merge("spec: {selector: {matchLabels: {tier: front}}}"), suspended().Image(harness.OtherImage),
-		withClaims("db", "Retain").Env("A=1").Merge("spec: {serviceName: renamed}"), sealed("battery-staple"), role("two"), binding("who", "two"),
+		scaledToZero("web").PodLabels("tier=front").Merge("spec: {selector: {matchLabels: {tier: front}}}"), suspended().Image(harness.OtherImage),
+		statefulSetWithPVC("db", "Retain").Env("A=1").Merge("spec: {serviceName: renamed}"), immutableSecret("battery-staple"), role("two"), roleBinding("two"),
 	}
 	before := h.Snapshot("")
 	out := deploy(h, changed).Lacks("correct-horse", "battery-staple")
 	text := h.YAML(changed...)
 	refused(t, out, "Deployment/web: spec.selector", "Secret/sealed: data", "RoleBinding/who: roleRef", "replace-force",
-		at(t, text, harness.OtherImage)+" Job/later: spec.template.spec.containers[0].image", at(t, text, "serviceName")+" StatefulSet/db: spec.serviceName")
+		lineOf(t, text, harness.OtherImage)+" Job/later: spec.template.spec.containers[0].image", lineOf(t, text, "serviceName")+" StatefulSet/db: spec.serviceName")
 	before.Unchanged()
 
 	for _, manifest := range changed {
@@ -73,7 +73,7 @@ func TestImmutableFieldsAreRefusedByName(t *testing.T) {
 func TestDryRunsAllComeBeforeTheFirstWrite(t *testing.T) {
 	h := harness.New(t)
 	watched, p := h.WithProxy(nil)
-	deploy(watched, objects{anchor(), idle("web"), lonely("web")}).Succeeds()
+	deploy(watched, objects{placeholder(), scaledToZero("web"), serviceWithoutPods("web")}).Succeeds()
 	dryRuns := p.Requests(proxy.Request.IsDryRun)
 	if len(dryRuns) != 3 || dryRuns[2].Number > p.Requests(proxy.Request.IsStackWrite)[0].Number {
 		t.Errorf("the requests are %v", p.Requests())
@@ -84,7 +84,7 @@ func TestWithoutPreflightAFailedWaveStopsTheDeploy(t *testing.T) {
 	h := harness.New(t)
 	deploy(h, objects{harness.ConfigMap("old")}).Succeeds()
 	watched, p := h.WithProxy(nil)
-	out := deploy(watched, objects{anchor(), harness.ConfigMap("bad").Merge("dta: {a: b}"), idle("web")}, "--no-preflight")
+	out := deploy(watched, objects{placeholder(), harness.ConfigMap("bad").Merge("dta: {a: b}"), scaledToZero("web")}, "--no-preflight")
 	failed(t, out, `unknown field "dta"`)
 	out.Did(result.Skipped, "ConfigMap/bad", "Deployment/web")
 	p.ExpectNone(t, "dry runs", proxy.Request.IsDryRun)
@@ -94,13 +94,13 @@ func TestWithoutPreflightAFailedWaveStopsTheDeploy(t *testing.T) {
 
 func TestDryRunIsDeferredOnlyForWhatTheDeployMakes(t *testing.T) {
 	h := harness.New(t)
-	// Unlike an administrator, this account has a binding checked against its role.
+	// Unlike an administrator, this ServiceAccount has a RoleBinding checked against its Role.
 	admin := h.WithRole("admin")
 	task := harness.Task("migrate").Pod(func(spec *corev1.PodSpec) { spec.ServiceAccountName = "migrator" })
-	refused(t, deploy(admin, objects{task, binding("who", "reader"), harness.ConfigMap("migrator"), harness.ConfigMap("reader")}),
+	refused(t, deploy(admin, objects{task, roleBinding("reader"), harness.ConfigMap("migrator"), harness.ConfigMap("reader")}),
 		"Pod/migrate", `"migrator" not found`, "RoleBinding/who")
 	h.Absent("ConfigMap/reader")
-	deploy(admin, objects{task, binding("who", "reader"), harness.ServiceAccount("migrator"), role("reader")}).Succeeds()
+	deploy(admin, objects{task, roleBinding("reader"), harness.ServiceAccount("migrator"), role("reader")}).Succeeds()
 	h.Expect("Pod/migrate", ".status.phase", "Succeeded")
 	h.Present("RoleBinding/who")
 }
@@ -116,26 +116,26 @@ func TestWebhookThatCannotDryRunOnlyWarns(t *testing.T) {
 		})
 		return guarded
 	}
-	refused(t, deploy(answering("denied the request: no team label"), objects{anchor()}), "ConfigMap/anchor", "no team label")
-	h.Absent("ConfigMap/anchor")
+	refused(t, deploy(answering("denied the request: no team label"), objects{placeholder()}), "ConfigMap/placeholder", "no team label")
+	h.Absent("ConfigMap/placeholder")
 
 	unsupported := answering("does not support dry run")
-	deploy(unsupported, objects{anchor()}).Succeeds("could not be tried in advance")
-	refused(t, deployAs(unsupported, theirs, objects{anchor(), harness.ConfigMap("new")}), "it belongs to stack branch=a")
+	deploy(unsupported, objects{placeholder()}).Succeeds("could not be tried in advance")
+	refused(t, deployAs(unsupported, theirs, objects{placeholder(), harness.ConfigMap("new")}), "it belongs to stack branch=a")
 	h.Absent("ConfigMap/new")
 
-	uid := h.Get("ConfigMap/anchor").GetUID()
-	deploy(unsupported, objects{harness.ConfigMap("anchor", "key=new").Annotations(replaceForce)}).Succeeds().Did(result.Replaced, "ConfigMap/anchor")
-	if h.Get("ConfigMap/anchor").GetUID() == uid {
+	uid := h.Get("ConfigMap/placeholder").GetUID()
+	deploy(unsupported, objects{harness.ConfigMap("placeholder", "key=new").Annotations(replaceForce)}).Succeeds().Did(result.Replaced, "ConfigMap/placeholder")
+	if h.Get("ConfigMap/placeholder").GetUID() == uid {
 		t.Error("replace-force updated the object in place")
 	}
 }
 
 func TestRecreatedServiceMayKeepItsNodePort(t *testing.T) {
 	h := harness.New(t)
-	deploy(h, objects{lonely("web").Merge("spec: {type: NodePort}")}).Succeeds()
+	deploy(h, objects{serviceWithoutPods("web").Merge("spec: {type: NodePort}")}).Succeeds()
 	port := h.Field("Service/web", ".spec.ports[0].nodePort")
-	changed := lonely("web").Annotations(replaceForce).Merge("spec: {type: NodePort, ports: [{port: 80, name: renamed, nodePort: " + port + "}]}")
+	changed := serviceWithoutPods("web").Annotations(replaceForce).Merge("spec: {type: NodePort, ports: [{port: 80, name: renamed, nodePort: " + port + "}]}")
 	deploy(h, objects{changed}).Succeeds().Did(result.Replaced, "Service/web")
 	h.Expect("Service/web", ".spec.ports[0].nodePort", port)
 }
@@ -166,12 +166,12 @@ func TestBadQuantityAndCustomSchemaErrorsAreTheTemplatesFault(t *testing.T) {
 			h := harness.New(t)
 			crd := h.InstallCRD("Widget", `spec: {versions: [{name: v1, served: true, storage: true, schema: {openAPIV3Schema:
   {type: object, properties: {spec: {type: object, properties: {size: {type: integer}}}}}}}]}`)
-			deploy(h, objects{idle("web"), crd.Instance("field"), crd.Instance("type")}, mode).Succeeds()
-			bad := objects{idle("web").Merge("spec: {template: {spec: {containers: [{name: main, resources: {limits: {memory: 1GB}}}]}}}"),
+			deploy(h, objects{scaledToZero("web"), crd.Instance("field"), crd.Instance("type")}, mode).Succeeds()
+			bad := objects{scaledToZero("web").Merge("spec: {template: {spec: {containers: [{name: main, resources: {limits: {memory: 1GB}}}]}}}"),
 				crd.Instance("field").Merge("spec: {sise: 1}"), crd.Instance("type").Merge("spec: {size: large}")}
 			out := deploy(h, bad, mode).Lacks("cluster is well", "valueUnstructured")
 			text := h.YAML(bad...)
-			refused(t, out, at(t, text, "1GB")+" Deployment/web", at(t, text, "sise")+" Widget/field", at(t, text, "large")+" Widget/type")
+			refused(t, out, lineOf(t, text, "1GB")+" Deployment/web", lineOf(t, text, "sise")+" Widget/field", lineOf(t, text, "large")+" Widget/type")
 		})
 	}
 }

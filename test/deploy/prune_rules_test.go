@@ -11,7 +11,7 @@ import (
 	"github.com/kdeploy/kdeploy/test/support/harness"
 )
 
-func TestLabelsThatWereNotAppliedProveNothing(t *testing.T) {
+func TestLabelsThatWereNotAppliedDoNotMakeAnObjectPrunable(t *testing.T) {
 	h := harness.New(t)
 	// The server gives a ReplicationController with no labels those of its pods.
 	defaulted := func(name string) *harness.Manifest {
@@ -22,18 +22,18 @@ func TestLabelsThatWereNotAppliedProveNothing(t *testing.T) {
 	kubectlApply(h, objects{defaulted("server")}, "--server-side")
 	h.Kubectl("label", "configmap", "relabelled", ours).Succeeds()
 
-	out := deploy(h, objects{anchor()}, "--adopt-all").Succeeds()
+	out := deploy(h, objects{placeholder()}, "--adopt-all").Succeeds()
 	for _, ref := range []string{"ReplicationController/client", "ReplicationController/server", "ConfigMap/relabelled"} {
 		kept(t, h, out, ref, "the selector's labels were not applied to it")
 	}
 }
 
-func TestCopiedMarksProveNothing(t *testing.T) {
+func TestCopiedStackAnnotationDoesNotMakeAnObjectPrunable(t *testing.T) {
 	t.Parallel()
 	for _, mode := range []string{"--no-server-side", "--server-side"} {
 		t.Run(mode, func(t *testing.T) {
 			h := harness.New(t)
-			stack := objects{harness.Secret("source", "key=value"), idle("web").PodLabels(ours), harness.Service("web")}
+			stack := objects{harness.Secret("source", "key=value"), scaledToZero("web").PodLabels(ours), harness.Service("web")}
 			deploy(h, stack, mode).Succeeds()
 			source := harness.Typed[corev1.Secret](h, "Secret/source")
 			for name, metadata := range map[string]metav1.ObjectMeta{
@@ -66,22 +66,22 @@ func TestOnlyKubectlApplyMakesAnObjectPrunable(t *testing.T) {
 		corev1.LastAppliedConfigAnnotation+"="+h.Field("ConfigMap/client", lastAppliedPath)).Succeeds()
 
 	before := h.Snapshot("")
-	deploy(h, objects{anchor()}).Succeeds().Did(result.Kept, "ConfigMap/operator", "ConfigMap/created", "ConfigMap/misnamed")
-	before.Changed("created ConfigMap/anchor", "deleted ConfigMap/client", "deleted ConfigMap/server")
+	deploy(h, objects{placeholder()}).Succeeds().Did(result.Kept, "ConfigMap/operator", "ConfigMap/created", "ConfigMap/misnamed")
+	before.Changed("created ConfigMap/placeholder", "deleted ConfigMap/client", "deleted ConfigMap/server")
 }
 
 func TestControlledObjectsAndOwnersOfWhatStaysAreKept(t *testing.T) {
 	h := harness.New(t)
 	common := harness.ConfigMap("common").Annotations(shared)
-	deploy(h, objects{anchor(), common, harness.ConfigMap("controlled"), harness.ConfigMap("owned"), harness.ConfigMap("parent"), harness.ConfigMap("host")}).Succeeds()
-	h.Patch("ConfigMap/controlled", ownedBy(h, "ConfigMap/anchor", true))
-	h.Patch("ConfigMap/owned", ownedBy(h, "ConfigMap/anchor", false))
-	h.Patch("ConfigMap/anchor", ownedBy(h, "ConfigMap/parent", false))
+	deploy(h, objects{placeholder(), common, harness.ConfigMap("controlled"), harness.ConfigMap("owned"), harness.ConfigMap("parent"), harness.ConfigMap("host")}).Succeeds()
+	h.Patch("ConfigMap/controlled", ownedBy(h, "ConfigMap/placeholder", true))
+	h.Patch("ConfigMap/owned", ownedBy(h, "ConfigMap/placeholder", false))
+	h.Patch("ConfigMap/placeholder", ownedBy(h, "ConfigMap/parent", false))
 	h.Patch("ConfigMap/common", ownedBy(h, "ConfigMap/host", false))
 
-	out := deploy(h, objects{anchor()}).Succeeds().Did(result.Pruned, "ConfigMap/owned")
-	kept(t, h, out, "ConfigMap/controlled", "ConfigMap/anchor controls it")
-	kept(t, h, out, "ConfigMap/parent", "it owns ConfigMap/anchor")
+	out := deploy(h, objects{placeholder()}).Succeeds().Did(result.Pruned, "ConfigMap/owned")
+	kept(t, h, out, "ConfigMap/controlled", "ConfigMap/placeholder controls it")
+	kept(t, h, out, "ConfigMap/parent", "it owns ConfigMap/placeholder")
 	kept(t, h, out, "ConfigMap/host", "it owns ConfigMap/common")
 }
 
@@ -100,7 +100,7 @@ func TestObjectSurvivesAMoveToAnotherAPIVersion(t *testing.T) {
 
 func TestConfigurationThatAWorkloadNeedsIsKept(t *testing.T) {
 	h := harness.New(t)
-	users := objects{idle("web").ConfigEnv("settings").SecretEnv("TOKEN", "api", "token"), harness.CronJob("nightly").Mounts("Secret/files")}
+	users := objects{scaledToZero("web").ConfigEnv("settings").SecretEnv("TOKEN", "api", "token"), harness.CronJob("nightly").Mounts("Secret/files")}
 	deploy(h, append(objects{harness.ConfigMap("settings"), harness.Secret("api"), harness.Secret("files"), harness.Secret("settings")}, users...)).Succeeds()
 	out := deploy(h, users).Succeeds().Did(result.Pruned, "Secret/settings")
 	kept(t, h, out, "ConfigMap/settings", "Deployment/web needs it")
@@ -111,13 +111,13 @@ func TestConfigurationThatAWorkloadNeedsIsKept(t *testing.T) {
 func TestWorkloadThatIsNeverUpdatedKeepsItsConfiguration(t *testing.T) {
 	h := harness.New(t)
 	version := func(name string) objects {
-		return objects{harness.ConfigMap(name), idle("web").ConfigEnv(name).Annotations("kdeploy/deploy-method-override=create")}
+		return objects{harness.ConfigMap(name), scaledToZero("web").ConfigEnv(name).Annotations("kdeploy/deploy-method-override=create")}
 	}
 	deploy(h, version("config-v1")).Succeeds()
 	kept(t, h, deploy(h, version("config-v2")).Succeeds(), "ConfigMap/config-v1", "Deployment/web needs it")
 }
 
-func withClaims(name, whenDeleted string) *harness.Manifest {
+func statefulSetWithPVC(name, whenDeleted string) *harness.Manifest {
 	return harness.Fixture("statefulset-with-pvc.yaml.tmpl", "name="+name, "class=")[0].Replicas(0).
 		Merge("spec: {persistentVolumeClaimRetentionPolicy: {whenDeleted: " + whenDeleted + "}}")
 }
@@ -125,18 +125,18 @@ func withClaims(name, whenDeleted string) *harness.Manifest {
 func TestDataGoesOnlyOnRequest(t *testing.T) {
 	h := harness.New(t)
 	class := h.StorageClass(storagev1.VolumeBindingWaitForFirstConsumer, 0)
-	deploy(h, objects{anchor(), harness.Claim("files", class), withClaims("deleting", "Delete"), withClaims("retaining", "Retain"),
+	deploy(h, objects{placeholder(), harness.PVC("files", class), statefulSetWithPVC("deleting", "Delete"), statefulSetWithPVC("retaining", "Retain"),
 		harness.ConfigMap("database"), harness.ConfigMap("archive")}, "--no-verify-result").Succeeds()
 	h.Create(harness.Secret("between").Merge(ownedBy(h, "ConfigMap/database", true)))
-	h.Create(harness.Claim("tables", "").Merge(ownedBy(h, "Secret/between", true)),
-		harness.Claim("history", "").Annotations(shared).Merge(ownedBy(h, "ConfigMap/archive", false)))
+	h.Create(harness.PVC("tables", "").Merge(ownedBy(h, "Secret/between", true)),
+		harness.PVC("history", "").Annotations(shared).Merge(ownedBy(h, "ConfigMap/archive", false)))
 
-	out := deploy(h, objects{anchor()}).Succeeds().Did(result.Pruned, "StatefulSet/retaining")
+	out := deploy(h, objects{placeholder()}).Succeeds().Did(result.Pruned, "StatefulSet/retaining")
 	kept(t, h, out, "PersistentVolumeClaim/files", "it holds data (--delete-data deletes it)")
 	kept(t, h, out, "StatefulSet/deleting", "would delete its claims")
 	kept(t, h, out, "ConfigMap/database", "would delete the claim tables")
 
-	out = deploy(h, objects{anchor()}, "--delete-data").Succeeds().Did(result.Pruned, "PersistentVolumeClaim/files", "StatefulSet/deleting", "ConfigMap/database")
+	out = deploy(h, objects{placeholder()}, "--delete-data").Succeeds().Did(result.Pruned, "PersistentVolumeClaim/files", "StatefulSet/deleting", "ConfigMap/database")
 	kept(t, h, out, "ConfigMap/archive", "the shared claim history")
 	h.Absent("PersistentVolumeClaim/files", "StatefulSet/deleting", "ConfigMap/database")
 }
@@ -146,7 +146,7 @@ func TestClusterScopedObjectsAreOutOfReach(t *testing.T) {
 	selector := "test=" + h.Namespace
 	crd := h.InstallCRD("Widget")
 	volume := h.StorageClass(storagev1.VolumeBindingImmediate, 1) + "-0"
-	kubectlApply(h, objects{crd.Definition(), harness.Object("v1", "Namespace", h.Namespace), harness.Object("v1", "PersistentVolume", volume)}.labelled(selector))
-	deployAs(h, selector, objects{anchor()}, "--delete-data", "--adopt-all").Succeeds().Did(result.Pruned)
+	kubectlApply(h, objects{crd.Manifest(), harness.Object("v1", "Namespace", h.Namespace), harness.Object("v1", "PersistentVolume", volume)}.labelled(selector))
+	deployAs(h, selector, objects{placeholder()}, "--delete-data", "--adopt-all").Succeeds().Did(result.Pruned)
 	h.Present("Namespace/"+h.Namespace, "PersistentVolume/"+volume, "CustomResourceDefinition/"+crd.Name())
 }

@@ -16,17 +16,18 @@ func role(name string) *harness.Manifest {
 	return harness.Object("rbac.authorization.k8s.io/v1", "Role", name).Merge("rules: [{apiGroups: [''], resources: [pods], verbs: [get]}]")
 }
 
-func binding(name, role string) *harness.Manifest {
-	return harness.Object("rbac.authorization.k8s.io/v1", "RoleBinding", name).Merge(
+// roleBinding is RoleBinding/who, which gives a Role to the default ServiceAccount.
+func roleBinding(role string) *harness.Manifest {
+	return harness.Object("rbac.authorization.k8s.io/v1", "RoleBinding", "who").Merge(
 		"{roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: " + role + "}, subjects: [{kind: ServiceAccount, name: default}]}")
 }
 
-func budget(name string) *harness.Manifest {
+func pdb(name string) *harness.Manifest {
 	return harness.Object("policy/v1", "PodDisruptionBudget", name).Merge("spec: {maxUnavailable: 1, selector: {matchLabels: {app: web}}}")
 }
 
 func manyKinds() objects {
-	return append(harness.Fixture("kinds-without-pods.yaml"), idle("web"), harness.Service("web"), withClaims("db", "Retain"),
+	return append(harness.Fixture("kinds-without-pods.yaml"), scaledToZero("web"), harness.Service("web"), statefulSetWithPVC("db", "Retain"),
 		harness.Job("once"), harness.DaemonSet("agent").Merge("spec: {template: {spec: {nodeSelector: {no-such: node}}}}"))
 }
 
@@ -50,9 +51,9 @@ func TestEveryKindIsAppliedLeftAloneAndPruned(t *testing.T) {
 			deploy(watched, manyKinds(), mode, "--no-verify-result").Succeeds().Did(result.Unchanged, refs...)
 			expectWrites(t, p)
 
-			deploy(watched, objects{anchor()}, "--max-prune", "100%").Succeeds().Did(result.Pruned, refs...)
-			empty.Changed("created ConfigMap/anchor")
-			expectOrder(t, p, "POST configmaps/anchor", "DELETE deployments/web", "DELETE secrets/web", "DELETE serviceaccounts/web")
+			deploy(watched, objects{placeholder()}, "--max-prune", "100%").Succeeds().Did(result.Pruned, refs...)
+			empty.Changed("created ConfigMap/placeholder")
+			expectOrder(t, p, "POST configmaps/placeholder", "DELETE deployments/web", "DELETE secrets/web", "DELETE serviceaccounts/web")
 			h.Eventually("the Job's pod to go with it", func() bool { return len(h.Names("Pod", "")) == 0 })
 		})
 	}
@@ -79,8 +80,8 @@ func TestLosingMostOfAStackNeedsMaxPrune(t *testing.T) {
 
 func TestFinishedTasksDoNotCountAsALoss(t *testing.T) {
 	h := harness.New(t)
-	deploy(h, objects{anchor(), harness.Task("a-"), harness.Task("b-"), harness.Task("c-"), harness.Task("d")}).Succeeds()
-	deploy(h, objects{anchor()}, "--max-prune", "0").Succeeds()
+	deploy(h, objects{placeholder(), harness.Task("a-"), harness.Task("b-"), harness.Task("c-"), harness.Task("d")}).Succeeds()
+	deploy(h, objects{placeholder()}, "--max-prune", "0").Succeeds()
 	if left := h.Names("Pod", ""); len(left) > 0 {
 		t.Errorf("%v are left", left)
 	}
@@ -101,14 +102,14 @@ func TestOnlyAHealthyDeployPrunes(t *testing.T) {
 
 func TestPruneFirstFreesANodePort(t *testing.T) {
 	h := harness.New(t)
-	deploy(h, objects{anchor(), lonely("old").Merge("spec: {type: NodePort}"), harness.ConfigMap("common").Annotations(shared)}).Succeeds()
+	deploy(h, objects{placeholder(), serviceWithoutPods("old").Merge("spec: {type: NodePort}"), harness.ConfigMap("common").Annotations(shared)}).Succeeds()
 	port := h.Field("Service/old", ".spec.ports[0].nodePort")
-	renamed := objects{anchor(), lonely("new").Merge("spec: {type: NodePort, ports: [{port: 80, nodePort: " + port + "}]}")}
+	renamed := objects{placeholder(), serviceWithoutPods("new").Merge("spec: {type: NodePort, ports: [{port: 80, nodePort: " + port + "}]}")}
 
 	watched, p := h.WithProxy(nil)
 	// The server's dry run does not always notice a port that is taken, so this may fail later.
 	failed(t, deploy(h, renamed), "already allocated")
-	refused(t, deploy(watched, renamed, "--prune-first", "ConfigMap/anchor", "--prune-first", "ConfigMap/common", "--prune-first", "old"),
+	refused(t, deploy(watched, renamed, "--prune-first", "ConfigMap/placeholder", "--prune-first", "ConfigMap/common", "--prune-first", "old"),
 		"it is in the templates", "it cannot be pruned: it is shared", "write KIND/NAME")
 	deploy(watched, renamed, "--prune-first", "Service/old").Succeeds().Did(result.Pruned, "Service/old")
 	expectWrites(t, p, "DELETE services/old", "POST services/new")
@@ -119,29 +120,29 @@ func TestPruneFirstFreesANodePort(t *testing.T) {
 func TestPruneFirstCannotReachAnotherStack(t *testing.T) {
 	h := harness.New(t)
 	deployAs(h, theirs, objects{harness.ConfigMap("other")}).Succeeds()
-	deploy(h, objects{anchor()}, "--prune-first", "ConfigMap/other").Succeeds("the stack has no such object")
+	deploy(h, objects{placeholder()}, "--prune-first", "ConfigMap/other").Succeeds("the stack has no such object")
 	h.Present("ConfigMap/other")
 }
 
 func TestPruneDoesNotWaitForAFinalizer(t *testing.T) {
 	h := harness.New(t)
 	deploy(h, objects{harness.ConfigMap("held").Merge("metadata: {finalizers: [example.com/hold]}")}).Succeeds()
-	deploy(h, objects{anchor()}).Succeeds().Did(result.Pruned, "ConfigMap/held")
-	deploy(h, objects{anchor()}).Succeeds().Did(result.Pruned).Did(result.Kept)
+	deploy(h, objects{placeholder()}).Succeeds().Did(result.Pruned, "ConfigMap/held")
+	deploy(h, objects{placeholder()}).Succeeds().Did(result.Pruned).Did(result.Kept)
 	h.Absent("ConfigMap/held")
 	h.Patch("ConfigMap/held", "metadata: {finalizers: null}")
 }
 
 func TestConfigurationStaysWhileItsWorkloadCannotBeDeleted(t *testing.T) {
 	h := harness.New(t)
-	deploy(h, objects{anchor(), harness.ConfigMap("settings"), idle("web").ConfigEnv("settings")}).Succeeds()
+	deploy(h, objects{placeholder(), harness.ConfigMap("settings"), scaledToZero("web").ConfigEnv("settings")}).Succeeds()
 	denied, _ := h.WithProxy(func(r proxy.Request) proxy.Action {
 		if r.Method == "DELETE" && r.Name == "web" {
 			return proxy.Status(403)
 		}
 		return nil
 	})
-	out := deploy(denied, objects{anchor()})
+	out := deploy(denied, objects{placeholder()})
 	failed(t, out, "Deployment/web", "cannot delete it")
 	kept(t, h, out, "ConfigMap/settings", "has not gone")
 }

@@ -16,7 +16,7 @@ import (
 	"github.com/kdeploy/kdeploy/test/support/proxy"
 )
 
-const takenByThem = `{"metadata":{"labels":{"branch":"b"},"annotations":{"kdeploy/stack":"branch=b"}},"data":{"owner":"b"}}`
+const adoptedByOtherStack = `{"metadata":{"labels":{"branch":"b"},"annotations":{"kdeploy/stack":"branch=b"}},"data":{"owner":"b"}}`
 
 // recreate replaces a ConfigMap, if there is one, by another stack's.
 func recreate(h *harness.H, name string) func(context.Context) error {
@@ -28,25 +28,25 @@ func recreate(h *harness.H, name string) func(context.Context) error {
 		if _, err := client.Create(ctx, &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: name}}, metav1.CreateOptions{}); err != nil {
 			return err
 		}
-		return patchConfigMap(h, name, takenByThem)(ctx)
+		return patchConfigMap(h, name, adoptedByOtherStack)(ctx)
 	}
 }
 
 func adopt(h *harness.H, name string) func(context.Context) error {
-	return patchConfigMap(h, name, takenByThem)
+	return patchConfigMap(h, name, adoptedByOtherStack)
 }
 
-func TestRivalThatGetsInFirstKeepsTheObject(t *testing.T) {
+func TestStackThatWritesFirstKeepsTheObject(t *testing.T) {
 	t.Parallel()
 	const override = "kdeploy/deploy-method-override="
 	for name, c := range map[string]struct {
 		exists                   bool
 		method, annotation, mode string
-		rival                    func(*harness.H, string) func(context.Context) error
+		otherWriter              func(*harness.H, string) func(context.Context) error
 	}{
 		"create":               {false, "POST", "a=b", "--no-server-side", recreate},
 		"server-side create":   {false, "POST", "a=b", "--server-side", recreate},
-		"hand-over":            {false, "PATCH", "a=b", "--server-side", adopt},
+		"apply after create":   {false, "PATCH", "a=b", "--server-side", adopt},
 		"patch adopted":        {true, "PATCH", "a=b", "--no-server-side", adopt},
 		"patch replaced":       {true, "PATCH", "a=b", "--no-server-side", recreate},
 		"server-side adopted":  {true, "PATCH", "a=b", "--server-side", adopt},
@@ -60,16 +60,16 @@ func TestRivalThatGetsInFirstKeepsTheObject(t *testing.T) {
 			if c.exists {
 				deploy(h, objects{harness.ConfigMap("settings", "owner=old")}, c.mode).Succeeds()
 			}
-			raced := withRival(t, h, c.method, "settings", c.rival(h, "settings"))
+			raced := withConcurrentWrite(t, h, c.method, "settings", c.otherWriter(h, "settings"))
 			out := deploy(raced, objects{harness.ConfigMap("settings", "owner=a").Annotations(c.annotation)}, c.mode)
 			failed(t, out, "ConfigMap/settings: it belongs to stack branch=b")
 			h.Expect("ConfigMap/settings", ".data.owner", "b")
-			h.Expect("ConfigMap/settings", markPath, theirs)
+			h.Expect("ConfigMap/settings", stackAnnotationPath, theirs)
 		})
 	}
 }
 
-func TestListsFromBeforeAnotherHoldersTurnAreNotUsed(t *testing.T) {
+func TestListsFromBeforeAnotherDeployHeldTheLockAreNotUsed(t *testing.T) {
 	h := harness.New(t)
 	original := objects{harness.ConfigMap("settings", "level=1")}
 	deploy(h, original).Succeeds()
@@ -93,15 +93,15 @@ func TestListsFromBeforeAnotherHoldersTurnAreNotUsed(t *testing.T) {
 	h.Absent("ConfigMap/extra")
 }
 
-func TestUnmarkedObjectThatIsRelabelledIsNoLongerOurs(t *testing.T) {
+func TestKubectlAppliedObjectThatIsRelabelledIsNoLongerOurs(t *testing.T) {
 	h := harness.New(t)
 	kubectlApply(h, objects{harness.ConfigMap("settings", "owner=old").Labels(ours)})
-	raced := withRival(t, h, "PATCH", "settings", patchConfigMap(h, "settings", `{"metadata":{"labels":{"branch":"b"}}}`))
+	raced := withConcurrentWrite(t, h, "PATCH", "settings", patchConfigMap(h, "settings", `{"metadata":{"labels":{"branch":"b"}}}`))
 	failed(t, deploy(raced, objects{harness.ConfigMap("settings", "owner=a")}), "does not match its live labels branch=b")
 	h.Expect("ConfigMap/settings", ".data.owner", "old")
 }
 
-func TestHarmlessRacesAreRiddenOut(t *testing.T) {
+func TestHarmlessRacesAreTolerated(t *testing.T) {
 	t.Parallel()
 	for _, mode := range []string{"--no-server-side", "--server-side"} {
 		t.Run(mode, func(t *testing.T) {
@@ -109,11 +109,11 @@ func TestHarmlessRacesAreRiddenOut(t *testing.T) {
 			settings := func(value string) objects { return objects{harness.ConfigMap("settings", "key="+value)} }
 			deploy(h, settings("1"), mode).Succeeds()
 
-			edited := withRival(t, h, "PATCH", "settings", patchConfigMap(h, "settings", `{"data":{"foreign":"x"}}`))
+			edited := withConcurrentWrite(t, h, "PATCH", "settings", patchConfigMap(h, "settings", `{"data":{"foreign":"x"}}`))
 			deploy(edited, settings("2"), mode).Succeeds().Did(result.Configured, "ConfigMap/settings")
 			h.Expect("ConfigMap/settings", ".data", `{"foreign":"x","key":"2"}`)
 
-			deleted := withRival(t, h, "PATCH", "settings", func(ctx context.Context) error {
+			deleted := withConcurrentWrite(t, h, "PATCH", "settings", func(ctx context.Context) error {
 				return h.Client.CoreV1().ConfigMaps(h.Namespace).Delete(ctx, "settings", metav1.DeleteOptions{})
 			})
 			deploy(deleted, settings("3"), mode).Succeeds().Did(result.Created, "ConfigMap/settings")
@@ -122,13 +122,13 @@ func TestHarmlessRacesAreRiddenOut(t *testing.T) {
 	}
 }
 
-func TestEditDuringTheHandOverStillCountsAsCreated(t *testing.T) {
+func TestEditBetweenCreateAndServerSideApplyStillCountsAsCreated(t *testing.T) {
 	h := harness.New(t)
-	raced := withRival(t, h, "PATCH", "web", func(ctx context.Context) error {
+	raced := withConcurrentWrite(t, h, "PATCH", "web", func(ctx context.Context) error {
 		_, err := h.Client.CoreV1().Services(h.Namespace).Patch(ctx, "web", types.MergePatchType, []byte(`{"metadata":{"labels":{"foreign":"x"}}}`), metav1.PatchOptions{})
 		return err
 	})
-	deploy(raced, objects{lonely("web")}, "--server-side").Succeeds().Did(result.Created, "Service/web")
+	deploy(raced, objects{serviceWithoutPods("web")}, "--server-side").Succeeds().Did(result.Created, "Service/web")
 	expectServerSide(t, h, "Service/web")
 	h.Expect("Service/web", ".metadata.labels.foreign", "x")
 }
@@ -142,7 +142,7 @@ func TestCreationWhoseAnswerIsLostIsReportedAsOne(t *testing.T) {
 		}
 		return nil
 	})
-	deploy(faulty, objects{lonely("web")}, "--server-side").Succeeds().Did(result.Created, "Service/web")
+	deploy(faulty, objects{serviceWithoutPods("web")}, "--server-side").Succeeds().Did(result.Created, "Service/web")
 	expectServerSide(t, h, "Service/web")
 }
 
@@ -158,13 +158,13 @@ func TestPruneDecidesAgainWhenTheObjectChanges(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			h := harness.New(t)
 			kubectlApply(h, objects{harness.ConfigMap("old").Labels(ours)})
-			rival := patchConfigMap(h, "old", c.patch)
+			otherWriter := patchConfigMap(h, "old", c.patch)
 			if c.patch == "" {
-				rival = recreate(h, "old")
+				otherWriter = recreate(h, "old")
 			} else if name == "adopted" {
 				deploy(h, objects{harness.ConfigMap("old")}).Succeeds()
 			}
-			out := deploy(withRival(t, h, "DELETE", "old", rival), objects{anchor()}).Succeeds()
+			out := deploy(withConcurrentWrite(t, h, "DELETE", "old", otherWriter), objects{placeholder()}).Succeeds()
 			if c.reason != "" {
 				kept(t, h, out, "ConfigMap/old", c.reason)
 				return
@@ -175,14 +175,14 @@ func TestPruneDecidesAgainWhenTheObjectChanges(t *testing.T) {
 	}
 }
 
-func TestClaimThatAppearsDuringTheRolloutSavesItsOwner(t *testing.T) {
+func TestPVCThatAppearsDuringTheRolloutSavesItsOwner(t *testing.T) {
 	h := harness.New(t)
 	deploy(h, objects{harness.ConfigMap("database")}).Succeeds()
-	h.Create(harness.Claim("tables", ""))
+	h.Create(harness.PVC("tables", ""))
 	patch := fmt.Sprintf(`{"metadata":{"ownerReferences":[{"apiVersion":"v1","kind":"ConfigMap","name":"database","uid":%q}]}}`, h.Get("ConfigMap/database").GetUID())
-	raced := withRival(t, h, "POST", "anchor", func(ctx context.Context) error {
+	raced := withConcurrentWrite(t, h, "POST", "placeholder", func(ctx context.Context) error {
 		_, err := h.Client.CoreV1().PersistentVolumeClaims(h.Namespace).Patch(ctx, "tables", types.MergePatchType, []byte(patch), metav1.PatchOptions{})
 		return err
 	})
-	kept(t, h, deploy(raced, objects{anchor()}).Succeeds(), "ConfigMap/database", "would delete the claim tables")
+	kept(t, h, deploy(raced, objects{placeholder()}).Succeeds(), "ConfigMap/database", "would delete the claim tables")
 }

@@ -118,7 +118,7 @@ func TestNoErrorShowsASecretValue(t *testing.T) {
 		"unknown field":  {h.YAML(api().Merge("strngData: {a: b}")), "strngData"},
 		"wrong type":     {h.YAML(api().Merge("immutable: perhaps")), "immutable"},
 		"immutable type": {h.YAML(api().Merge("type: kubernetes.io/dockerconfigjson").Merge("stringData: {.dockerconfigjson: " + password + "}")), "type"},
-		"bad neighbour":  {h.YAML(api(), idle("web").Labels(ours).Replicas(-7)), "spec.replicas: Invalid value: -7: must be greater than or equal to 0"},
+		"bad neighbour":  {h.YAML(api(), scaledToZero("web").Labels(ours).Replicas(-7)), "spec.replicas: Invalid value: -7: must be greater than or equal to 0"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			h.WriteText("app.yaml", c.text)

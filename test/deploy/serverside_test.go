@@ -20,7 +20,7 @@ func expectServerSide(t *testing.T, h *harness.H, ref string) {
 }
 
 func settingsAndWeb(pairs ...string) objects {
-	return objects{harness.ConfigMap("settings", pairs...), idle("web").Env(pairs...).Merge("spec: {strategy: null}"), lonely("web")}.labelled(ours)
+	return objects{harness.ConfigMap("settings", pairs...), scaledToZero("web").Env(pairs...).Merge("spec: {strategy: null}"), serviceWithoutPods("web")}.labelled(ours)
 }
 
 func TestServerSideCreatesRemovesAndStaysSo(t *testing.T) {
@@ -77,7 +77,7 @@ func TestServerSideConflictNeedsForce(t *testing.T) {
 	stack := objects{harness.ConfigMap("settings", "key=ours")}
 	deploy(h, stack, "--server-side").Succeeds()
 	h.Patch("ConfigMap/settings", "data: {key: edited}")
-	refused(t, deploy(h, stack, "--server-side"), at(t, h.YAML(stack...), "key: ours"), "data.key", `conflict with "harness"`, "--force-conflicts")
+	refused(t, deploy(h, stack, "--server-side"), lineOf(t, h.YAML(stack...), "key: ours"), "data.key", `conflict with "harness"`, "--force-conflicts")
 	h.Expect("ConfigMap/settings", ".data.key", "edited")
 
 	deploy(h, stack, "--server-side", "--force-conflicts").Succeeds()
@@ -89,15 +89,15 @@ func TestServerSideConflictNeedsForce(t *testing.T) {
 
 func TestServerSideAdoptionNeedsNoForce(t *testing.T) {
 	h := harness.New(t)
-	deployAs(h, theirs, objects{anchor()}, "--server-side").Succeeds()
-	deploy(h, objects{anchor()}, "--server-side", "--adopt").Succeeds()
-	h.Expect("ConfigMap/anchor", markPath, ours)
+	deployAs(h, theirs, objects{placeholder()}, "--server-side").Succeeds()
+	deploy(h, objects{placeholder()}, "--server-side", "--adopt").Succeeds()
+	h.Expect("ConfigMap/placeholder", stackAnnotationPath, ours)
 }
 
 func TestServerSideRefusesARepeatedKeyBeforeWriting(t *testing.T) {
 	h := harness.New(t)
-	refused(t, deploy(h, objects{anchor(), idle("web").Env("MODE=old", "MODE=new")}, "--server-side"), "MODE", "server-side")
-	h.Absent("ConfigMap/anchor", "Deployment/web")
+	refused(t, deploy(h, objects{placeholder(), scaledToZero("web").Env("MODE=old", "MODE=new")}, "--server-side"), "MODE", "server-side")
+	h.Absent("ConfigMap/placeholder", "Deployment/web")
 }
 
 func TestServerSideWritesATaskOnce(t *testing.T) {

@@ -16,7 +16,7 @@ func TestBranchesCoexistAndPruneOnlyTheirOwn(t *testing.T) {
 		h.Write(branch+"/web.yaml", objects{harness.Deployment(branch).ConfigEnv("common"), harness.Service(branch)}.labelled(selector)...)
 		h.Write(branch+"/old.yaml", harness.ConfigMap(branch+"-old").Labels(selector))
 		h.Run("deploy", "-f", branch, "-l", selector).Succeeds()
-		h.Expect("Deployment/"+branch, markPath, selector)
+		h.Expect("Deployment/"+branch, stackAnnotationPath, selector)
 	}
 
 	before := h.Snapshot("")
@@ -28,10 +28,10 @@ func TestBranchesCoexistAndPruneOnlyTheirOwn(t *testing.T) {
 
 func TestForgottenSelectorIsRefusedUnlessAdoptAll(t *testing.T) {
 	h := harness.New(t)
-	deploy(h, objects{anchor()}).Succeeds()
+	deploy(h, objects{placeholder()}).Succeeds()
 	deployAs(h, theirs, objects{harness.ConfigMap("other"), harness.ConfigMap("common").Annotations(shared)}).Succeeds()
 	h.Create(harness.ConfigMap("by-hand"))
-	h.Write("all.yaml", anchor())
+	h.Write("all.yaml", placeholder())
 
 	before := h.Snapshot("")
 	h.Run("deploy", "-f", "all.yaml").Fails("branch=a; branch=b", "--adopt-all")
@@ -41,7 +41,7 @@ func TestForgottenSelectorIsRefusedUnlessAdoptAll(t *testing.T) {
 	before.Unchanged()
 
 	h.Run("deploy", "-f", "all.yaml", "--adopt-all").Succeeds()
-	before.Changed("changed ConfigMap/anchor", "deleted ConfigMap/other")
+	before.Changed("changed ConfigMap/placeholder", "deleted ConfigMap/other")
 }
 
 func TestWholeNamespaceStackPrunesOnlyWhatWasApplied(t *testing.T) {
@@ -49,24 +49,24 @@ func TestWholeNamespaceStackPrunesOnlyWhatWasApplied(t *testing.T) {
 	kubectlApply(h, objects{harness.ConfigMap("applied")})
 	h.Create(harness.ConfigMap("by-hand"))
 	before := h.Snapshot("")
-	h.Write("all.yaml", anchor())
+	h.Write("all.yaml", placeholder())
 	h.Run("deploy", "-f", "all.yaml", "-o", "json").Succeeds().Did(result.Kept)
-	before.Changed("created ConfigMap/anchor", "deleted ConfigMap/applied")
-	refused(t, deploy(h, objects{anchor()}), "it belongs to the whole-namespace stack")
+	before.Changed("created ConfigMap/placeholder", "deleted ConfigMap/applied")
+	refused(t, deploy(h, objects{placeholder()}), "it belongs to the whole-namespace stack")
 }
 
-func TestWiderSelectorSparesTheNarrowerStack(t *testing.T) {
+func TestWiderSelectorKeepsTheNarrowerStack(t *testing.T) {
 	h := harness.New(t)
 	deployAs(h, "branch=a,app=web", objects{harness.ConfigMap("narrow"), harness.ConfigMap("wanted")}).Succeeds()
-	h.Expect("ConfigMap/narrow", markPath, "app=web,branch=a")
+	h.Expect("ConfigMap/narrow", stackAnnotationPath, "app=web,branch=a")
 
-	out := deployAs(h, "app=web", objects{anchor()}).Succeeds()
+	out := deployAs(h, "app=web", objects{placeholder()}).Succeeds()
 	kept(t, h, out, "ConfigMap/narrow", "it belongs to stack app=web,branch=a")
 
-	wide := objects{anchor(), harness.ConfigMap("wanted")}
+	wide := objects{placeholder(), harness.ConfigMap("wanted")}
 	out = deployAs(h, "app=web", wide, "--adopt").Succeeds().Did(result.Configured, "ConfigMap/wanted")
 	kept(t, h, out, "ConfigMap/narrow", "it belongs to")
-	h.Expect("ConfigMap/wanted", markPath, "app=web")
+	h.Expect("ConfigMap/wanted", stackAnnotationPath, "app=web")
 
 	deployAs(h, "app=web", wide, "--adopt-all").Succeeds().Did(result.Pruned, "ConfigMap/narrow")
 	h.Absent("ConfigMap/narrow")
@@ -76,7 +76,7 @@ func TestSomeoneElsesObjectIsRefusedUntilAdopted(t *testing.T) {
 	h := harness.New(t)
 	deployAs(h, theirs, objects{harness.ConfigMap("settings", "owner=b"), harness.ConfigMap("rest")}).Succeeds()
 	h.Create(harness.Secret("by-hand").Labels("team=x"))
-	wanted := objects{anchor(), harness.ConfigMap("settings", "owner=a"), harness.Secret("by-hand")}
+	wanted := objects{placeholder(), harness.ConfigMap("settings", "owner=a"), harness.Secret("by-hand")}
 
 	before := h.Snapshot("")
 	for _, flag := range []string{"--preflight", "--no-preflight", "--server-side"} {
@@ -86,11 +86,11 @@ func TestSomeoneElsesObjectIsRefusedUntilAdopted(t *testing.T) {
 	before.Unchanged()
 
 	deploy(h, wanted, "--adopt").Succeeds()
-	before.Changed("created ConfigMap/anchor", "changed ConfigMap/settings", "changed Secret/by-hand")
-	h.Expect("ConfigMap/settings", markPath, ours)
+	before.Changed("created ConfigMap/placeholder", "changed ConfigMap/settings", "changed Secret/by-hand")
+	h.Expect("ConfigMap/settings", stackAnnotationPath, ours)
 	h.Expect("ConfigMap/settings", ".data.owner", "a")
 	deployAs(h, theirs, objects{harness.ConfigMap("rest")}).Succeeds().Did(result.Pruned)
-	deploy(h, objects{anchor()}).Succeeds().Did(result.Pruned, "ConfigMap/settings", "Secret/by-hand")
+	deploy(h, objects{placeholder()}).Succeeds().Did(result.Pruned, "ConfigMap/settings", "Secret/by-hand")
 }
 
 // The server starts no managedFields for an object that is created with nothing but a name.
@@ -99,15 +99,15 @@ func TestAdoptedBareObjectCanBePruned(t *testing.T) {
 	h.Create(harness.ConfigMap("patched"), harness.ConfigMap("create"), harness.ConfigMap("replace"))
 	deploy(h, objects{harness.ConfigMap("patched"), harness.ConfigMap("create").Annotations("kdeploy/deploy-method-override=create"),
 		harness.ConfigMap("replace").Annotations("kdeploy/deploy-method-override=replace")}, "--adopt").Succeeds()
-	deploy(h, objects{anchor()}).Succeeds().Did(result.Pruned, "ConfigMap/patched", "ConfigMap/create", "ConfigMap/replace")
+	deploy(h, objects{placeholder()}).Succeeds().Did(result.Pruned, "ConfigMap/patched", "ConfigMap/create", "ConfigMap/replace")
 }
 
-func TestOwnObjectThatLostItsLabelsIsMended(t *testing.T) {
+func TestOwnObjectThatLostItsLabelsGetsThemBack(t *testing.T) {
 	h := harness.New(t)
-	deploy(h, objects{anchor()}).Succeeds()
-	h.Patch("ConfigMap/anchor", "metadata: {labels: null}")
-	deploy(h, objects{anchor()}).Succeeds().Did(result.Configured, "ConfigMap/anchor")
-	h.Expect("ConfigMap/anchor", ".metadata.labels.branch", "a")
+	deploy(h, objects{placeholder()}).Succeeds()
+	h.Patch("ConfigMap/placeholder", "metadata: {labels: null}")
+	deploy(h, objects{placeholder()}).Succeeds().Did(result.Configured, "ConfigMap/placeholder")
+	h.Expect("ConfigMap/placeholder", ".metadata.labels.branch", "a")
 }
 
 func TestSharedObjectsDoNotFlipBetweenStacks(t *testing.T) {
@@ -116,23 +116,23 @@ func TestSharedObjectsDoNotFlipBetweenStacks(t *testing.T) {
 		t.Run(mode, func(t *testing.T) {
 			h := harness.New(t)
 			common := func(value string) objects {
-				return objects{harness.ConfigMap("common", "key="+value).Annotations(shared), idle("cache").Annotations(shared),
+				return objects{harness.ConfigMap("common", "key="+value).Annotations(shared), scaledToZero("cache").Annotations(shared),
 					harness.ConfigMap("whole").Annotations(shared, "kdeploy/deploy-method-override=replace")}
 			}
 			asOwner := func(value string) *harness.Output {
 				return deploy(h, common(value), mode, "--labels", "team=red,cost=1").Succeeds()
 			}
-			asGuest := func(value string) *harness.Output {
+			asOtherStack := func(value string) *harness.Output {
 				return deployAs(h, theirs, common(value), mode, "--labels", "team=blue,tier=2").Succeeds()
 			}
 			asOwner("1")
 			before := h.Snapshot("")
-			asGuest("1").Did(result.Configured)
+			asOtherStack("1").Did(result.Configured)
 			before.Unchanged()
 
-			asGuest("2").Did(result.Configured, "ConfigMap/common")
+			asOtherStack("2").Did(result.Configured, "ConfigMap/common")
 			h.Expect("ConfigMap/common", ".data.key", "2")
-			h.Expect("ConfigMap/common", markPath, ours)
+			h.Expect("ConfigMap/common", stackAnnotationPath, ours)
 			h.Expect("ConfigMap/common", ".metadata.labels", `{"branch":"a","cost":"1","team":"red"}`)
 			asOwner("2").Did(result.Configured)
 			before.Changed("changed ConfigMap/common")
@@ -148,12 +148,12 @@ func TestSharingTakesBothSidesAndForbidsDeletion(t *testing.T) {
 		"annotate the template kdeploy/lifecycle: shared", "ConfigMap/private: it belongs to stack branch=a")
 	refused(t, deploy(h, objects{harness.ConfigMap("common", "new=1").Annotations(shared, replaceForce)}), "but it is shared")
 	before.Unchanged()
-	kept(t, h, deploy(h, objects{anchor()}, "--delete-data", "--adopt-all").Succeeds(), "ConfigMap/common", "it is shared")
+	kept(t, h, deploy(h, objects{placeholder()}, "--delete-data", "--adopt-all").Succeeds(), "ConfigMap/common", "it is shared")
 }
 
 func TestLabelsReachObjectsAndPodsButNoSelector(t *testing.T) {
 	h := harness.New(t)
-	h.Write("app/all.yaml", idle("web"), harness.CronJob("nightly"), lonely("web"), withClaims("db", "Retain"),
+	h.Write("app/all.yaml", scaledToZero("web"), harness.CronJob("nightly"), serviceWithoutPods("web"), statefulSetWithPVC("db", "Retain"),
 		harness.ConfigMap("own").Labels("team=mine"))
 	h.WriteText("app/tags.yaml.tmpl", "{apiVersion: v1, kind: ConfigMap, metadata: {name: tags}, data: {{ stackLabels | toJson }} }")
 	h.Run("deploy", "-f", "app", "-l", ours, "--labels", "branch=a,team=red").Succeeds()

@@ -25,8 +25,8 @@ func TestWavesRunInOrderAndWriteEachObjectOnce(t *testing.T) {
 	crd := h.InstallCRD("Widget")
 	watched, p := h.WithProxy(nil)
 	stack := objects{
-		idle("web"), harness.ConfigMap("late").Annotations("krane.shopify.io/predeployed=false"), harness.Task("migrate"),
-		idle("db").Annotations(predeployed), harness.Service("db"), crd.Instance("w"), binding("who", "reader"), role("reader"), harness.Secret("api"),
+		scaledToZero("web"), harness.ConfigMap("late").Annotations("krane.shopify.io/predeployed=false"), harness.Task("migrate"),
+		scaledToZero("db").Annotations(predeployed), harness.Service("db"), crd.Instance("w"), roleBinding("reader"), role("reader"), harness.Secret("api"),
 		harness.Object("networking.k8s.io/v1", "NetworkPolicy", "rules").Merge("spec: {podSelector: {matchLabels: {app: none}}}"),
 	}
 	deploy(watched, stack).Succeeds()
@@ -35,7 +35,7 @@ func TestWavesRunInOrderAndWriteEachObjectOnce(t *testing.T) {
 	if all := writes(p); len(all) != len(stack) {
 		t.Errorf("%d objects took the writes %q", len(stack), all)
 	}
-	p.ExpectNone(t, "writes without the mark", func(r proxy.Request) bool {
+	p.ExpectNone(t, "writes without the stack annotation", func(r proxy.Request) bool {
 		return r.IsStackWrite() && !bytes.Contains(r.Body, []byte(`"kdeploy/stack":"branch=a"`))
 	})
 }
@@ -43,7 +43,7 @@ func TestWavesRunInOrderAndWriteEachObjectOnce(t *testing.T) {
 func TestEachWaveWaitsForTheOneBefore(t *testing.T) {
 	h := harness.New(t)
 	h.Write("app.yaml", objects{harness.StatefulSet("db").Does("unready; hold; ready").Annotations(predeployed),
-		harness.Task("migrate").Does("hold; exit 0"), idle("web")}.labelled(ours)...)
+		harness.Task("migrate").Does("hold; exit 0"), scaledToZero("web")}.labelled(ours)...)
 	running := h.Start("deploy", "-f", "app.yaml", "-l", ours, "--no-verify-result")
 	h.Await("Pod/db-0", ".status.phase", "Running")
 	h.Absent("Pod/migrate")
@@ -57,15 +57,15 @@ func TestEachWaveWaitsForTheOneBefore(t *testing.T) {
 
 func TestFailedTaskStopsTheDeploy(t *testing.T) {
 	h := harness.New(t)
-	deploy(h, objects{harness.Job("migrate").Does("log no such table; exit 3").Annotations(predeployed), idle("web")}).
+	deploy(h, objects{harness.Job("migrate").Does("log no such table; exit 3").Annotations(predeployed), scaledToZero("web")}).
 		Fails("no such table").Did(result.Skipped, "Deployment/web")
 	h.Absent("Deployment/web")
 }
 
-func TestClaimThatWaitsForItsPodDoesNotHoldUpTheWaves(t *testing.T) {
+func TestPVCThatWaitsForItsPodDoesNotHoldUpTheWaves(t *testing.T) {
 	h := harness.New(t)
 	class := h.StorageClass(storagev1.VolumeBindingWaitForFirstConsumer, 1)
-	deploy(h, objects{harness.Claim("files", class), harness.Job("fill").Mounts("PersistentVolumeClaim/files")}).Succeeds()
+	deploy(h, objects{harness.PVC("files", class), harness.Job("fill").Mounts("PersistentVolumeClaim/files")}).Succeeds()
 	h.Expect("PersistentVolumeClaim/files", ".status.phase", "Bound")
 }
 
@@ -83,7 +83,7 @@ func TestRunningGeneratedJobOutlivesTheNextDeploy(t *testing.T) {
 	h := harness.New(t)
 	deploy(h, objects{harness.Job("backfill-").Does("hold; exit 0")}, "--no-verify-result").Succeeds()
 	job := "Job/" + h.Names("Job", ours)[0]
-	kept(t, h, deploy(h, objects{anchor()}).Succeeds(), job, "it is still running")
+	kept(t, h, deploy(h, objects{placeholder()}).Succeeds(), job, "it is still running")
 }
 
 func TestOldResultsAreNeverReused(t *testing.T) {
@@ -132,7 +132,7 @@ func TestMethodOverrides(t *testing.T) {
 		for _, method := range []string{"create", "replace", "replace-force"} {
 			all = append(all, harness.ConfigMap(method, "key="+value).Annotations("krane.shopify.io/deploy-method-override="+method))
 		}
-		return append(all, idle("web").Annotations("kdeploy/deploy-method-override=replace"))
+		return append(all, scaledToZero("web").Annotations("kdeploy/deploy-method-override=replace"))
 	}
 	deploy(h, stack("1")).Succeeds()
 	before := h.Snapshot("")
@@ -144,24 +144,24 @@ func TestMethodOverrides(t *testing.T) {
 	before.Changed("changed ConfigMap/replace", "replaced ConfigMap/replace-force")
 	h.Expect("ConfigMap/replace", ".data", `{"key":"2"}`)
 	h.Expect("ConfigMap/replace-force", ".data.key", "2")
-	deploy(h, objects{anchor()}).Succeeds().Did(result.Pruned, "ConfigMap/create", "ConfigMap/replace", "ConfigMap/replace-force", "Deployment/web")
+	deploy(h, objects{placeholder()}).Succeeds().Did(result.Pruned, "ConfigMap/create", "ConfigMap/replace", "ConfigMap/replace-force", "Deployment/web")
 }
 
-func TestCreateMethodOnlyMarksWhatItAdopts(t *testing.T) {
+func TestCreateMethodOnlyAnnotatesWhatItAdopts(t *testing.T) {
 	h := harness.New(t)
 	kubectlApply(h, objects{harness.ConfigMap("seed", "key=old")})
 	deploy(h, objects{harness.ConfigMap("seed", "key=new").Annotations("kdeploy/deploy-method-override=create")}, "--adopt").Succeeds()
 	h.Expect("ConfigMap/seed", ".data.key", "old")
-	deploy(h, objects{anchor()}).Succeeds().Did(result.Pruned, "ConfigMap/seed")
+	deploy(h, objects{placeholder()}).Succeeds().Did(result.Pruned, "ConfigMap/seed")
 }
 
 func TestReplaceForceDeletesNothingUnlessItIsSafe(t *testing.T) {
 	h := harness.New(t)
-	deploy(h, objects{withClaims("db", "Delete"), idle("web")}).Succeeds()
+	deploy(h, objects{statefulSetWithPVC("db", "Delete"), scaledToZero("web")}).Succeeds()
 	before := h.Snapshot("")
-	db := withClaims("db", "Delete").Env("A=1").Annotations(replaceForce)
-	refused(t, deploy(h, objects{db, idle("web").Replicas(-1).Annotations(replaceForce)}), "would delete its claims", "Deployment/web: spec.replicas")
+	db := statefulSetWithPVC("db", "Delete").Env("A=1").Annotations(replaceForce)
+	refused(t, deploy(h, objects{db, scaledToZero("web").Replicas(-1).Annotations(replaceForce)}), "would delete its claims", "Deployment/web: spec.replicas")
 	before.Unchanged()
-	deploy(h, objects{db, idle("web")}, "--delete-data").Succeeds()
+	deploy(h, objects{db, scaledToZero("web")}, "--delete-data").Succeeds()
 	before.Changed("replaced StatefulSet/db")
 }

@@ -15,8 +15,8 @@ import (
 	"github.com/kdeploy/kdeploy/test/support/harness"
 )
 
-// awkward is a name that git accepts, and that a careless script would run or take for a flag.
-const awkward = `-Fix/it's_"$(touch${IFS}ran)";&#2`
+// trickyBranch is a name that git accepts, and that a careless script would run or take for a flag.
+const trickyBranch = `-Fix/it's_"$(touch${IFS}ran)";&#2`
 
 // pipeline runs the shell steps of one of the CI files' jobs, for a branch.
 type pipeline func(job, branch string) *harness.Output
@@ -27,18 +27,18 @@ func followBranches(t *testing.T, h *harness.H, run pipeline, deployMain string)
 	for _, args := range [][]string{
 		{"init", "--initial-branch", "main"},
 		{"-c", "user.name=test", "-c", "user.email=test@example.com", "commit", "--allow-empty", "--message", "first"},
-		{"update-ref", "refs/heads/" + awkward, "HEAD"},
+		{"update-ref", "refs/heads/" + trickyBranch, "HEAD"},
 		{"remote", "add", "origin", h.Dir},
 	} {
 		h.StartProgram("git", args...).Wait().Succeeds()
 	}
-	name, err := slug.Make(awkward, slug.DefaultMax)
+	name, err := slug.Make(trickyBranch, slug.DefaultMax)
 	check.NoError(t, err)
 
 	run(deployMain, "main").Succeeds()
 	h.Present(append(objectsOf("main"), "ConfigMap/settings")...)
 	main, shared := h.Snapshot("branch=main"), h.Snapshot("shared-resource=true")
-	run("deploy", awkward).Succeeds()
+	run("deploy", trickyBranch).Succeeds()
 	run("deploy", "gone").Succeeds()
 	h.Present(slices.Concat(objectsOf(name), objectsOf("gone"))...)
 	expires := map[string]bool{}
@@ -52,13 +52,13 @@ func followBranches(t *testing.T, h *harness.H, run pipeline, deployMain string)
 
 	edit(t, h, "deploy/branch/web.yaml.tmpl", "default 2", "default 3")
 	edit(t, h, "deploy/shared/settings.yaml", "EUR", "CHF")
-	run("diff", awkward).Succeeds("Deployment/main-web", "+  replicas: 3")
+	run("diff", trickyBranch).Succeeds("Deployment/main-web", "+  replicas: 3")
 
 	run("gc", "main").Succeeds()
 	h.Absent(objectsOf("gone")...)
 	h.Present(objectsOf(name)...)
 
-	run("destroy", awkward).Succeeds()
+	run("destroy", trickyBranch).Succeeds()
 	h.Absent(objectsOf(name)...)
 	main.Unchanged()
 	shared.Unchanged()

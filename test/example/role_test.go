@@ -29,8 +29,8 @@ func nameOf(rule rbacv1.PolicyRule) string {
 	return rule.Verbs[len(rule.Verbs)-1] + " " + rule.Resources[0]
 }
 
-// losses shows, for each rule, a step of TestWholeLifeUnderTheRole going wrong without it.
-var losses = map[string]func(t *testing.T, h *harness.H){
+// withoutRule shows, for each rule, a step of TestEveryCommandUnderTheRole going wrong without it.
+var withoutRule = map[string]func(t *testing.T, h *harness.H){
 	"delete configmaps":  func(_ *testing.T, h *harness.H) { deployLogin(h).Fails(`cannot get resource "secrets"`) },
 	"delete deployments": func(_ *testing.T, h *harness.H) { deployLogin(h).Fails("grant it list on deployments") },
 	"delete jobs":        func(_ *testing.T, h *harness.H) { deployLogin(h).Fails("grant it list on jobs") },
@@ -58,18 +58,18 @@ var losses = map[string]func(t *testing.T, h *harness.H){
 
 func TestEachRuleIsNeeded(t *testing.T) {
 	rules := readRules(t, newShop(t))
-	if len(rules) != len(losses) {
-		t.Fatalf("the Role has %d rules, and %d are shown to be needed", len(rules), len(losses))
+	if len(rules) != len(withoutRule) {
+		t.Fatalf("the Role has %d rules, and %d are shown to be needed", len(rules), len(withoutRule))
 	}
 	for i, rule := range rules {
 		t.Run(nameOf(rule), func(t *testing.T) {
-			loss, known := losses[nameOf(rule)]
+			goesWrong, known := withoutRule[nameOf(rule)]
 			if !known {
 				t.Fatal("nothing shows that this rule is needed")
 			}
 			h := newShop(t)
 			h.Kubectl("create", "-f", "deploy/shared").Succeeds()
-			loss(t, h.WithRules(slices.Delete(slices.Clone(rules), i, i+1)...))
+			goesWrong(t, h.WithRules(slices.Delete(slices.Clone(rules), i, i+1)...))
 		})
 	}
 }

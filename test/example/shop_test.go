@@ -28,7 +28,7 @@ func newShop(t *testing.T) *harness.H {
 	return h
 }
 
-// asCI applies ci-role.yaml, and returns a copy of h that acts as its account.
+// asCI applies ci-role.yaml, and returns a copy of h that acts as its ServiceAccount.
 func asCI(t *testing.T, h *harness.H) *harness.H {
 	t.Helper()
 	h.Kubectl("apply", "-f", "ci-role.yaml").Succeeds()

@@ -43,7 +43,7 @@ func pluginCalls(t *testing.T, h *harness.H) int {
 
 func TestExpiredToken(t *testing.T) {
 	h := harness.New(t)
-	stageChange(h)
+	prepareChange(h)
 	h.WriteText("keep.txt", "main\n")
 	expired := h.WithUser(&clientcmdapi.AuthInfo{Token: staleToken})
 	for _, command := range commandsThatList {
@@ -54,7 +54,7 @@ func TestExpiredToken(t *testing.T) {
 
 func TestTokenThatExpiresDuringADeploy(t *testing.T) {
 	h := harness.New(t)
-	stageChange(h)
+	prepareChange(h)
 	faulty, p := h.WithUser(&clientcmdapi.AuthInfo{Token: editorsToken(h)}).WithProxy(nil)
 	p.SetHook(func(r proxy.Request) proxy.Action {
 		if r.IsWrite() && r.Name == "kept" {
@@ -73,20 +73,20 @@ func TestCredentialPlugin(t *testing.T) {
 		firstIsStale, expires bool
 		calls                 int
 	}{
-		"is run once":                      {calls: 1},
-		"is run again if it began stale":   {firstIsStale: true, calls: 2},
-		"is run again as its token lapses": {expires: true, calls: 2},
+		"is run once":                         {calls: 1},
+		"is run again if it began stale":      {firstIsStale: true, calls: 2},
+		"is run again when its token expires": {expires: true, calls: 2},
 	} {
 		t.Run(name, func(t *testing.T) {
 			h := harness.New(t)
-			stageChange(h)
+			prepareChange(h)
 			token := editorsToken(h)
 			script := printToken(token)
 			if c.firstIsStale {
 				script = fmt.Sprintf(`if [ $(wc -l < calls) -eq 1 ]; then %s; else %s; fi`, printToken(staleToken), script)
 			}
-			lapse := firstTime(func(r proxy.Request) bool { return c.expires && r.Method == http.MethodDelete })
-			faulty, _ := h.WithProxy(proxy.When(lapse, proxy.Header("Authorization", "Bearer "+staleToken)))
+			expiry := firstTime(func(r proxy.Request) bool { return c.expires && r.Method == http.MethodDelete })
+			faulty, _ := h.WithProxy(proxy.When(expiry, proxy.Header("Authorization", "Bearer "+staleToken)))
 			withPlugin(faulty, script).Run("deploy", deployArgs("-v")...).Succeeds().Lacks(token, staleToken)
 			expectChangeMade(h)
 			if calls := pluginCalls(t, h); calls != c.calls {
@@ -98,7 +98,7 @@ func TestCredentialPlugin(t *testing.T) {
 
 func TestFailingCredentialPlugin(t *testing.T) {
 	h := harness.New(t)
-	stageChange(h)
+	prepareChange(h)
 	withPlugin(h, "echo please log in >&2; exit 7").Run("deploy", deployArgs()...).
 		Fails("credential plugin", "exit code 7", "please log in").Lacks("cannot reach")
 	if calls := pluginCalls(t, h); calls > 2 {

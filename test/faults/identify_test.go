@@ -13,8 +13,8 @@ import (
 	"github.com/kdeploy/kdeploy/test/support/proxy"
 )
 
-// varying matches the part of a name that differs from one deploy to the next.
-var varying = regexp.MustCompile(`\b(settings|seed|web|kdeploy-stack)-[-0-9a-z]+`)
+// generatedSuffix matches the part of a name that differs from one deploy to the next.
+var generatedSuffix = regexp.MustCompile(`\b(settings|seed|web|kdeploy-stack)-[-0-9a-z]+`)
 
 // identify says what a request is, in words that are the same in every typical deploy.
 // It returns "" for a request about another test's custom kind.
@@ -39,9 +39,9 @@ func identify(r proxy.Request) string {
 		name = r.ObjectName()
 	}
 	if r.IsDryRun() {
-		verb = "rehearse " + verb
+		verb = "dry-run " + verb
 	}
-	words := []string{verb, r.Resource, r.Group, varying.ReplaceAllString(name, "$1"), r.Subresource}
+	words := []string{verb, r.Resource, r.Group, generatedSuffix.ReplaceAllString(name, "$1"), r.Subresource}
 	return strings.Join(strings.Fields(strings.Join(words, " ")), " ")
 }
 
@@ -78,8 +78,8 @@ func targetsAmong(requests []proxy.Request) (targets []target) {
 	return targets
 }
 
-// ambush does something to a target and to the repeats that follow it, a number of times in all.
-type ambush struct {
+// injector applies a fault to a target and to the repeats that follow it, a number of times in all.
+type injector struct {
 	target
 	action proxy.Action
 	times  int
@@ -88,7 +88,7 @@ type ambush struct {
 	seen int
 }
 
-func (a *ambush) hook(r proxy.Request) proxy.Action {
+func (a *injector) hook(r proxy.Request) proxy.Action {
 	if identify(r) != a.identity {
 		return nil
 	}
@@ -100,7 +100,7 @@ func (a *ambush) hook(r proxy.Request) proxy.Action {
 	return a.action
 }
 
-func (a *ambush) sprung() bool {
+func (a *injector) fired() bool {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	return a.seen >= a.nth

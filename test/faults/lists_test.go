@@ -68,7 +68,7 @@ func TestBrokenListIsNeverAnEmptyOne(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			h := harness.New(t)
 			h.Write("app/more.yaml", harness.Secret("older", "v=1").Labels(ours))
-			stageChange(h)
+			prepareChange(h)
 			h.Remove("app/more.yaml")
 			h.WriteText("keep.txt", "main\n")
 			before := readState(h, "ConfigMap", "Secret")
@@ -112,13 +112,13 @@ func TestListIsReadInFull(t *testing.T) {
 	}
 }
 
-func TestUnreadableClaimsStopAPrune(t *testing.T) {
+func TestUnreadablePVCsStopAPrune(t *testing.T) {
 	h := harness.New(t)
-	stageChange(h)
-	allClaims := func(r proxy.Request) bool {
+	prepareChange(h)
+	allPVCs := func(r proxy.Request) bool {
 		return listOf("persistentvolumeclaims")(r) && !r.Query.Has("labelSelector")
 	}
-	faulty, _ := h.WithProxy(proxy.When(allClaims, proxy.Status(http.StatusInternalServerError)))
+	faulty, _ := h.WithProxy(proxy.When(allPVCs, proxy.Status(http.StatusInternalServerError)))
 	faulty.Run("deploy", deployArgs()...).Fails("claims")
 	faulty.Run("destroy", "-l", ours, "--yes").Fails("claims")
 	expectChangeNotMade(h)
@@ -126,7 +126,7 @@ func TestUnreadableClaimsStopAPrune(t *testing.T) {
 
 func TestDeletionThatNeverArrivedIsNotReportedAsDone(t *testing.T) {
 	h := harness.New(t)
-	stageChange(h)
+	prepareChange(h)
 	deletion := func(r proxy.Request) bool { return r.Method == http.MethodDelete }
 	faulty, _ := h.WithProxy(proxy.When(deletion, proxy.Respond(http.StatusNotFound, `{"message": "no route"}`)))
 	faulty.Run("deploy", deployArgs("-o", "json")...).Fails("Secret/old", "cannot delete it").Did(result.Pruned)
@@ -136,7 +136,7 @@ func TestDeletionThatNeverArrivedIsNotReportedAsDone(t *testing.T) {
 // Only the least wait is checked, which no load on the machine can shorten.
 func TestRetryAfterIsObeyed(t *testing.T) {
 	h := harness.New(t)
-	stageChange(h)
+	prepareChange(h)
 	var mu sync.Mutex
 	arrivals := map[string][]time.Time{}
 	faulty, _ := h.WithProxy(func(r proxy.Request) proxy.Action {

@@ -16,8 +16,8 @@ const (
 
 func TestMain(m *testing.M) { harness.Main(m) }
 
-// soaking reports whether to run every case, not a sample.
-func soaking() bool { return os.Getenv("KDEPLOY_TEST_SOAK") == "1" }
+// isSoakRun reports whether to run every case, not a sample.
+func isSoakRun() bool { return os.Getenv("KDEPLOY_TEST_SOAK") == "1" }
 
 func seed(t *testing.T) uint64 {
 	t.Helper()
@@ -35,8 +35,8 @@ func seed(t *testing.T) uint64 {
 // deployArgs deploy the folder app as our stack.
 func deployArgs(more ...string) []string { return append([]string{"-f", "app", "-l", ours}, more...) }
 
-// stageChange deploys a small stack, and leaves templates that change ConfigMap/kept and drop Secret/old.
-func stageChange(h *harness.H) {
+// prepareChange deploys a small stack, and leaves templates that change ConfigMap/kept and drop Secret/old.
+func prepareChange(h *harness.H) {
 	h.Write("app/all.yaml", harness.ConfigMap("kept", "v=1").Labels(ours), harness.Secret("old", "v=1").Labels(ours))
 	h.Run("deploy", deployArgs()...).Succeeds()
 	h.Write("app/all.yaml", harness.ConfigMap("kept", "v=2").Labels(ours))

@@ -29,11 +29,11 @@ const (
 	noteKey  = "example.test/note" // only ever set by hand, so no deploy may remove it
 )
 
-// modelled is what an object should be like.
-type modelled struct {
+// expectedObject is what an object should be like.
+type expectedObject struct {
 	Owner, Value, Note string
 	labels             string // of an object that nobody has applied
-	copied             bool   // its mark was copied from another object, and means nothing
+	copied             bool   // its stack annotation was copied from another object, and means nothing
 }
 
 // model is a namespace as the promises say it must be.
@@ -41,19 +41,19 @@ type model struct {
 	*rand.Rand
 	t       *testing.T
 	h       *harness.H
-	objects map[string]modelled
+	objects map[string]expectedObject
 	touched sets.Set[string] // what the current step may change
 }
 
 func TestRandomHistoriesMatchTheModel(t *testing.T) {
 	t.Parallel()
 	histories, steps, seed := 2, 25, seed(t)
-	if soaking() {
+	if isSoakRun() {
 		histories, steps = 6, 150
 	}
 	for i := range histories {
 		t.Run(fmt.Sprint(i), func(t *testing.T) {
-			m := &model{Rand: rand.New(rand.NewPCG(seed, uint64(i))), t: t, h: harness.New(t), objects: map[string]modelled{}}
+			m := &model{Rand: rand.New(rand.NewPCG(seed, uint64(i))), t: t, h: harness.New(t), objects: map[string]expectedObject{}}
 			before := state{}
 			for range steps {
 				m.touched = sets.New[string]()
@@ -112,34 +112,34 @@ func (m *model) deploy() {
 		input[m.anyRef()] = pick(m, []string{"x", "y"})
 	}
 	var manifests []*harness.Manifest
-	var contested []string
+	var refused []string
 	for _, ref := range slices.Sorted(maps.Keys(input)) {
 		// Labels beyond the selector's put an object in reach of more stacks.
 		wider := slices.DeleteFunc(slices.Clone(modelStacks), func(other string) bool { return !matches(stack, other) })
 		manifests = append(manifests, manifestFor(ref).Labels(pick(m, wider)).Annotations(valueKey+"="+input[ref]))
 		if live, exists := m.objects[ref]; exists && !adopt && live.Owner != stack && (live.Owner != "" || !matches(stack, live.labels)) {
-			contested = append(contested, ref)
+			refused = append(refused, ref)
 		}
 	}
 	if invalid {
 		manifests = append(manifests, harness.Deployment("invalid").Labels(stack).Replicas(-1))
-		contested = append(contested, "Deployment/invalid")
+		refused = append(refused, "Deployment/invalid")
 	}
 	args := append([]string{"-f", "all.yaml", "-l", stack, "--max-prune", "100%"},
 		pick(m, [][]string{nil, nil, nil, {"--server-side", "--force-conflicts"}})...)
 	if adopt {
 		args = append(args, "--adopt")
 	}
-	m.t.Logf("deploy %v with %v, to be refused for %v", args[2:], input, contested)
+	m.t.Logf("deploy %v with %v, to be refused for %v", args[2:], input, refused)
 	m.h.Write("all.yaml", manifests...)
 	out := m.h.Run("deploy", args...)
-	if len(contested) > 0 {
-		out.Fails(contested...)
+	if len(refused) > 0 {
+		out.Fails(refused...)
 		return
 	}
 	out.Succeeds()
 	for ref, value := range input {
-		m.objects[ref] = modelled{Owner: stack, Value: value, Note: m.objects[ref].Note}
+		m.objects[ref] = expectedObject{Owner: stack, Value: value, Note: m.objects[ref].Note}
 		m.touched.Insert(ref)
 	}
 	m.removeAllBut(stack, input)
@@ -166,7 +166,7 @@ func (m *model) createByHand() {
 	if _, exists := m.objects[ref]; !exists {
 		m.t.Log("create", ref, itsLabels)
 		m.h.Create(manifestFor(ref).Labels(itsLabels))
-		m.objects[ref] = modelled{labels: itsLabels}
+		m.objects[ref] = expectedObject{labels: itsLabels}
 		m.touched.Insert(ref)
 	}
 }
@@ -204,24 +204,24 @@ func (m *model) copyByHand() {
 		duplicate.Annotations(key + "=" + value)
 	}
 	m.h.Create(duplicate)
-	m.objects[copyRef] = modelled{Value: m.objects[ref].Value, Note: m.objects[ref].Note, copied: true}
+	m.objects[copyRef] = expectedObject{Value: m.objects[ref].Value, Note: m.objects[ref].Note, copied: true}
 	m.touched.Insert(copyRef)
 }
 
 func (m *model) expectMatch(live state) {
 	m.t.Helper()
-	got := map[string]modelled{}
+	got := map[string]expectedObject{}
 	for ref, object := range live {
 		seen := m.objects[ref]
 		seen.Value, seen.Note = object.GetAnnotations()[valueKey], object.GetAnnotations()[noteKey]
 		if !seen.copied {
-			seen.Owner = markOf(object)
+			seen.Owner = stackAnnotation(object)
 		}
 		if got[ref] = seen; !matches(seen.Owner, labels.Set(object.GetLabels()).String()) {
 			m.t.Fatalf("%s belongs to %s but has the labels %v", ref, seen.Owner, object.GetLabels())
 		}
 	}
-	if diff := cmp.Diff(m.objects, got, cmp.AllowUnexported(modelled{})); diff != "" {
+	if diff := cmp.Diff(m.objects, got, cmp.AllowUnexported(expectedObject{})); diff != "" {
 		m.t.Fatalf("the namespace differs from the model (-model +namespace):\n%s", diff)
 	}
 }

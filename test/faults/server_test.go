@@ -17,7 +17,7 @@ func always(proxy.Request) bool { return true }
 
 func TestServerThatNeverAnswers(t *testing.T) {
 	h := harness.New(t)
-	stageChange(h)
+	prepareChange(h)
 	silent, _ := h.WithProxy(proxy.When(always, proxy.Hang()))
 	silent.Run("deploy", deployArgs("--request-timeout", "1s")...).Fails("cannot reach the cluster", "did not answer within 1s")
 	silent.Run("destroy", "-l", ours, "--yes", "--request-timeout", "1s").Fails("did not answer within 1s")
@@ -27,7 +27,7 @@ func TestServerThatNeverAnswers(t *testing.T) {
 
 func TestUnansweredWriteIsSentAgain(t *testing.T) {
 	h := harness.New(t)
-	stageChange(h)
+	prepareChange(h)
 	update := func(r proxy.Request) bool { return r.IsWrite() && r.Name == "kept" }
 	faulty, p := h.WithProxy(proxy.When(firstTime(update), proxy.Hang()))
 	faulty.Run("deploy", deployArgs("--request-timeout", "5s")...).Succeeds()
@@ -43,7 +43,7 @@ func TestServerWithoutAggregatedDiscovery(t *testing.T) {
 	discovery := func(r proxy.Request) bool { return r.Path == "/api" || r.Path == "/apis" }
 	old, p := h.WithProxy(proxy.When(discovery, proxy.Header("Accept", "application/json")))
 	old.Write("app/widget.yaml", widgets.Instance("one").Labels(ours))
-	stageChange(old)
+	prepareChange(old)
 	old.Remove("app/widget.yaml")
 
 	// One group that cannot be described must not pass for a group without objects.
@@ -66,7 +66,7 @@ func TestKindThatCannotBeListedMattersOnlyToItsUsers(t *testing.T) {
 	widgets := h.InstallCRD("Widget")
 	h.Write("widget.yaml", widgets.Instance("one").Labels(theirs))
 	h.Run("deploy", "-f", "widget.yaml", "-l", theirs).Succeeds()
-	stageChange(h)
+	prepareChange(h)
 	h.WriteText("keep.txt", "a\n")
 
 	faulty, _ := h.WithProxy(proxy.When(func(r proxy.Request) bool { return r.Group == widgets.Group }, proxy.Status(http.StatusServiceUnavailable)))
@@ -115,7 +115,7 @@ func TestBrokenWatchIsResumed(t *testing.T) {
 
 func TestRolloutThatCannotBeSeenIsNoSuccess(t *testing.T) {
 	h := harness.New(t)
-	stageChange(h)
+	prepareChange(h)
 	h.Write("app/web.yaml", harness.Deployment("web").Labels(ours).Annotations("kdeploy/timeout-override=3s"))
 	faulty, p := h.WithProxy(nil)
 	reads := func(r proxy.Request) bool { return r.Method == http.MethodGet && r.Resource == "deployments" }
@@ -127,7 +127,7 @@ func TestRolloutThatCannotBeSeenIsNoSuccess(t *testing.T) {
 	})
 	out := faulty.Run("deploy", deployArgs("-o", "json")...).TimesOut().Did(result.Pruned)
 	if web := out.Resource("Deployment/web"); !strings.Contains(fmt.Sprint(web.Message, web.Notes), "injected by the test proxy") {
-		t.Errorf("the verdict does not say why the Deployment could not be seen\n%s", out)
+		t.Errorf("the result does not say why the Deployment could not be seen\n%s", out)
 	}
 	h.Present("Secret/old")
 }

@@ -37,7 +37,7 @@ func (s state) versions(passes func(ref string, object *unstructured.Unstructure
 		switch {
 		case !passes(ref, object):
 		case object.GetGeneration() > 0 || object.GetKind() == "Pod":
-			versions[ref] = []any{object.GetUID(), object.GetGeneration(), object.GetLabels(), markOf(object)}
+			versions[ref] = []any{object.GetUID(), object.GetGeneration(), object.GetLabels(), stackAnnotation(object)}
 		default:
 			versions[ref] = []any{object.GetUID(), object.GetResourceVersion()}
 		}
@@ -54,7 +54,7 @@ func expectUntouched(t *testing.T, before, after state, passes func(ref string, 
 
 func everything(string, *unstructured.Unstructured) bool { return true }
 
-func markOf(object *unstructured.Unstructured) string {
+func stackAnnotation(object *unstructured.Unstructured) string {
 	return object.GetAnnotations()["kdeploy/stack"]
 }
 

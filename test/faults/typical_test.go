@@ -23,35 +23,35 @@ import (
 
 var typicalKinds = []string{"ConfigMap", "Secret", "Service", "Deployment", "Pod"}
 
-// typical is the fixture typical-deploy.yaml.tmpl, deployed beside another stack.
-type typical struct {
+// typicalStack is the fixture typical-deploy.yaml.tmpl, deployed beside another stack.
+type typicalStack struct {
 	h        *harness.H // its programs go through the proxy
 	proxy    *proxy.Proxy
 	revision int
 }
 
-func newTypical(t *testing.T, h *harness.H) *typical {
+func newTypicalStack(t *testing.T, h *harness.H) *typicalStack {
 	h.Write("other.yaml", harness.ConfigMap("other", "v=1").Labels(theirs), harness.Secret("other", "v=1").Labels(theirs),
 		harness.Task("other").Labels(theirs), harness.Deployment("other").Labels(theirs).Replicas(0))
 	h.Run("deploy", "-f", "other.yaml", "-l", theirs).Succeeds()
 	h.Create(harness.ConfigMap("by-hand", "v=1").Labels(ours))
-	s := &typical{}
+	s := &typicalStack{}
 	s.h, s.proxy = h.WithProxy(nil)
 	s.advance(t)
 	s.h.Run("deploy", deployArgs()...).Succeeds()
 	return s
 }
 
-func (s *typical) settings() string { return fmt.Sprint("settings-", s.revision) }
+func (s *typicalStack) settings() string { return fmt.Sprint("settings-", s.revision) }
 
-func (s *typical) advance(t *testing.T) {
+func (s *typicalStack) advance(t *testing.T) {
 	s.revision++
 	manifests := harness.Fixture("typical-deploy.yaml.tmpl", fmt.Sprint("revision=", s.revision))
 	s.h.For(t).Write("app/all.yaml", harness.Labelled(ours, manifests...)...)
 }
 
 // deploy runs once through hook, and checks all that must hold whatever the hook does.
-func (s *typical) deploy(t *testing.T, hook proxy.Hook) *harness.Output {
+func (s *typicalStack) deploy(t *testing.T, hook proxy.Hook) *harness.Output {
 	t.Helper()
 	h := s.h.For(t)
 	pods := watchTasks(t, h)
@@ -93,11 +93,11 @@ func (s *typical) deploy(t *testing.T, hook proxy.Hook) *harness.Output {
 }
 
 // lacks says how the live objects fall short of the revision, applied and healthy, or returns "".
-func (s *typical) lacks(live state) string {
+func (s *typicalStack) lacks(live state) string {
 	revision := strconv.Itoa(s.revision)
 	succeeded := 0
 	for _, object := range live {
-		if pod := as[corev1.Pod](object); object.GetKind() == "Pod" && markOf(object) == ours &&
+		if pod := as[corev1.Pod](object); object.GetKind() == "Pod" && stackAnnotation(object) == ours &&
 			pod.Status.Phase == corev1.PodSucceeded && pod.Spec.Containers[0].Env[0].Value == revision {
 			succeeded++
 		}
@@ -115,7 +115,7 @@ func (s *typical) lacks(live state) string {
 	return ""
 }
 
-func (s *typical) expectRightDeletions(t *testing.T, before, after state) {
+func (s *typicalStack) expectRightDeletions(t *testing.T, before, after state) {
 	t.Helper()
 	for _, r := range s.proxy.Requests(proxy.Request.IsWrite) {
 		superseded := strings.HasPrefix(r.Name, "settings-") && r.Name != s.settings() || strings.HasPrefix(r.Name, "seed-") && before["Pod/"+r.Name] != nil
@@ -149,12 +149,12 @@ func expectTrueActions(t *testing.T, res result.Result, before, after state) {
 	}
 }
 
-// expectClearFailure wants each error to say what to do, or to be a verdict on an object.
+// expectClearFailure wants each error to say what to do, or an object to be reported as failed or timed out.
 func expectClearFailure(t *testing.T, out *harness.Output) {
 	t.Helper()
 	res := out.Result()
-	judged := slices.ContainsFunc(res.Resources, func(r result.Resource) bool { return r.Status == result.Failed || r.Status == result.TimedOut })
-	if want := map[int]result.Outcome{1: result.Failure, 70: result.Timeout}[out.Code]; res.Outcome != want || len(res.Errors) == 0 && !judged {
+	hasFailedObject := slices.ContainsFunc(res.Resources, func(r result.Resource) bool { return r.Status == result.Failed || r.Status == result.TimedOut })
+	if want := map[int]result.Outcome{1: result.Failure, 70: result.Timeout}[out.Code]; res.Outcome != want || len(res.Errors) == 0 && !hasFailedObject {
 		t.Fatalf("the failure is not explained\n%s", out)
 	}
 	for _, each := range res.Errors {
@@ -190,7 +190,7 @@ func taskRuns(t *testing.T, pods watch.Interface, before, after state) map[strin
 		}
 		if !known.Has(pod.UID) {
 			known.Insert(pod.UID)
-			runs[varying.ReplaceAllString(pod.Name, "$1")]++
+			runs[generatedSuffix.ReplaceAllString(pod.Name, "$1")]++
 		}
 	}
 	return runs

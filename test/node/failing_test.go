@@ -17,7 +17,7 @@ func TestCrashLoop(t *testing.T) {
 	awaitEvent(t, h, "Warning", "BackOff", "Back-off restarting failed container main in pod p_")
 	h.Eventually("the crashed run's log", func() bool { return h.Logs("p", corev1.PodLogOptions{Previous: true}) == "boom\n" })
 
-	// Between spells of back-off the container shows as terminated, and the run before has lost its log.
+	// Between back-off periods the container shows as terminated, and the run before has lost its log.
 	h.Await(pod, first+"['state','lastState'].terminated.exitCode", "3 3")
 	h.Eventually("the earlier run's log to be gone", func() bool {
 		return strings.HasPrefix(h.Logs("p", corev1.PodLogOptions{Previous: true}), "unable to retrieve container logs for ")

@@ -34,9 +34,9 @@ func TestWorkloadsBecomeAvailable(t *testing.T) {
 	h.Kubectl("wait", "endpoints/web", "--for=jsonpath={.subsets[0].addresses[1].ip}", "--timeout=2m").Succeeds()
 }
 
-func TestClaimBindsForItsFirstPod(t *testing.T) {
+func TestPVCBindsForItsFirstPod(t *testing.T) {
 	h := harness.New(t)
-	h.Create(harness.Claim("data", h.StorageClass(storagev1.VolumeBindingWaitForFirstConsumer, 1)))
+	h.Create(harness.PVC("data", h.StorageClass(storagev1.VolumeBindingWaitForFirstConsumer, 1)))
 	h.Expect("PersistentVolumeClaim/data", phase, "Pending")
 	h.Create(task("exit 0").Mounts("PersistentVolumeClaim/data"))
 	h.Await(pod, phase, "Succeeded")
@@ -54,7 +54,7 @@ func TestReadyLate(t *testing.T) {
 	h.Await(pod, ready+".status", "True")
 }
 
-func TestEndings(t *testing.T) {
+func TestContainerExitStates(t *testing.T) {
 	for behaviour, want := range map[string]struct{ phase, ending, readiness string }{
 		"sleep 100ms; exit 0": {"Succeeded", "0 Completed", "False PodCompleted"},
 		"exit 3":              {"Failed", "3 Error", "False PodFailed"},

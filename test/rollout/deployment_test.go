@@ -8,7 +8,7 @@ import (
 	"github.com/kdeploy/kdeploy/test/support/harness"
 )
 
-const probation = "making sure that it stays up"
+const stayUpMessage = "making sure that it stays up"
 
 func TestHealthyRolloutPasses(t *testing.T) {
 	h := harness.New(t)
@@ -23,18 +23,18 @@ func TestHealthyRolloutPasses(t *testing.T) {
 	}
 }
 
-func TestOnlyUnprovenPodsAreMadeToStayUp(t *testing.T) {
+func TestOnlyPodsWithoutAProbeOrMinReadySecondsMustStayUp(t *testing.T) {
 	h := harness.New(t)
 	write(h, harness.Deployment("bare"), harness.Deployment("probed").Does("unready; ready"),
 		harness.Deployment("patient").Merge("spec: {minReadySeconds: 3}"))
 	out := deploy(h).Succeeds()
 	var paused []string
 	for line := range strings.Lines(out.Stderr) {
-		if strings.Contains(line, probation) {
+		if strings.Contains(line, stayUpMessage) {
 			paused = append(paused, strings.Fields(line)[1])
 		}
 	}
-	expectSame(t, "on probation", paused, "Deployment/bare:")
+	expectSame(t, "the workloads that had to stay up", paused, "Deployment/bare:")
 }
 
 func TestOldHealthyStatusIsNotTakenForTheNewRevisions(t *testing.T) {
@@ -74,7 +74,7 @@ func TestProgressDeadlineTimesOutAndItsStaleConditionIsIgnored(t *testing.T) {
 
 func TestTimeoutOverrideOutlastsTheProgressDeadline(t *testing.T) {
 	h := harness.New(t)
-	write(h, harness.Deployment("web").Does(heldBack).Merge("spec: {progressDeadlineSeconds: 1}").Annotations("krane.shopify.io/timeout-override=PT3M"))
+	write(h, harness.Deployment("web").Does(readyOnRelease).Merge("spec: {progressDeadlineSeconds: 1}").Annotations("krane.shopify.io/timeout-override=PT3M"))
 	running := startDeploy(h)
 	h.Await("Deployment/web", `.status.conditions[?(@.type=="Progressing")].reason`, "ProgressDeadlineExceeded")
 	release(h, awaitPod(h, "app=web", ".status.phase", "Running"))
@@ -89,7 +89,7 @@ func TestPartialRollout(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			h := harness.New(t)
-			write(h, harness.Deployment("web").Replicas(3).Does(heldBack).Annotations(annotation).
+			write(h, harness.Deployment("web").Replicas(3).Does(readyOnRelease).Annotations(annotation).
 				Merge("spec: {strategy: {rollingUpdate: {maxUnavailable: 1}}}"))
 			running := startDeploy(h)
 			h.Await("Deployment/web", ".status.replicas", "3")

@@ -22,7 +22,7 @@ func numbers(from, to int) (lines []string) {
 
 func TestNeverReadyProbeTimesOutAndIsNamed(t *testing.T) {
 	h := harness.New(t)
-	write(h, harness.Deployment("web").Does(neverReady).Annotations(brief))
+	write(h, harness.Deployment("web").Does(neverReady).Annotations(shortTimeout))
 	deploy(h, "--no-verify-result").Succeeds()
 	awaitLog(h, "web")
 	deployAsText(h).TimesOut("Deployment/web timed out: not ready after 5s",
@@ -31,7 +31,7 @@ func TestNeverReadyProbeTimesOutAndIsNamed(t *testing.T) {
 
 func TestUnschedulablePodShowsTheSchedulersReason(t *testing.T) {
 	h := harness.New(t)
-	write(h, unschedulable(harness.Deployment("web")).Annotations(brief), harness.StatefulSet("db").Mounts("PersistentVolumeClaim/absent").Annotations(brief))
+	write(h, unschedulable(harness.Deployment("web")).Annotations(shortTimeout), harness.StatefulSet("db").Mounts("PersistentVolumeClaim/absent").Annotations(shortTimeout))
 	deploy(h, "--no-verify-result").Succeeds()
 	for _, app := range []string{"web", "db"} {
 		awaitPod(h, "app="+app, ".status.conditions[0].reason", "Unschedulable")
@@ -41,9 +41,9 @@ func TestUnschedulablePodShowsTheSchedulersReason(t *testing.T) {
 	expect(t, out, "StatefulSet/db", result.TimedOut, "not scheduled", `persistentvolumeclaim "absent" not found`)
 }
 
-func TestVariablesShapeTheDiagnosis(t *testing.T) {
+func TestEnvironmentVariablesControlLogsAndEvents(t *testing.T) {
 	h := harness.New(t)
-	write(h, harness.Deployment("web").Does("count 40; unready").Annotations(brief))
+	write(h, harness.Deployment("web").Does("count 40; unready").Annotations(shortTimeout))
 	deploy(h, "--no-verify-result").Succeeds()
 	awaitLog(h, "web")
 	awaitEvent(h, "Unhealthy")
@@ -92,7 +92,7 @@ func TestEventsComeOnceAndWithoutRoutine(t *testing.T) {
 
 func TestRestartedContainerShowsItsPreviousRun(t *testing.T) {
 	h := harness.New(t)
-	write(h, harness.Deployment("web").Does("unready; log starting; crash-once; log second try").Annotations(brief))
+	write(h, harness.Deployment("web").Does("unready; log starting; crash-once; log second try").Annotations(shortTimeout))
 	deploy(h, "--no-verify-result").Succeeds()
 	awaitPod(h, "app=web", ".status.containerStatuses[0]['restartCount','started']", "1 true")
 	deployAsText(h).TimesOut("has had 1 restart; its last run ended with exit code 1").

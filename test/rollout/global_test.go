@@ -60,9 +60,9 @@ func TestGlobalDeployAppliesDiffsAndPrunes(t *testing.T) {
 	g := newGlobal(t)
 	widgets := g.CRD("Widget")
 	reader, writer, extra := "ClusterRole/"+g.name("reader"), "ClusterRole/"+g.name("writer"), "Namespace/"+g.name("extra")
-	definition := "CustomResourceDefinition/" + widgets.Name()
-	g.write(g.role("reader"), g.role("writer"), harness.Object("v1", "Namespace", g.name("extra")), widgets.Definition())
-	g.deploy().Succeeds().Did(result.Created, reader, writer, extra, definition)
+	crd := "CustomResourceDefinition/" + widgets.Name()
+	g.write(g.role("reader"), g.role("writer"), harness.Object("v1", "Namespace", g.name("extra")), widgets.Manifest())
+	g.deploy().Succeeds().Did(result.Created, reader, writer, extra, crd)
 	g.Expect(reader, `.metadata.annotations.kdeploy/stack`, g.selector)
 
 	g.write(g.role("reader").Merge("rules: [{apiGroups: [''], resources: [pods], verbs: [get]}]"))
@@ -75,9 +75,9 @@ func TestGlobalDeployAppliesDiffsAndPrunes(t *testing.T) {
 
 	g.deploy().Succeeds().Did(result.Pruned, writer)
 	g.Absent(writer)
-	g.Present(reader, extra, definition)
+	g.Present(reader, extra, crd)
 
-	g.deploy("--delete-data").Succeeds().Did(result.Pruned, definition)
+	g.deploy("--delete-data").Succeeds().Did(result.Pruned, crd)
 	g.Present(extra)
 }
 
@@ -99,18 +99,18 @@ func TestGlobalDeployRefusals(t *testing.T) {
 	g.write(g.role("reader"), harness.ConfigMap("settings"))
 	g.deploy().Fails("ConfigMap/settings", "namespace")
 
-	g.write(g.role("reader"), g.CRD("Widget").Definition().Annotations("kdeploy/instance-timeout=soon"),
-		g.CRD("Gadget").Definition().Annotations(`krane.shopify.io/instance-rollout-conditions={"success_conditions": [{"path": "$.a"}]}`))
+	g.write(g.role("reader"), g.CRD("Widget").Manifest().Annotations("kdeploy/instance-timeout=soon"),
+		g.CRD("Gadget").Manifest().Annotations(`krane.shopify.io/instance-rollout-conditions={"success_conditions": [{"path": "$.a"}]}`))
 	g.deploy().Fails("instance-timeout is invalid", "a condition lacks its path or its value")
 	g.Absent("ClusterRole/"+g.name("reader"), "ConfigMap/settings", "CustomResourceDefinition/"+g.CRD("Widget").Name())
 }
 
-func TestDefinitionAndItsInstanceArriveTogether(t *testing.T) {
+func TestCRDAndItsInstanceArriveTogether(t *testing.T) {
 	g := newGlobal(t)
 	widgets := g.CRD("Widget")
-	g.write(widgets.Instance("w"), widgets.Definition().Merge(clusterScope).Annotations("kdeploy/instance-rollout-conditions=true"))
+	g.write(widgets.Instance("w"), widgets.Manifest().Merge(clusterScope).Annotations("kdeploy/instance-rollout-conditions=true"))
 	running := g.start().WaitFor("waiting    Widget/w")
-	report(g.H, widgets.Ref("w"), 1, "conditions: [{type: Ready, status: 'True'}]")
+	reportStatus(g.H, widgets.Ref("w"), 1, "conditions: [{type: Ready, status: 'True'}]")
 	out := running.Wait().Succeeds()
 	expect(t, out, "CustomResourceDefinition/"+widgets.Name(), result.Ready, "established")
 	expect(t, out, "Widget/w", result.Ready, "conditions are met")
@@ -131,10 +131,10 @@ func TestGlobalDeployTimesOutUnlessItDoesNotVerify(t *testing.T) {
 	g.Absent(old)
 }
 
-func TestDefinitionWhoseNamesConflictFails(t *testing.T) {
+func TestCRDWhoseNamesConflictFails(t *testing.T) {
 	g := newGlobal(t)
 	g.InstallCRD("Widget")
 	gadgets := g.CRD("Gadget")
-	g.write(gadgets.Definition().Merge("spec: {names: {listKind: WidgetList}}"))
+	g.write(gadgets.Manifest().Merge("spec: {names: {listKind: WidgetList}}"))
 	expect(t, g.deploy().Fails(), "CustomResourceDefinition/"+gadgets.Name(), result.Failed, "names are not accepted", "WidgetList")
 }

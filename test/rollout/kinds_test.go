@@ -13,7 +13,7 @@ import (
 
 const onDelete = "spec: {updateStrategy: {type: OnDelete}}"
 
-func TestKindsWithoutPodsAreJudged(t *testing.T) {
+func TestKindsWithoutPodsAreChecked(t *testing.T) {
 	h := harness.New(t)
 	stack := append(harness.Fixture("kinds-without-pods.yaml"),
 		harness.Deployment("web").Replicas(0), harness.Object("v1", "ResourceQuota", "limits").Merge("spec: {hard: {pods: '5'}}"))
@@ -35,7 +35,7 @@ func TestServices(t *testing.T) {
 		harness.Service("later").Annotations("krane.shopify.io/skip-endpoint-validation=true"),
 		harness.Service("manual").Merge("spec: {selector: null}"),
 		harness.Service("alias").Merge("spec: {type: ExternalName, externalName: db.example.com}"),
-		harness.Service("mistyped").Annotations(brief))
+		harness.Service("mistyped").Annotations(shortTimeout))
 	out := deploy(h).TimesOut()
 	for _, name := range []string{"idle", "asleep", "shared", "later", "manual", "alias"} {
 		expect(t, out, "Service/"+name, result.Ready)
@@ -43,22 +43,22 @@ func TestServices(t *testing.T) {
 	expect(t, out, "Service/mistyped", result.TimedOut, "app=mistyped", "skip-endpoint-validation")
 }
 
-func TestClaimsThatBind(t *testing.T) {
+func TestPVCsThatBind(t *testing.T) {
 	h := harness.New(t)
 	deferred := h.StorageClass(storagev1.VolumeBindingWaitForFirstConsumer, 1)
-	write(h, harness.Claim("now", h.StorageClass(storagev1.VolumeBindingImmediate, 1)),
-		harness.Claim("used", deferred), harness.Deployment("web").Mounts("PersistentVolumeClaim/used"),
-		harness.Claim("nightly", deferred), harness.CronJob("nightly").Mounts("PersistentVolumeClaim/nightly"))
+	write(h, harness.PVC("now", h.StorageClass(storagev1.VolumeBindingImmediate, 1)),
+		harness.PVC("used", deferred), harness.Deployment("web").Mounts("PersistentVolumeClaim/used"),
+		harness.PVC("nightly", deferred), harness.CronJob("nightly").Mounts("PersistentVolumeClaim/nightly"))
 	expect(t, deploy(h).Succeeds(), "PersistentVolumeClaim/nightly", result.Ready, "first pod")
 	for name, phase := range map[string]string{"now": "Bound", "used": "Bound", "nightly": "Pending"} {
 		h.Expect("PersistentVolumeClaim/"+name, ".status.phase", phase)
 	}
 }
 
-func TestClaimsThatCannotBindStopTheDeploy(t *testing.T) {
+func TestPVCsThatCannotBindStopTheDeploy(t *testing.T) {
 	h := harness.New(t)
-	write(h, harness.Claim("no-class", "").Annotations(brief), harness.Claim("wrong-class", "absent").Annotations(brief),
-		harness.Claim("no-volume", h.StorageClass(storagev1.VolumeBindingImmediate, 0)).Annotations(brief), harness.Deployment("web"))
+	write(h, harness.PVC("no-class", "").Annotations(shortTimeout), harness.PVC("wrong-class", "absent").Annotations(shortTimeout),
+		harness.PVC("no-volume", h.StorageClass(storagev1.VolumeBindingImmediate, 0)).Annotations(shortTimeout), harness.Deployment("web"))
 	out := deploy(h).TimesOut().Did(result.Skipped, "Deployment/web")
 	expect(t, out, "PersistentVolumeClaim/no-class", result.TimedOut, "not bound")
 	expect(t, out, "PersistentVolumeClaim/no-volume", result.TimedOut, "not bound")

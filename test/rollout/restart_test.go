@@ -9,8 +9,8 @@ import (
 )
 
 const (
-	restartable = "kdeploy/restart=true"
-	stamp       = `.spec.template.metadata.annotations.kubectl\.kubernetes\.io/restartedAt`
+	restartable     = "kdeploy/restart=true"
+	restartedAtPath = `.spec.template.metadata.annotations.kubectl\.kubernetes\.io/restartedAt`
 )
 
 func restart(h *harness.H, flags ...string) *harness.Output {
@@ -35,7 +35,7 @@ func expectNotReplaced(t *testing.T, h *harness.H, app string, old []string) {
 // restartTime is the restartedAt annotation, which the workload must have.
 func restartTime(t *testing.T, h *harness.H, ref string) string {
 	t.Helper()
-	at := h.Field(ref, stamp)
+	at := h.Field(ref, restartedAtPath)
 	if at == "" {
 		t.Fatalf("%s has not been restarted", ref)
 	}
@@ -69,14 +69,14 @@ func TestRestartChoosesByAnnotationOrByName(t *testing.T) {
 	h.Create(harness.Deployment("web").Replicas(0).Annotations(restartable), harness.Deployment("plain").Replicas(0),
 		harness.StatefulSet("db").Replicas(0), unschedulable(harness.DaemonSet("agent")))
 	restart(h).Succeeds().Did(result.Restarted, "Deployment/web")
-	first := h.Field("Deployment/web", stamp)
-	h.Expect("Deployment/plain", stamp, "")
+	first := h.Field("Deployment/web", restartedAtPath)
+	h.Expect("Deployment/plain", restartedAtPath, "")
 
 	restart(h, "--deployments", "web", "plain", "plain", "--statefulsets", "db", "--daemonsets", "agent").Succeeds().
 		Did(result.Restarted, "Deployment/web", "Deployment/plain", "StatefulSet/db", "DaemonSet/agent")
 	h.Expect("StatefulSet/db", ".metadata.generation", "2")
-	if second := h.Field("Deployment/web", stamp); first == "" || second == first {
-		t.Errorf("two restarts left the stamps %q and %q", first, second)
+	if second := h.Field("Deployment/web", restartedAtPath); first == "" || second == first {
+		t.Errorf("two restarts left the times %q and %q", first, second)
 	}
 }
 
@@ -111,14 +111,14 @@ func TestNextDeployNeitherUndoesNorRepeatsARestart(t *testing.T) {
 			write(h, web())
 			deploy(h, test.flags...).Succeeds()
 			restart(h, "-l", selector).Succeeds()
-			restarted, stamped := podUIDs(h, "web"), restartTime(t, h, "Deployment/web")
+			restarted, restartedAt := podUIDs(h, "web"), restartTime(t, h, "Deployment/web")
 
 			deploy(h, test.flags...).Succeeds().Did(result.Unchanged, "Deployment/web")
 			if name != "replace-force" {
 				write(h, web().Merge("spec: {revisionHistoryLimit: 4}"))
 				deploy(h, test.flags...).Succeeds().Did(result.Configured, "Deployment/web")
 			}
-			h.Expect("Deployment/web", stamp, stamped)
+			h.Expect("Deployment/web", restartedAtPath, restartedAt)
 			expectNotReplaced(t, h, "web", restarted)
 		})
 	}
@@ -129,14 +129,14 @@ func TestRestartSurvivesTheMoveToServerSide(t *testing.T) {
 	write(h, harness.Deployment("web").Replicas(0).Annotations(restartable))
 	deploy(h).Succeeds()
 	restart(h, "-l", selector).Succeeds()
-	stamped := restartTime(t, h, "Deployment/web")
+	restartedAt := restartTime(t, h, "Deployment/web")
 	deploy(h, "--server-side").Succeeds()
-	h.Expect("Deployment/web", stamp, stamped)
+	h.Expect("Deployment/web", restartedAtPath, restartedAt)
 }
 
 func TestRestartReplacesOnDeletePodsOneAtATime(t *testing.T) {
 	h := harness.New(t)
-	h.Create(harness.StatefulSet("db").Replicas(2).Does(heldBack).Merge(onDelete))
+	h.Create(harness.StatefulSet("db").Replicas(2).Does(readyOnRelease).Merge(onDelete))
 	h.Release("db-0")
 	h.Release("db-1")
 	h.Await("StatefulSet/db", ".status.readyReplicas", "2")

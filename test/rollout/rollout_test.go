@@ -1,4 +1,4 @@
-// Package rollout_test checks that kdeploy says truly whether a rollout, a task or a restart worked.
+// Package rollout_test checks that kdeploy reports correctly whether a rollout, a task or a restart worked.
 package rollout_test
 
 import (
@@ -16,9 +16,9 @@ func TestMain(m *testing.M) { harness.Main(m) }
 
 const (
 	selector = "branch=a"
-	// brief is a limit for what is already stuck when the wait begins.
-	brief      = "kdeploy/timeout-override=5s"
-	neverReady = "log warming up; unready"
+	// shortTimeout is a limit for what is already stuck when the wait begins.
+	shortTimeout = "kdeploy/timeout-override=5s"
+	neverReady   = "log warming up; unready"
 )
 
 // write makes the manifests the stack's only templates.
@@ -66,8 +66,8 @@ func logLines(resource result.Resource) (lines []string) {
 	return lines
 }
 
-// streamed lists the lines of output that were passed on from sources whose name starts with prefix.
-func streamed(out *harness.Output, prefix string) (lines []string) {
+// streamedLogs lists the lines of output that were passed on from sources whose name starts with prefix.
+func streamedLogs(out *harness.Output, prefix string) (lines []string) {
 	for line := range strings.Lines(out.Stderr) {
 		if source, text, found := strings.Cut(line, " | "); found && strings.HasPrefix(source, "  "+prefix) {
 			lines = append(lines, strings.TrimSuffix(text, "\n"))

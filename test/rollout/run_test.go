@@ -33,7 +33,7 @@ func TestRunStreamsEachLineOnceThoughTheStreamBreaks(t *testing.T) {
 	pod := awaitPod(h, "", ".status.phase", "Running")
 	release(h, pod)
 	out := running.Wait().Succeeds().Did(result.Created, pod)
-	expectSame(t, "log", streamed(out, "console-"), append(numbers(1, 500), "finished")...)
+	expectSame(t, "log", streamedLogs(out, "console-"), append(numbers(1, 500), "finished")...)
 	expectExitCode(t, out, pod, 0)
 	h.Expect(pod, ".status.phase", "Succeeded")
 }
@@ -44,7 +44,7 @@ func TestRunReportsTheExitCodeAndRunsOnce(t *testing.T) {
 	out := run(h).Fails("restartPolicy is Always")
 	expect(t, out, podOf(out), result.Failed, "exit code 42", "no such user")
 	expectExitCode(t, out, podOf(out), 42)
-	expectSame(t, "log", streamed(out, "console-"), "no such user")
+	expectSame(t, "log", streamedLogs(out, "console-"), "no such user")
 	out.Matches(`\| no such user\n +failed +Pod/`)
 	h.Expect(podOf(out), ".spec.restartPolicy", "Never")
 }
@@ -101,7 +101,7 @@ func TestRunMasksTheSecretsOfItsPod(t *testing.T) {
 	run(narrow).Fails("warning: the values of Secret/api could not be read")
 }
 
-func TestRunMendsInvalidUTF8(t *testing.T) {
+func TestRunReplacesInvalidUTF8(t *testing.T) {
 	h := harness.New(t)
 	h.Create(console("log caf? au lait; exit 0"))
 	garbled, _ := h.WithProxy(func(r proxy.Request) proxy.Action {
@@ -110,7 +110,7 @@ func TestRunMendsInvalidUTF8(t *testing.T) {
 		}
 		return proxy.Rewrite(func(line []byte) []byte { return bytes.ReplaceAll(line, []byte("?"), []byte{0xe9}) })
 	})
-	expectSame(t, "log", streamed(run(garbled).Succeeds(), "console-"), "caf\ufffd au lait")
+	expectSame(t, "log", streamedLogs(run(garbled).Succeeds(), "console-"), "caf\ufffd au lait")
 }
 
 func TestRunsPodJoinsTheStackAndIsPrunedOnlyOnceItHasFinished(t *testing.T) {

@@ -32,7 +32,7 @@ func TestDatabaseThenMigrationThenApp(t *testing.T) {
 	eachTaskKind(t, func(t *testing.T, h *harness.H, kind string, task func(string) *harness.Manifest) {
 		stack := func(migration *harness.Manifest) {
 			write(h, harness.Deployment("web"), migration.ConfigEnv("settings"), harness.ConfigMap("settings", "DB=db"),
-				harness.Service("db"), harness.StatefulSet("db").Does(heldBack).Annotations(predeployed))
+				harness.Service("db"), harness.StatefulSet("db").Does(readyOnRelease).Annotations(predeployed))
 		}
 		migrate := kind + "/migrate"
 		stack(task("migrate").Does("log migrating ${DB}; hold; exit 0"))
@@ -53,7 +53,7 @@ func TestDatabaseThenMigrationThenApp(t *testing.T) {
 		first := uid(h, migrate)
 		stack(task("migrate").Does("log second migration; exit 0").Image(harness.OtherImage))
 		out := deploy(h).Succeeds().Did(result.Replaced, migrate).Did(result.Configured)
-		expectSame(t, "log", streamed(out, "migrate"), "second migration")
+		expectSame(t, "log", streamedLogs(out, "migrate"), "second migration")
 		if uid(h, migrate) == first {
 			t.Errorf("%s was not made anew", migrate)
 		}
@@ -62,8 +62,8 @@ func TestDatabaseThenMigrationThenApp(t *testing.T) {
 
 func TestNewDatabaseIsAwaitedWhateverItsStrategy(t *testing.T) {
 	h := harness.New(t)
-	write(h, harness.Task("migrate"), unschedulable(harness.StatefulSet("db")).Merge(onDelete).Annotations(predeployed, brief),
-		unschedulable(harness.StatefulSet("cache")).Merge("spec: {updateStrategy: {rollingUpdate: {partition: 5}}}").Annotations(predeployed, brief))
+	write(h, harness.Task("migrate"), unschedulable(harness.StatefulSet("db")).Merge(onDelete).Annotations(predeployed, shortTimeout),
+		unschedulable(harness.StatefulSet("cache")).Merge("spec: {updateStrategy: {rollingUpdate: {partition: 5}}}").Annotations(predeployed, shortTimeout))
 	out := deploy(h).TimesOut()
 	expect(t, out, "StatefulSet/db", result.TimedOut)
 	expect(t, out, "StatefulSet/cache", result.TimedOut)
@@ -90,9 +90,9 @@ func TestFailedMigrationLeavesTheWorkloadsUntouched(t *testing.T) {
 func TestUnchangedTaskRunsAgainWithItsWholeLog(t *testing.T) {
 	eachTaskKind(t, func(t *testing.T, h *harness.H, kind string, task func(string) *harness.Manifest) {
 		write(h, task("migrate").Does("count 3000; exit 0"))
-		expectSame(t, "log", streamed(deploy(h, "--labels", "team=data").Succeeds(), "migrate"), numbers(1, 3000)...)
+		expectSame(t, "log", streamedLogs(deploy(h, "--labels", "team=data").Succeeds(), "migrate"), numbers(1, 3000)...)
 		before := h.Snapshot(selector)
-		expectSame(t, "log", streamed(deploy(h, "--labels", "team=data", "--no-verify-result").Succeeds(), "migrate"), numbers(1, 3000)...)
+		expectSame(t, "log", streamedLogs(deploy(h, "--labels", "team=data", "--no-verify-result").Succeeds(), "migrate"), numbers(1, 3000)...)
 		before.Changed("replaced " + kind + "/migrate")
 	})
 }
@@ -107,13 +107,13 @@ func TestEarlierRunIsAwaitedBeforeItIsReplaced(t *testing.T) {
 		running := startDeploy(h).WaitFor("still running from an earlier deploy")
 		h.Expect(kind+"/migrate", ".metadata.uid", first)
 		release(h, awaitPod(h, "role=task", ".status.phase", "Running"))
-		expectSame(t, "log", streamed(running.Wait().Succeeds(), "migrate"), "second run")
+		expectSame(t, "log", streamedLogs(running.Wait().Succeeds(), "migrate"), "second run")
 	})
 }
 
 func TestEarlierRunThatNeverEndsIsLeftAlone(t *testing.T) {
 	eachTaskKind(t, func(t *testing.T, h *harness.H, kind string, task func(string) *harness.Manifest) {
-		write(h, task("migrate").Does("hold; exit 0").Annotations(brief), harness.CronJob("nightly"))
+		write(h, task("migrate").Does("hold; exit 0").Annotations(shortTimeout), harness.CronJob("nightly"))
 		expect(t, deploy(h).TimesOut(), kind+"/migrate", result.TimedOut)
 		awaitPod(h, "role=task", ".status.phase", "Running")
 		before := h.Snapshot(selector)
@@ -151,10 +151,10 @@ func TestSeveralTasksAndContainersKeepTheirLogsApart(t *testing.T) {
 	write(h, harness.Task("migrate").Init("wait", "log waited").Does("count 50; exit 0").Container("report", "log reported; exit 0"),
 		harness.Task("seed").Does("log seeded; exit 0"))
 	out := deploy(h).Succeeds()
-	expectSame(t, "init container", streamed(out, "migrate/wait"), "waited")
-	expectSame(t, "first container", streamed(out, "migrate/main"), numbers(1, 50)...)
-	expectSame(t, "second container", streamed(out, "migrate/report"), "reported")
-	expectSame(t, "second task", streamed(out, "seed"), "seeded")
+	expectSame(t, "init container", streamedLogs(out, "migrate/wait"), "waited")
+	expectSame(t, "first container", streamedLogs(out, "migrate/main"), numbers(1, 50)...)
+	expectSame(t, "second container", streamedLogs(out, "migrate/report"), "reported")
+	expectSame(t, "second task", streamedLogs(out, "seed"), "seeded")
 }
 
 func TestTaskThatRestartsInPlaceShowsEachRun(t *testing.T) {
@@ -173,19 +173,19 @@ func TestTaskThatRestartsInPlaceShowsEachRun(t *testing.T) {
 	close(restarted)
 	running.WaitFor("| done")
 	h.Release("migrate")
-	expectSame(t, "log", slices.Sorted(slices.Values(streamed(running.Wait().Succeeds(), "migrate"))), "done", "trying", "trying")
+	expectSame(t, "log", slices.Sorted(slices.Values(streamedLogs(running.Wait().Succeeds(), "migrate"))), "done", "trying", "trying")
 }
 
 func TestOutputThatTheNodeHasRemovedIsSaidToBeMissing(t *testing.T) {
 	h := harness.New(t)
 	write(h, harness.Task("migrate"))
-	forgetful, _ := h.WithProxy(func(r proxy.Request) proxy.Action {
+	logsRemoved, _ := h.WithProxy(func(r proxy.Request) proxy.Action {
 		if r.Subresource != "log" {
 			return nil
 		}
 		return proxy.Respond(http.StatusOK, "unable to retrieve container logs for containerd://1")
 	})
-	deploy(forgetful).Succeeds("warning: the logs of Pod/migrate are incomplete").Lacks("containerd")
+	deploy(logsRemoved).Succeeds("warning: the logs of Pod/migrate are incomplete").Lacks("containerd")
 }
 
 func TestPredeployedFalseMovesATaskToTheLastWave(t *testing.T) {

@@ -11,12 +11,12 @@ import (
 	"github.com/kdeploy/kdeploy/test/support/harness"
 )
 
-// heldBack is a container that turns ready once its pod is released.
-const heldBack = "unready; hold; ready"
+// readyOnRelease is a container that turns ready once its pod is released.
+const readyOnRelease = "unready; hold; ready"
 
 func release(h *harness.H, pod string) { h.Release(strings.TrimPrefix(pod, "Pod/")) }
 
-func TestOneRestartIsRiddenOut(t *testing.T) {
+func TestOneRestartIsTolerated(t *testing.T) {
 	h := harness.New(t)
 	write(h, harness.Deployment("web").Does("crash-once"), harness.StatefulSet("db").Init("setup", "crash-once"))
 	deploy(h).Succeeds()
@@ -24,7 +24,7 @@ func TestOneRestartIsRiddenOut(t *testing.T) {
 	h.Expect("Pod/db-0", ".status.initContainerStatuses[0].restartCount", "1")
 }
 
-func TestLateSecretIsRiddenOut(t *testing.T) {
+func TestLateSecretIsTolerated(t *testing.T) {
 	t.Parallel()
 	for name, workload := range map[string]*harness.Manifest{
 		"variable": harness.Deployment("web").SecretEnv("TOKEN", "late", "token"),
@@ -41,9 +41,9 @@ func TestLateSecretIsRiddenOut(t *testing.T) {
 	}
 }
 
-func TestEvictionIsRiddenOut(t *testing.T) {
+func TestEvictionIsTolerated(t *testing.T) {
 	h := harness.New(t)
-	write(h, harness.Deployment("web").Does(heldBack))
+	write(h, harness.Deployment("web").Does(readyOnRelease))
 	running := startDeploy(h)
 	evicted := awaitPod(h, "app=web", ".status.phase", "Running")
 	eviction := &policyv1.Eviction{ObjectMeta: metav1.ObjectMeta{Name: strings.TrimPrefix(evicted, "Pod/")}}
@@ -55,7 +55,7 @@ func TestEvictionIsRiddenOut(t *testing.T) {
 	h.Absent(evicted)
 }
 
-func TestFullQuotaIsRiddenOutWhileOldPodsLeave(t *testing.T) {
+func TestFullQuotaIsToleratedWhileOldPodsLeave(t *testing.T) {
 	h := harness.New(t)
 	podQuota(h, "1")
 	web := func() *harness.Manifest {
@@ -68,10 +68,10 @@ func TestFullQuotaIsRiddenOutWhileOldPodsLeave(t *testing.T) {
 	awaitPod(h, "app=web", ".spec.containers[0].image", harness.OtherImage)
 }
 
-func TestAnotherWorkloadsPodsAreNotJudged(t *testing.T) {
+func TestAnotherWorkloadsPodsAreNotChecked(t *testing.T) {
 	h := harness.New(t)
-	h.Create(harness.Deployment("rival").Labels(selector).PodLabels(selector, "tier=web").Image("Not An Image"))
-	awaitPod(h, "app=rival", ".status.containerStatuses[0].state.waiting.reason", "InvalidImageName")
+	h.Create(harness.Deployment("other").Labels(selector).PodLabels(selector, "tier=web").Image("Not An Image"))
+	awaitPod(h, "app=other", ".status.containerStatuses[0].state.waiting.reason", "InvalidImageName")
 	write(h, harness.Deployment("web").PodLabels("tier=web").Merge("spec: {selector: {matchLabels: {app: null, tier: web}}}"))
 	expect(t, deploy(h).Succeeds().Lacks("InvalidImageName"), "Deployment/web", result.Ready)
 }

@@ -18,7 +18,7 @@ import (
 func TestUnchangedHealthyStackNeedsNoWatch(t *testing.T) {
 	h := harness.New(t)
 	stack := append(harness.Fixture("web-app.yaml"),
-		harness.Secret("api", "token=some-value"), harness.Claim("data", h.StorageClass(storagev1.VolumeBindingImmediate, 1)))
+		harness.Secret("api", "token=some-value"), harness.PVC("data", h.StorageClass(storagev1.VolumeBindingImmediate, 1)))
 	write(h, stack...)
 	deploy(h).Succeeds()
 
@@ -52,7 +52,7 @@ func TestWatchOutlivesFaults(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			h := harness.New(t)
-			write(h, harness.Deployment("web").Does(heldBack))
+			write(h, harness.Deployment("web").Does(readyOnRelease))
 			faulty, requests := h.WithProxy(nil)
 			running := startDeploy(faulty)
 			pod := awaitPod(h, "app=web", ".status.phase", "Running")
@@ -79,7 +79,7 @@ func TestWatchOutlivesFaults(t *testing.T) {
 
 func TestFailedReadsAreNeitherHealthNorAbsence(t *testing.T) {
 	h := harness.New(t)
-	write(h, harness.Deployment("web").Annotations(brief))
+	write(h, harness.Deployment("web").Annotations(shortTimeout))
 	var written atomic.Bool
 	faulty, _ := h.WithProxy(func(r proxy.Request) proxy.Action {
 		switch {
@@ -103,7 +103,7 @@ func TestEditRoleGetsTheSameVerdicts(t *testing.T) {
 			harness.Task("migrate").Does("log migrated; exit 0"),
 		}
 	}
-	write(h, append(healthy(), harness.Claim("later", h.StorageClass(storagev1.VolumeBindingWaitForFirstConsumer, 0)))...)
+	write(h, append(healthy(), harness.PVC("later", h.StorageClass(storagev1.VolumeBindingWaitForFirstConsumer, 0)))...)
 	out := deploy(editor).Succeeds("migrate | migrated")
 	expect(t, out, "PersistentVolumeClaim/later", result.Ready, "first pod")
 

@@ -19,7 +19,7 @@ func TestDestroyLeavesNothingAndTouchesNoOtherStack(t *testing.T) {
 	deploy(h, "branch=b", harness.ConfigMap("b-settings"), harness.CronJob("b-nightly"), widgets.Instance("b"))
 	before, otherLease := h.Snapshot(""), h.Get(leaseOf("branch=b"))
 	deploy(h, "branch=a", harness.ConfigMap("settings"), harness.Secret("api", "key=some-value"), harness.ServiceAccount("runner"), widgets.Instance("a"),
-		harness.Deployment("web").Mounts("PersistentVolumeClaim/uploads"), harness.Service("web"), harness.Claim("uploads", class),
+		harness.Deployment("web").Mounts("PersistentVolumeClaim/uploads"), harness.Service("web"), harness.PVC("uploads", class),
 		database("db", class), harness.Job("import"), harness.Task("migrate-"), harness.PodTemplate("console").Does("hold; exit 0"))
 	h.Run("run", "--template", "console", "--no-verify-result").Succeeds()
 
@@ -108,7 +108,7 @@ func TestDestroyKeepsToItsOwnStackWhereSelectorsOverlap(t *testing.T) {
 	check.Equal(t, "stacks", selectors(listed(h)), []string{"app=shop,branch=b"})
 }
 
-func TestDestroySparesWhatAnotherStackAdoptsMeanwhile(t *testing.T) {
+func TestDestroyKeepsWhatAnotherStackAdoptsMeanwhile(t *testing.T) {
 	h := harness.New(t)
 	deployOne(h, "branch=a", "settings")
 	removal := pauseAt(h, proxy.Request.IsStackWrite, "destroy", inJSON("-l", "branch=a", "--yes")...)
@@ -116,7 +116,7 @@ func TestDestroySparesWhatAnotherStackAdoptsMeanwhile(t *testing.T) {
 
 	removal.resume()
 	removal.Wait().Succeeds().Did(result.Kept, "ConfigMap/settings")
-	h.Expect("ConfigMap/settings", markPath, "app=shop,branch=a")
+	h.Expect("ConfigMap/settings", stackAnnotationPath, "app=shop,branch=a")
 }
 
 func TestDestroyRefusesWhenItCannotSeeAKindOfTheStack(t *testing.T) {
@@ -126,4 +126,29 @@ func TestDestroyRefusesWhenItCannotSeeAKindOfTheStack(t *testing.T) {
 	destroy(h.WithRules(harness.Allow("", "configmaps"), harness.Allow("coordination.k8s.io", "leases")), "branch=a").Fails("cronjobs.batch", "nothing was changed")
 	h.Present("ConfigMap/settings", "CronJob/nightly")
 	h.Expect(leaseOf("branch=a"), holderPath, "")
+}
+
+func TestDestroyDeletesPodsRunFromAKubectlAppliedTemplate(t *testing.T) {
+	h := harness.New(t)
+	kubectlApply(h, "branch=a", harness.PodTemplate("console"))
+	kubectlApply(h, "branch=b", harness.PodTemplate("other"))
+	ours := h.Run("run", inJSON("-f", "console")...).Succeeds().Result().Resources[0].String()
+	theirs := h.Run("run", inJSON("-f", "other")...).Succeeds().Result().Resources[0].String()
+
+	destroy(h, "branch=a").Succeeds().Did(result.Pruned, "PodTemplate/console", ours)
+	h.Absent(ours)
+	h.Present(theirs)
+}
+
+func TestCustomResourcesGoBeforeTheirOperator(t *testing.T) {
+	h := harness.New(t)
+	crd := h.InstallCRD("Database")
+	deploy(h, "branch=a", crd.Instance("db"), harness.Deployment("operator").Replicas(0))
+	h.Patch(crd.Ref("db"), "metadata: {finalizers: [example.com/operator]}")
+
+	destroying := h.Start("destroy", "-l", "branch=a", "--yes").WaitFor("waiting for Database/db to go")
+	h.Present("Deployment/operator")
+	h.Patch(crd.Ref("db"), "metadata: {finalizers: null}")
+	destroying.Wait().Succeeds()
+	h.Absent("Deployment/operator")
 }

@@ -97,7 +97,7 @@ func TestDiffShowsASecretsKeysAndNothingOfItsValues(t *testing.T) {
 	}
 }
 
-func TestDiffUnderAReadOnlyAccount(t *testing.T) {
+func TestDiffAsAReadOnlyUser(t *testing.T) {
 	h := harness.New(t)
 	same := stackOf(h, "branch=a", harness.ConfigMap("settings", "level=info"))
 	h.Run("deploy", same...).Succeeds()

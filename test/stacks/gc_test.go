@@ -21,7 +21,7 @@ func gcKeeping(h *harness.H, branches string, flags ...string) *harness.Output {
 func deployExpired(t *testing.T, h *harness.H, selector, name string) {
 	t.Helper()
 	deployOne(h, selector, name, "--ttl", "1h")
-	age(t, h, selector, 2*time.Hour)
+	backdate(t, h, selector, 2*time.Hour)
 }
 
 func TestGCDestroysOnlyWhatHasExpired(t *testing.T) {
@@ -32,7 +32,7 @@ func TestGCDestroysOnlyWhatHasExpired(t *testing.T) {
 	deployExpired(t, h, "branch=pinned", "pinned")
 	deployOne(h, "branch=pinned", "pinned", "--ttl", "0")
 	deployOne(h, "branch=endless", "endless")
-	age(t, h, "branch=endless", 10000*time.Hour)
+	backdate(t, h, "branch=endless", 10000*time.Hour)
 	renewed := recordOf(t, h, "branch=renewed")
 	check.Equal(t, "the renewed stack's life", renewed.Expires.Sub(renewed.Time), time.Hour)
 	before := h.Snapshot("branch")
@@ -97,7 +97,7 @@ func TestGCNarrowedToOneApplication(t *testing.T) {
 	deployOne(h, "app=shop,branch=gone", "shop-gone")
 	deployOne(h, "app=blog,branch=gone", "blog-gone")
 	deployExpired(t, h, "app=blog,branch=old", "blog-old")
-	deployExpired(t, h, "app=shop,branch=main", "shop-old") // the list does not stay an expiry
+	deployExpired(t, h, "app=shop,branch=main", "shop-old") // the list does not postpone an expiry
 	before := h.Snapshot("app")
 
 	gcKeeping(h, "main\n", "-l", "app=shop").Succeeds()
@@ -110,11 +110,11 @@ func TestGCChecksAgainUnderTheLock(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			h := harness.New(t)
 			deployExpired(t, h, "branch=a", "settings")
-			collector := pauseAt(h.WithStdin("main"), writeTo("leases"), "gc", with(flags, "--yes")...)
+			collecting := pauseAt(h.WithStdin("main"), writeTo("leases"), "gc", with(flags, "--yes")...)
 			deployOne(h, "branch=a", "settings")
 
-			collector.resume()
-			collector.Wait().Succeeds("deployed or removed in the meantime")
+			collecting.resume()
+			collecting.Wait().Succeeds("deployed or removed in the meantime")
 			h.Present("ConfigMap/settings")
 			h.Expect(leaseOf("branch=a"), holderPath, "")
 		})
@@ -142,7 +142,7 @@ func TestGCKeepsDataUntilDeleteData(t *testing.T) {
 
 	gcKeeping(h, "main").Succeeds().Did(result.Pruned, "StatefulSet/db")
 	check.Equal(t, "action on leftovers", gcKeeping(h, "main").Succeeds().Result().Stacks[0].Action, result.Kept)
-	h.Present(dbClaim)
-	gcKeeping(h, "main", "--delete-data").Succeeds().Did(result.Pruned, dbClaim)
-	h.Absent(dbClaim, leaseOf("branch=a"))
+	h.Present(dbPVC)
+	gcKeeping(h, "main", "--delete-data").Succeeds().Did(result.Pruned, dbPVC)
+	h.Absent(dbPVC, leaseOf("branch=a"))
 }

@@ -22,10 +22,10 @@ import (
 func TestMain(m *testing.M) { harness.Main(m) }
 
 const (
-	recordKey  = "kdeploy/record"
-	markPath   = ".metadata.annotations.kdeploy/stack"
-	holderPath = ".spec.holderIdentity"
-	shared     = "kdeploy/lifecycle=shared"
+	recordKey           = "kdeploy/record"
+	stackAnnotationPath = ".metadata.annotations.kdeploy/stack"
+	holderPath          = ".spec.holderIdentity"
+	shared              = "kdeploy/lifecycle=shared"
 )
 
 var files atomic.Int64
@@ -70,8 +70,8 @@ func storeRecord(h *harness.H, selector, text string) {
 	h.Patch(leaseOf(selector), `{"metadata": {"annotations": {"`+recordKey+`": `+strconv.Quote(text)+`}}}`)
 }
 
-// age moves a stack's last deploy, and its expiry with it, into the past.
-func age(t *testing.T, h *harness.H, selector string, by time.Duration) {
+// backdate moves a stack's last deploy, and its expiry with it, into the past.
+func backdate(t *testing.T, h *harness.H, selector string, by time.Duration) {
 	t.Helper()
 	record := recordOf(t, h, selector)
 	record.Renew(record.Time.Add(-by), nil)

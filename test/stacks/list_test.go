@@ -14,14 +14,14 @@ func TestListShowsEachStack(t *testing.T) {
 	h := harness.New(t)
 	h.Run("list").Succeeds("No stacks found.")
 	h.Run("deploy", with(stackOf(h, "app=shop,branch=a", harness.Deployment("web"), harness.Service("web")), "--current-sha", "0123456789abcdef", "--ttl", "7d")...).Succeeds()
-	age(t, h, "app=shop,branch=a", 73*time.Hour)
+	backdate(t, h, "app=shop,branch=a", 73*time.Hour)
 	deployOne(h, "app=shop,branch=main", "main", "--ttl", "0")
 	h.Run("deploy", with(stackOf(h, "app=blog", harness.Task("migrate").Does("exit 1")), "--labels", "team=x")...).Fails()
 
 	h.Run("list").Succeeds().
 		Matches(`^SELECTOR +OBJECTS +RESULT +REVISION +AGE +EXPIRES +LOCKED BY$`).
 		Matches(`^app=blog +1 +failure +- +\w+ +- +-$`).
-		Matches(`^app=shop,branch=a +2 +success +0123456789ab +3d1h +in 3d2\dh +-$`). // what controllers copied the mark to is not counted
+		Matches(`^app=shop,branch=a +2 +success +0123456789ab +3d1h +in 3d2\dh +-$`). // what controllers copied the stack annotation to is not counted
 		Matches(`^app=shop,branch=main +1 +success +- +\w+ +pinned +-$`)
 	check.Equal(t, "stacks of shop", selectors(listed(h, "-l", "app=shop")), []string{"app=shop,branch=a", "app=shop,branch=main"})
 	check.Equal(t, "stacks by their --labels", selectors(listed(h, "-l", "team=x")), []string{"app=blog"})
@@ -51,7 +51,7 @@ func TestStackThatLostItsLeaseIsStillListed(t *testing.T) {
 	h.Absent("ConfigMap/settings")
 }
 
-func TestGlobalStackHasALeaseAndALifeOfItsOwn(t *testing.T) {
+func TestGlobalStackIsSeparateFromTheNamespacedOne(t *testing.T) {
 	h := harness.New(t)
 	selector, role := "test="+h.Namespace, "ClusterRole/"+h.Namespace
 	globalLease := "Lease/" + lease.ID{Selector: selector, Global: true}.Name()

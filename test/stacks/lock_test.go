@@ -51,7 +51,7 @@ func TestEveryWriterGivesUpAtItsLockTimeout(t *testing.T) {
 	before.Unchanged()
 }
 
-func TestLiveHolderKeepsItsLockPastTheLapse(t *testing.T) {
+func TestLiveHolderKeepsItsLockPastTheLeaseDuration(t *testing.T) {
 	h := harness.New(t)
 	first := holdLock(h, harness.ConfigMap("first"))
 	h.Run("destroy", "-l", "branch=a", "--yes", "--lock-timeout", "21s").Fails("is locked by").Lacks("taking over")
@@ -60,7 +60,7 @@ func TestLiveHolderKeepsItsLockPastTheLapse(t *testing.T) {
 	h.Present("ConfigMap/first")
 }
 
-func TestDeadHoldersLockLapsesWhateverItsClockSaid(t *testing.T) {
+func TestDeadHoldersLockExpiresWhateverItsClockSaid(t *testing.T) {
 	h := harness.New(t)
 	deployOne(h, "branch=a", "old")
 	h.Patch(leaseOf("branch=a"), "spec: {holderIdentity: a dead runner, leaseDurationSeconds: 86400, renewTime: '2999-01-01T00:00:00.000000Z'}")
@@ -70,7 +70,7 @@ func TestDeadHoldersLockLapsesWhateverItsClockSaid(t *testing.T) {
 	h.Expect(leaseOf("branch=a"), holderPath, "")
 }
 
-func TestHolderWithASlowClockIsNotRobbed(t *testing.T) {
+func TestHolderWithASlowClockKeepsItsLock(t *testing.T) {
 	h := harness.New(t)
 	deployOne(h, "branch=a", "old")
 	h.Patch(leaseOf("branch=a"), "spec: {holderIdentity: a slow runner, renewTime: '2001-01-01T00:00:00.000000Z'}")
@@ -99,9 +99,9 @@ func TestHolderThatLosesItsLockStopsWriting(t *testing.T) {
 			check:  func(h *harness.H) { h.Present(leaseOf("branch=a")) },
 		},
 		"taken": {
-			lose:   func(h *harness.H, _ paused) { h.Patch(leaseOf("branch=a"), "spec: {holderIdentity: a rival}") },
+			lose:   func(h *harness.H, _ paused) { h.Patch(leaseOf("branch=a"), "spec: {holderIdentity: another runner}") },
 			reason: "someone else holds it",
-			check:  func(h *harness.H) { h.Expect(leaseOf("branch=a"), holderPath, "a rival") },
+			check:  func(h *harness.H) { h.Expect(leaseOf("branch=a"), holderPath, "another runner") },
 		},
 		"deleted": {
 			lose:   func(h *harness.H, _ paused) { h.Delete(leaseOf("branch=a")) },

@@ -22,7 +22,7 @@ func TestTenBranchesDeployAtOnce(t *testing.T) {
 	}
 	for i, each := range deploys {
 		each.Wait().Succeeds()
-		h.Expect(fmt.Sprint("ConfigMap/b", i), markPath, want[i])
+		h.Expect(fmt.Sprint("ConfigMap/b", i), stackAnnotationPath, want[i])
 	}
 	check.Equal(t, "stacks", selectors(listed(h)), want)
 }

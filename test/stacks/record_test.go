@@ -97,7 +97,7 @@ func TestCopyOfALeaseDoesNotStandInForIt(t *testing.T) {
 	h.Run("list").Succeeds("Lease/saved-copy").Matches(`^branch=a +1 +success +real`)
 }
 
-func TestAccountWithoutLeasesWorksUnlocked(t *testing.T) {
+func TestUserWithoutLeasePermissionsWorksUnlocked(t *testing.T) {
 	h := harness.New(t)
 	limited := h.WithRules(harness.Allow("", "configmaps"))
 	args := stackOf(h, "branch=a", harness.ConfigMap("settings"))
@@ -114,13 +114,13 @@ func TestAccountWithoutLeasesWorksUnlocked(t *testing.T) {
 	h.Absent("ConfigMap/settings")
 }
 
-func TestAccountWithSomeRightsToLeasesIsToldWhichItLacks(t *testing.T) {
+func TestUserWithSomeLeasePermissionsIsToldWhichAreMissing(t *testing.T) {
 	h := harness.New(t)
 	allowed := func(verbs ...string) *harness.H {
 		return h.WithRules(harness.Allow("", "configmaps"), rbacv1.PolicyRule{APIGroups: []string{"coordination.k8s.io"}, Resources: []string{"leases"}, Verbs: verbs})
 	}
 	deployOne(h, "branch=a", "settings", "--ttl", "1h")
-	age(t, h, "branch=a", 2*time.Hour)
+	backdate(t, h, "branch=a", 2*time.Hour)
 
 	allowed("get", "list").Run("gc", "--yes").Fails("may not lock stack branch=a")
 	h.Present("ConfigMap/settings")

@@ -54,3 +54,14 @@ func TestAbsentStackIsNotHealthy(t *testing.T) {
 	h.Run("status", "-l", "branch=a", "--wait").Fails("stack branch=a has no objects", "kdeploy list")
 	h.Run("status").Fails("--selector")
 }
+
+func TestStatusOfAHalfAppliedStackIsAFailure(t *testing.T) {
+	h := harness.New(t)
+	args := stackOf(h, "branch=a", harness.ConfigMap("settings"), harness.Deployment("web").Replicas(0))
+	deploying := pauseAt(h, writeTo("deployments"), "deploy", args...)
+
+	h.Run("status", "-l", "branch=a").Fails("has not finished")
+	waiting := h.Start("status", "-l", "branch=a", "--wait").WaitFor("locked by")
+	deploying.resume()
+	waiting.Wait().Succeeds("Deployment/web")
+}

@@ -128,16 +128,16 @@ spec: {insecureSkipTLSVerify: true, service: {namespace: `+h.Namespace+`, name: 
 	h.Run("destroy", "-l", "branch=b", "--yes").Fails(widgets.Group, "unavailable")
 	h.Present("ConfigMap/beside")
 
-	h.Delete(apiService) // the server then registers the definition's own again
+	h.Delete(apiService) // the server then registers the CRD's own APIService again
 	awaitDiscovery(h, true)
 	h.Run("deploy", "-f", "rest.yaml", "-l", "branch=b", "-o", "json").Succeeds().Did(result.Pruned, "Widget/one")
 	h.Absent(widgets.Ref("one"))
 }
 
-func awaitDiscovery(h *harness.H, whole bool) {
-	h.Eventually(fmt.Sprint("discovery to be whole: ", whole), func() bool {
+func awaitDiscovery(h *harness.H, complete bool) {
+	h.Eventually(fmt.Sprint("discovery to be complete: ", complete), func() bool {
 		_, _, err := h.Client.Discovery().ServerGroupsAndResources()
-		return whole && err == nil || !whole && discovery.IsGroupDiscoveryFailedError(err)
+		return complete && err == nil || !complete && discovery.IsGroupDiscoveryFailedError(err)
 	})
 }
 

@@ -1,4 +1,4 @@
-// Package rollout_test holds the rollouts that only a simulated node can play.
+// Package rollout_test holds the rollouts that only a simulated node can produce.
 package rollout_test
 
 import (
@@ -31,7 +31,7 @@ func awaitRunningPod(h *harness.H, app string) (running string) {
 	return running
 }
 
-func TestOneFailedPullIsRiddenOut(t *testing.T) {
+func TestOneFailedPullIsTolerated(t *testing.T) {
 	h := harness.New(t)
 	startDeploy(h, harness.Deployment("web").Does("fail-pull-once"), harness.Task("migrate").Does("fail-pull-once; exit 0")).
 		Wait().Succeeds("cannot pull image")
@@ -40,7 +40,7 @@ func TestOneFailedPullIsRiddenOut(t *testing.T) {
 
 const evicted = "status: {phase: Failed, reason: Evicted, message: 'The node was low on resource: memory.'}"
 
-func TestEvictionByTheNodeIsRiddenOut(t *testing.T) {
+func TestEvictionByTheNodeIsTolerated(t *testing.T) {
 	h := harness.New(t)
 	running := startDeploy(h, harness.Deployment("web").Does("unready; hold; ready"))
 	first := awaitRunningPod(h, "web")

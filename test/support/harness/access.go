@@ -64,7 +64,7 @@ func (h *H) WithRole(clusterRole string) *H {
 	h.t.Helper()
 	role, err := h.Client.RbacV1().ClusterRoles().Get(h.t.Context(), clusterRole, metav1.GetOptions{})
 	check.NoError(h.t, err)
-	return h.withAccount(rbacv1.RoleRef{Kind: "ClusterRole", Name: clusterRole}, role.Rules)
+	return h.withServiceAccount(rbacv1.RoleRef{Kind: "ClusterRole", Name: clusterRole}, role.Rules)
 }
 
 // WithRules is WithRole for a Role that has these rules.
@@ -73,7 +73,7 @@ func (h *H) WithRules(rules ...rbacv1.PolicyRule) *H {
 	role, err := h.Client.RbacV1().Roles(h.Namespace).Create(h.t.Context(),
 		&rbacv1.Role{ObjectMeta: metav1.ObjectMeta{GenerateName: "deployer-"}, Rules: rules}, metav1.CreateOptions{})
 	check.NoError(h.t, err)
-	return h.withAccount(rbacv1.RoleRef{Kind: "Role", Name: role.Name}, rules)
+	return h.withServiceAccount(rbacv1.RoleRef{Kind: "Role", Name: role.Name}, rules)
 }
 
 // Allow is a rule for every verb on some resources of one API group.
@@ -81,7 +81,7 @@ func Allow(group string, resources ...string) rbacv1.PolicyRule {
 	return rbacv1.PolicyRule{APIGroups: []string{group}, Resources: resources, Verbs: []string{rbacv1.VerbAll}}
 }
 
-func (h *H) withAccount(role rbacv1.RoleRef, rules []rbacv1.PolicyRule) *H {
+func (h *H) withServiceAccount(role rbacv1.RoleRef, rules []rbacv1.PolicyRule) *H {
 	h.t.Helper()
 	name := "deployer-" + rand.String(5)
 	h.Create(ServiceAccount(name))

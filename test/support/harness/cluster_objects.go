@@ -27,7 +27,7 @@ func (h *H) CRD(kind string) CRD { return CRD{Group: h.Group(), Kind: kind} }
 // Plural is the kind's resource name.
 func (c CRD) Plural() string { return strings.ToLower(c.Kind) + "s" }
 
-// Name is the definition's name.
+// Name is the CRD's name.
 func (c CRD) Name() string { return c.Plural() + "." + c.Group }
 
 // Ref names an instance for Get and its like, which need the group: other tests use the same kind.
@@ -36,8 +36,8 @@ func (c CRD) Ref(name string) string { return c.Kind + "." + c.Group + "/" + nam
 // Instance is an object of the kind.
 func (c CRD) Instance(name string) *Manifest { return Object(c.Group+"/v1", c.Kind, name) }
 
-// Definition is the CustomResourceDefinition, with a status subresource.
-func (c CRD) Definition() *Manifest {
+// Manifest is the CustomResourceDefinition, with a status subresource.
+func (c CRD) Manifest() *Manifest {
 	return Object("apiextensions.k8s.io/v1", "CustomResourceDefinition", c.Name()).Merge(fmt.Sprintf(`
 spec:
   group: %s
@@ -51,15 +51,15 @@ spec:
     schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}`, c.Group, c.Kind, c.Plural()))
 }
 
-// InstallCRD creates a kind's Definition, merged with any patches, and waits until it is served.
+// InstallCRD creates a kind's CRD, merged with any patches, and waits until it is served.
 func (h *H) InstallCRD(kind string, patches ...string) CRD {
 	h.t.Helper()
 	crd := h.CRD(kind)
-	definition := crd.Definition()
+	manifest := crd.Manifest()
 	for _, patch := range patches {
-		definition.Merge(patch)
+		manifest.Merge(patch)
 	}
-	h.Create(definition)
+	h.Create(manifest)
 	h.Await("CustomResourceDefinition/"+crd.Name(), `.status.conditions[?(@.type=="Established")].status`, "True")
 	h.Eventually("discovery of "+crd.Name(), func() bool {
 		groups, err := restmapper.GetAPIGroupResources(h.Client.Discovery())
@@ -73,7 +73,7 @@ func (h *H) InstallCRD(kind string, patches ...string) CRD {
 	return crd
 }
 
-// StorageClass makes a class of the test's own, with volumes for that many claims, and returns its name.
+// StorageClass makes a class of the test's own, with volumes for that many PVCs, and returns its name.
 func (h *H) StorageClass(mode storagev1.VolumeBindingMode, volumes int) string {
 	h.t.Helper()
 	class := h.Namespace + "-" + strings.ToLower(string(mode))

@@ -106,11 +106,11 @@ func parseManifest(document []byte) (*Manifest, error) {
 // scripted completes a fixture's pod as the builders do theirs.
 func scripted(m *Manifest) *Manifest {
 	m.podSpec.TerminationGracePeriodSeconds = new(int64(1))
-	complete := func(containers []corev1.Container, lasting bool) {
+	complete := func(containers []corev1.Container, longRunning bool) {
 		for i := range containers {
 			c := &containers[i]
 			c.Image, c.ImagePullPolicy = "busybox", corev1.PullIfNotPresent
-			m.behave(c, m.podMeta.Annotations[script.AnnotationPrefix+c.Name], lasting || c.RestartPolicy != nil)
+			m.setScript(c, m.podMeta.Annotations[script.AnnotationPrefix+c.Name], longRunning || c.RestartPolicy != nil)
 		}
 	}
 	complete(m.podSpec.InitContainers, false)

@@ -21,13 +21,13 @@ import (
 	"github.com/kdeploy/kdeploy/test/support/testcluster"
 )
 
-// patience bounds every wait. It only turns a hang into a failure, so it is generous.
-const patience = 3 * time.Minute
+// waitLimit bounds every wait. It only turns a hang into a failure, so it is generous.
+const waitLimit = 3 * time.Minute
 
-// H is one test's world. Client and Dynamic act as an administrator.
+// H is one test's namespace, folder and environment. Client and Dynamic act as an administrator.
 type H struct {
 	*connection
-	Namespace  string // unique, so also a fit prefix for cluster-scoped names
+	Namespace  string // unique, so also a good prefix for cluster-scoped names
 	Context    string
 	Kubeconfig string // the path that programs get; its context's namespace is Namespace
 	Dir        string // where files are written and programs run
@@ -89,9 +89,9 @@ func (h *H) createNamespace() string {
 	}, metav1.CreateOptions{})
 	check.NoError(h.t, err)
 	h.Eventually("the new namespace's ServiceAccount and root certificate", func() bool {
-		_, noAccount := h.Client.CoreV1().ServiceAccounts(namespace.Name).Get(h.t.Context(), "default", metav1.GetOptions{})
+		_, noServiceAccount := h.Client.CoreV1().ServiceAccounts(namespace.Name).Get(h.t.Context(), "default", metav1.GetOptions{})
 		_, noCertificate := h.Client.CoreV1().ConfigMaps(namespace.Name).Get(h.t.Context(), "kube-root-ca.crt", metav1.GetOptions{})
-		return errors.Join(noAccount, noCertificate) == nil
+		return errors.Join(noServiceAccount, noCertificate) == nil
 	})
 	return namespace.Name
 }
@@ -148,7 +148,7 @@ func (h *H) Eventually(what string, condition func() bool) {
 }
 
 func poll(condition func() bool) bool {
-	deadline := time.Now().Add(patience)
+	deadline := time.Now().Add(waitLimit)
 	for pause := 10 * time.Millisecond; !condition(); pause = min(pause*3/2, 200*time.Millisecond) {
 		if time.Now().After(deadline) {
 			return false

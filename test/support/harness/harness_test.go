@@ -31,11 +31,11 @@ func (f *failureRecorder) Fatalf(format string, args ...any) {
 
 func expectFailure(t *testing.T, h *H, want string, use func(*H)) {
 	t.Helper()
-	recorder, doomed, done := &failureRecorder{TB: t}, *h, make(chan struct{})
-	doomed.t = recorder
+	recorder, failing, done := &failureRecorder{TB: t}, *h, make(chan struct{})
+	failing.t = recorder
 	go func() {
 		defer close(done)
-		use(&doomed)
+		use(&failing)
 	}()
 	<-done
 	if !strings.Contains(recorder.message, want) {
@@ -94,7 +94,7 @@ func TestBackgroundProgram(t *testing.T) {
 
 func TestManifestsSuitKubectl(t *testing.T) {
 	h := New(t)
-	h.Write("app.yaml", ConfigMap("c", "a=1,2").Labels("branch=a,team=b"), Secret("s", "k=v"), Service("web"), Claim("data", ""),
+	h.Write("app.yaml", ConfigMap("c", "a=1,2").Labels("branch=a,team=b"), Secret("s", "k=v"), Service("web"), PVC("data", ""),
 		Deployment("web").Replicas(0).Env("A=b").Merge("spec: {template: {spec: {containers: [{name: main, workingDir: /tmp}]}}}"))
 	h.Kubectl("apply", "-f", "app.yaml").Succeeds()
 	h.Expect("ConfigMap/c", ".metadata.labels", `{"branch":"a","team":"b"}`)
@@ -104,7 +104,7 @@ func TestManifestsSuitKubectl(t *testing.T) {
 	}
 }
 
-func TestSnapshotSeesEveryChangeButProgress(t *testing.T) {
+func TestSnapshotSeesEveryChangeButStatusUpdates(t *testing.T) {
 	h := New(t)
 	widget := h.InstallCRD("Widget")
 	h.Create(ConfigMap("edited"), ConfigMap("renewed"), widget.Instance("w"), Service("relabelled"), Deployment("web").Does("unready; hold; ready"))

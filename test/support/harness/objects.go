@@ -101,7 +101,7 @@ func (h *H) Absent(refs ...string) {
 	}
 }
 
-// List reads the objects of a kind that match a label selector, bar those being deleted.
+// List reads the objects of a kind that match a label selector, except those being deleted.
 func (h *H) List(kind, selector string) []unstructured.Unstructured {
 	h.t.Helper()
 	client, _ := h.resource(kind)

@@ -24,9 +24,9 @@ func (o *Output) String() string {
 	return fmt.Sprintf("$ %s\nexit code %d\n--- stdout\n%s--- stderr\n%s", o.command, o.Code, o.Stdout, o.Stderr)
 }
 
-func (o *Output) fail(complaint string) {
+func (o *Output) fail(problem string) {
 	o.t.Helper()
-	o.t.Fatalf("the command %s\n%s", complaint, o)
+	o.t.Fatalf("the command %s\n%s", problem, o)
 }
 
 // Exits expects an exit code.

@@ -23,7 +23,7 @@ const OtherImage = "docker.io/library/busybox"
 // Does says what the first container does, in the simulated node's script: "log boom; exit 3".
 // That becomes both the pod's annotation and a busybox command with the same effect.
 func (m *Manifest) Does(behaviour string) *Manifest {
-	return m.first(func(c *corev1.Container) { m.behave(c, behaviour, true) })
+	return m.first(func(c *corev1.Container) { m.setScript(c, behaviour, true) })
 }
 
 // Container adds a container that does what its script says.
@@ -132,14 +132,14 @@ func (m *Manifest) mount(c *corev1.Container, name, path string, source corev1.V
 	}
 }
 
-func (m *Manifest) container(name, behaviour string, lasting bool) corev1.Container {
+func (m *Manifest) container(name, behaviour string, longRunning bool) corev1.Container {
 	c := corev1.Container{Name: name, Image: "busybox", ImagePullPolicy: corev1.PullIfNotPresent}
-	m.behave(&c, behaviour, lasting)
+	m.setScript(&c, behaviour, longRunning)
 	return c
 }
 
-// behave scripts the container for the simulated node, and equips it to do the same on a real one.
-func (m *Manifest) behave(c *corev1.Container, behaviour string, lasting bool) {
+// setScript scripts the container for the simulated node, and equips it to do the same on a real one.
+func (m *Manifest) setScript(c *corev1.Container, behaviour string, longRunning bool) {
 	steps, err := script.Parse(behaviour)
 	m.err = errors.Join(m.err, err)
 	delete(m.podMeta.Annotations, script.AnnotationPrefix+c.Name)
@@ -148,14 +148,14 @@ func (m *Manifest) behave(c *corev1.Container, behaviour string, lasting bool) {
 	}
 
 	// Kubernetes reads $$ as one dollar sign, and the last word keeps args out of $0.
-	c.Command = []string{"sh", "-c", strings.ReplaceAll(steps.Shell(lasting), "$", "$$"), "sh"}
+	c.Command = []string{"sh", "-c", strings.ReplaceAll(steps.Shell(longRunning), "$", "$$"), "sh"}
 	if steps.Has(script.FailStart) {
 		c.Command = []string{"/no-such-program"}
 	}
 	if steps.Has(script.FailPull) {
 		c.Image = MissingImage
 	}
-	if steps.Has(script.Unready) && lasting {
+	if steps.Has(script.Unready) && longRunning {
 		c.ReadinessProbe = &corev1.Probe{
 			ProbeHandler:  corev1.ProbeHandler{Exec: &corev1.ExecAction{Command: []string{"test", "-e", script.ReadyFile}}},
 			PeriodSeconds: 1, TimeoutSeconds: 5, FailureThreshold: 1,

@@ -69,7 +69,7 @@ func (h *H) environment() []string {
 type Process struct {
 	t              testing.TB
 	cmd            *exec.Cmd
-	stdout, stderr transcript
+	stdout, stderr lockedBuffer
 	exited         chan struct{}
 }
 
@@ -105,7 +105,7 @@ func (p *Process) Wait() *Output {
 	p.t.Helper()
 	select {
 	case <-p.exited:
-	case <-time.After(patience):
+	case <-time.After(waitLimit):
 		p.output().fail("did not end")
 	}
 	output := p.output()
@@ -157,19 +157,19 @@ func (p *Process) output() *Output {
 	return output
 }
 
-// transcript is a stream that can be read while it is being written.
-type transcript struct {
+// lockedBuffer is a stream that can be read while it is being written.
+type lockedBuffer struct {
 	mu   sync.Mutex
 	text strings.Builder
 }
 
-func (t *transcript) Write(data []byte) (int, error) {
+func (t *lockedBuffer) Write(data []byte) (int, error) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	return t.text.Write(data)
 }
 
-func (t *transcript) String() string {
+func (t *lockedBuffer) String() string {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	return t.text.String()

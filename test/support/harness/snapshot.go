@@ -14,7 +14,7 @@ import (
 	"github.com/kdeploy/kdeploy/test/support/check"
 )
 
-// Snapshot is a namespace's objects at one moment. It leaves out what moves by itself: Events,
+// Snapshot is a namespace's objects at one moment. It leaves out what changes by itself: Events,
 // Leases, Endpoints, and objects that a controller owns.
 type Snapshot struct {
 	h        *H
@@ -22,7 +22,7 @@ type Snapshot struct {
 	objects  map[string]*unstructured.Unstructured
 }
 
-var restlessKinds = []string{"Event", "Lease", "Endpoints", "EndpointSlice", "PodMetrics"}
+var selfUpdatingKinds = []string{"Event", "Lease", "Endpoints", "EndpointSlice", "PodMetrics"}
 
 // Snapshot records the objects that match a label selector; "" matches all.
 func (h *H) Snapshot(selector string) *Snapshot {
@@ -56,7 +56,7 @@ func (h *H) snapshotKinds() map[schema.GroupVersionResource]string {
 			continue // another test's
 		}
 		for _, resource := range list.APIResources {
-			if slices.Contains(resource.Verbs, "list") && !slices.Contains(restlessKinds, resource.Kind) {
+			if slices.Contains(resource.Verbs, "list") && !slices.Contains(selfUpdatingKinds, resource.Kind) {
 				kinds[version.WithResource(resource.Name)] = resource.Kind
 			}
 		}
@@ -79,7 +79,7 @@ func (s *Snapshot) Changes() (changes []string) {
 			changes = append(changes, "deleted "+ref)
 		case before.GetUID() != after.GetUID():
 			changes = append(changes, "replaced "+ref)
-		case before.GetResourceVersion() != after.GetResourceVersion() && !onlyProgressed(before, after):
+		case before.GetResourceVersion() != after.GetResourceVersion() && !onlyStatusChanged(before, after):
 			changes = append(changes, "changed "+ref)
 		}
 	}
@@ -100,14 +100,14 @@ func (s *Snapshot) Unchanged() {
 	s.Changed()
 }
 
-// onlyProgressed reports whether the cluster's own work explains a new resourceVersion: a
+// onlyStatusChanged reports whether the cluster's own work explains a new resourceVersion: a
 // controller may still be writing a status when a test takes its snapshot.
-func onlyProgressed(before, after *unstructured.Unstructured) bool {
+func onlyStatusChanged(before, after *unstructured.Unstructured) bool {
 	_, hasStatus := after.Object["status"]
-	return hasStatus && cmp.Equal(withoutProgress(before), withoutProgress(after))
+	return hasStatus && cmp.Equal(withoutStatus(before), withoutStatus(after))
 }
 
-func withoutProgress(object *unstructured.Unstructured) *unstructured.Unstructured {
+func withoutStatus(object *unstructured.Unstructured) *unstructured.Unstructured {
 	object = object.DeepCopy()
 	delete(object.Object, "status")
 	unstructured.RemoveNestedField(object.Object, "spec", "nodeName")

@@ -50,8 +50,8 @@ func (c *container) sidecar() bool {
 	return c.init && c.RestartPolicy != nil && *c.RestartPolicy == corev1.ContainerRestartPolicyAlways
 }
 
-// lasting is false for an init container that has to finish.
-func (c *container) lasting() bool { return !c.init || c.sidecar() }
+// longRunning is false for an init container that has to finish.
+func (c *container) longRunning() bool { return !c.init || c.sidecar() }
 
 func (c *container) created() bool { return c.status.ContainerID != "" }
 
@@ -132,14 +132,14 @@ func (c *container) wait(reason, message string) { c.waitAfter(nil, reason, mess
 func (c *container) waitAfter(ending *corev1.ContainerStateTerminated, reason, message string) {
 	c.pod.update(func() {
 		if ending == nil {
-			ending = c.lastEnding()
+			ending = c.lastTermination()
 		}
 		c.status.LastTerminationState.Terminated = ending
 		c.status.State = corev1.ContainerState{Waiting: &corev1.ContainerStateWaiting{Reason: reason, Message: message}}
 	})
 }
 
-func (c *container) lastEnding() *corev1.ContainerStateTerminated {
+func (c *container) lastTermination() *corev1.ContainerStateTerminated {
 	if c.status.State.Terminated != nil {
 		return c.status.State.Terminated
 	}

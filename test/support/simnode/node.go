@@ -142,7 +142,7 @@ func (n *Node) forget(name types.NamespacedName) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	if known := n.pods[name]; known != nil {
-		known.abandon()
+		known.stopReporting()
 		delete(n.pods, name)
 	}
 }

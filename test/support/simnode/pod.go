@@ -18,7 +18,7 @@ var errDeadline = errors.New("the pod's deadline has passed")
 
 const deadlineMessage = "Pod was active on the node longer than the specified deadline"
 
-// pod plays one pod's life. Its containers change its state, and report sends that to the server.
+// pod simulates one pod. Its containers change its state, and report sends that to the server.
 type pod struct {
 	*corev1.Pod // as first seen
 	node        *Node
@@ -27,11 +27,11 @@ type pod struct {
 	inits       []*container
 	containers  []*container
 
-	released <-chan struct{}
-	release  func()
-	kill     func() // ends the containers
-	abandon  func() // ends the reports too
-	changed  chan struct{}
+	released      <-chan struct{}
+	release       func()
+	kill          func() // ends the containers
+	stopReporting func() // ends the reports too
+	changed       chan struct{}
 
 	mu      sync.Mutex // also guards the containers' state
 	latest  *corev1.Pod
@@ -50,9 +50,9 @@ func (n *Node) startPod(ctx context.Context, object *corev1.Pod, address string)
 	}
 	released := make(chan struct{})
 	p.released, p.release = released, sync.OnceFunc(func() { close(released) })
-	known, abandon := context.WithCancel(ctx)
+	known, stopReporting := context.WithCancel(ctx)
 	alive, kill := context.WithCancel(known)
-	p.abandon, p.kill = abandon, kill
+	p.stopReporting, p.kill = stopReporting, kill
 
 	p.observe(object)
 	p.notify()

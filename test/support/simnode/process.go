@@ -40,13 +40,13 @@ func (p *process) run(ctx context.Context) *corev1.ContainerStateTerminated {
 	p.started = metav1.Now()
 	c.event(corev1.EventTypeNormal, "Started", "Started container "+c.Name)
 	c.markStarted()
-	ending := p.play(ctx)
+	ending := p.runSteps(ctx)
 	ending.ContainerID, ending.StartedAt, ending.FinishedAt = p.id, p.started, metav1.Now()
-	p.show(corev1.ContainerState{Terminated: ending}, !c.lasting() && ending.ExitCode == 0)
+	p.show(corev1.ContainerState{Terminated: ending}, !c.longRunning() && ending.ExitCode == 0)
 	return ending
 }
 
-func (p *process) play(ctx context.Context) *corev1.ContainerStateTerminated {
+func (p *process) runSteps(ctx context.Context) *corev1.ContainerStateTerminated {
 	for _, step := range p.container.script {
 		switch step.Verb {
 		case script.Log:
@@ -76,7 +76,7 @@ func (p *process) play(ctx context.Context) *corev1.ContainerStateTerminated {
 		case script.FailStart, script.FailPull, script.FailPullOnce: // these act before the first step
 		}
 	}
-	if !p.container.lasting() {
+	if !p.container.longRunning() {
 		return exited(0)
 	}
 	p.wait(ctx, forever, nil)
@@ -108,7 +108,7 @@ func (p *process) wait(ctx context.Context, duration time.Duration, released <-c
 		probes = time.Tick(time.Second)
 		c.event(corev1.EventTypeWarning, "Unhealthy", p.probeFailure())
 	}
-	p.show(corev1.ContainerState{Running: &corev1.ContainerStateRunning{StartedAt: p.started}}, c.lasting() && !p.unready)
+	p.show(corev1.ContainerState{Running: &corev1.ContainerStateRunning{StartedAt: p.started}}, c.longRunning() && !p.unready)
 	timeUp := time.After(duration)
 	for {
 		select {
@@ -153,21 +153,21 @@ func (p *process) failToStart() *corev1.ContainerStateTerminated {
 		return ending
 	}
 	c.pod.update(func() {
-		p.become(corev1.ContainerState{Waiting: &corev1.ContainerStateWaiting{Reason: "RunContainerError", Message: ending.Message}}, false)
+		p.makeCurrent(corev1.ContainerState{Waiting: &corev1.ContainerStateWaiting{Reason: "RunContainerError", Message: ending.Message}}, false)
 		c.status.LastTerminationState.Terminated = ending
 	})
 	return ending
 }
 
 func (p *process) show(state corev1.ContainerState, ready bool) {
-	p.container.pod.update(func() { p.become(state, ready) })
+	p.container.pod.update(func() { p.makeCurrent(state, ready) })
 }
 
-// become makes this run the one that the container's status and logs describe.
-func (p *process) become(state corev1.ContainerState, ready bool) {
+// makeCurrent makes this run the one that the container's status and logs describe.
+func (p *process) makeCurrent(state corev1.ContainerState, ready bool) {
 	c := p.container
 	if c.status.ContainerID != p.id {
-		c.status.LastTerminationState.Terminated = c.lastEnding()
+		c.status.LastTerminationState.Terminated = c.lastTermination()
 		c.status.ContainerID, c.status.RestartCount = p.id, p.restarts
 		c.status.Image, c.status.ImageID = qualified(c.Image), imageID
 		c.output, c.previous = p.output, c.output

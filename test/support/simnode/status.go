@@ -106,7 +106,7 @@ func (p *pod) conditions(phase corev1.PodPhase) []corev1.PodCondition {
 	initialized := conditionOf(corev1.PodInitialized, "ContainersNotInitialized", "incomplete",
 		namesWithout(p.inits, func(c *container) bool { return c.succeeded() || c.sidecar() && c.created() }))
 	ready := conditionOf(corev1.PodReady, "ContainersNotReady", "unready",
-		namesWithout(slices.Concat(p.inits, p.containers), func(c *container) bool { return c.status.Ready || !c.lasting() }))
+		namesWithout(slices.Concat(p.inits, p.containers), func(c *container) bool { return c.status.Ready || !c.longRunning() }))
 	if finished(phase) {
 		ready = corev1.PodCondition{Type: corev1.PodReady, Status: corev1.ConditionFalse, Reason: "PodFailed"}
 	}

@@ -38,7 +38,7 @@ func peers(ctx context.Context) ([]tool, error) {
 }
 
 // compare prints one table: each tool in each scenario, the tools taking turns within each run.
-func (l *lab) compare(ctx context.Context, s settings, size int) error {
+func (c *benchCluster) compare(ctx context.Context, s settings, size int) error {
 	tools := []tool{kdeployTool(s.kdeploy)}
 	if s.release != "" {
 		released := kdeployTool(s.release)
@@ -54,7 +54,7 @@ func (l *lab) compare(ctx context.Context, s settings, size int) error {
 		tools = append(tools, others...)
 	}
 	for _, t := range tools {
-		if _, err := l.lifeOfStack(ctx, t, len(kinds), 1); err != nil { // warms its caches, and the server's
+		if _, err := c.runScenarios(ctx, t, len(kinds), 1); err != nil { // warms its caches, and the server's
 			return err
 		}
 	}
@@ -64,16 +64,16 @@ func (l *lab) compare(ctx context.Context, s settings, size int) error {
 			if i >= firstPeer && run > 0 && size >= slowSize {
 				continue
 			}
-			life, err := l.lifeOfStack(ctx, tools[i], size, len(scenarios))
+			measured, err := c.runScenarios(ctx, tools[i], size, len(scenarios))
 			if err != nil {
 				return err
 			}
-			for scenario, m := range life {
+			for scenario, m := range measured {
 				samples[i][scenario] = append(samples[i][scenario], m)
 			}
 		}
 	}
-	l.printTable(size, tools, firstPeer, samples)
+	c.printTable(size, tools, firstPeer, samples)
 	return nil
 }
 
@@ -90,20 +90,20 @@ func turns(tools, firstPeer, run int) []int {
 	return order
 }
 
-// lifeOfStack goes through the first few scenarios in a new namespace.
-func (l *lab) lifeOfStack(ctx context.Context, t tool, size, steps int) ([]sample, error) {
-	namespace, err := l.newNamespace(ctx)
-	life := make([]sample, steps)
+// runScenarios goes through the first few scenarios in a new namespace.
+func (c *benchCluster) runScenarios(ctx context.Context, t tool, size, steps int) ([]sample, error) {
+	namespace, err := c.newNamespace(ctx)
+	measured := make([]sample, steps)
 	for scenario := 0; scenario < steps && err == nil; scenario++ {
-		life[scenario], err = l.measure(ctx, t, namespace, stack{branch: "login", size: size, edited: scenario == 2})
+		measured[scenario], err = c.measure(ctx, t, namespace, stack{branch: "login", size: size, edited: scenario == 2})
 	}
-	return life, err
+	return measured, err
 }
 
-func (l *lab) printTable(size int, tools []tool, firstPeer int, samples [][len(scenarios)][]sample) {
+func (c *benchCluster) printTable(size int, tools []tool, firstPeer int, samples [][len(scenarios)][]sample) {
 	link := "direct"
-	if l.roundTrip > 0 {
-		link = l.roundTrip.String() + " round trip"
+	if c.roundTrip > 0 {
+		link = c.roundTrip.String() + " round trip"
 	}
 	fmt.Printf("| %d objects, %s | %s |\n|---|---|---|---|\n", size, link, strings.Join(scenarios[:], " | "))
 	var fastestPeer [len(scenarios)]time.Duration

@@ -21,7 +21,7 @@ const (
 	crowdedSize    = 200
 )
 
-func (l *lab) extras(ctx context.Context, s settings) error {
+func (c *benchCluster) extras(ctx context.Context, s settings) error {
 	starts := make([]sample, 10*s.runs)
 	for i := range starts {
 		var err error
@@ -30,10 +30,10 @@ func (l *lab) extras(ctx context.Context, s settings) error {
 		}
 	}
 	fmt.Printf("kdeploy version: %s\n", median(starts).took.Round(time.Millisecond))
-	if err := l.verdictDelay(ctx, s); err != nil {
+	if err := c.exitDelay(ctx, s); err != nil {
 		return err
 	}
-	return l.crowding(ctx, s)
+	return c.compareCrowded(ctx, s)
 }
 
 const probedDeployment = `apiVersion: apps/v1
@@ -51,18 +51,18 @@ spec:
       - {name: main, image: busybox, imagePullPolicy: IfNotPresent, readinessProbe: {exec: {command: ["true"]}}}
 `
 
-// verdictDelay is the time from when a watch of ours sees the last pod ready until kdeploy has exited.
-func (l *lab) verdictDelay(ctx context.Context, s settings) error {
-	node, err := simnode.Start(ctx, l.Config)
+// exitDelay is the time from when a watch of ours sees the last pod ready until kdeploy has exited.
+func (c *benchCluster) exitDelay(ctx context.Context, s settings) error {
+	node, err := simnode.Start(ctx, c.Config)
 	if err != nil {
 		return err
 	}
 	defer node.Stop()
-	chart := filepath.Join(l.Dir, "probed")
+	chart := filepath.Join(c.Dir, "probed")
 	delays := make([]sample, s.runs)
 	err = writeChart(chart, probedDeployment)
 	for run := 0; run < s.runs && err == nil; run++ {
-		delays[run].took, err = l.delayOnce(ctx, kdeployTool(s.kdeploy), chart)
+		delays[run].took, err = c.delayOnce(ctx, kdeployTool(s.kdeploy), chart)
 	}
 	if err == nil {
 		fmt.Printf("from the last pod's readiness to exit: %s\n\n", median(delays).took.Round(time.Millisecond))
@@ -70,13 +70,13 @@ func (l *lab) verdictDelay(ctx context.Context, s settings) error {
 	return err
 }
 
-func (l *lab) delayOnce(ctx context.Context, t tool, chart string) (time.Duration, error) {
-	namespace, err := l.newNamespace(ctx)
+func (c *benchCluster) delayOnce(ctx context.Context, t tool, chart string) (time.Duration, error) {
+	namespace, err := c.newNamespace(ctx)
 	if err != nil {
 		return 0, err
 	}
 	// From the cache as it is: asked for the latest version, a quiet server may refuse the watch.
-	pods, err := l.admin.CoreV1().Pods(namespace).Watch(ctx, metav1.ListOptions{ResourceVersion: "0"})
+	pods, err := c.admin.CoreV1().Pods(namespace).Watch(ctx, metav1.ListOptions{ResourceVersion: "0"})
 	if err != nil {
 		return 0, err
 	}
@@ -84,15 +84,15 @@ func (l *lab) delayOnce(ctx context.Context, t tool, chart string) (time.Duratio
 	ready := make(chan time.Time, 1)
 	go func() {
 		for event := range pods.ResultChan() {
-			if pod, ok := event.Object.(*corev1.Pod); ok && slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool {
-				return c.Type == corev1.PodReady && c.Status == corev1.ConditionTrue
+			if pod, ok := event.Object.(*corev1.Pod); ok && slices.ContainsFunc(pod.Status.Conditions, func(condition corev1.PodCondition) bool {
+				return condition.Type == corev1.PodReady && condition.Status == corev1.ConditionTrue
 			}) {
 				ready <- time.Now()
 				return
 			}
 		}
 	}()
-	if _, err := timed(l.command(ctx, t, namespace, chart, "login")); err != nil {
+	if _, err := timed(c.command(ctx, t, namespace, chart, "login")); err != nil {
 		return 0, err
 	}
 	select {
@@ -103,32 +103,32 @@ func (l *lab) delayOnce(ctx context.Context, t tool, chart string) (time.Duratio
 	}
 }
 
-// crowding compares a stack that is alone in its namespace with one among many, taking turns.
-func (l *lab) crowding(ctx context.Context, s settings) error {
+// compareCrowded compares a stack that is alone in its namespace with one among many, taking turns.
+func (c *benchCluster) compareCrowded(ctx context.Context, s settings) error {
 	t := kdeployTool(s.kdeploy)
 	destroy := tool{program: s.kdeploy, args: func(_, branch string) []string { return []string{"destroy", "--yes", "-l", "branch=" + branch} }}
-	crowded, err := l.newNamespace(ctx)
-	chart := filepath.Join(l.Dir, "other")
+	crowded, err := c.newNamespace(ctx)
+	chart := filepath.Join(c.Dir, "other")
 	for i := 0; i < otherStacks && err == nil; i++ {
 		other := stack{branch: fmt.Sprintf("other-%d", i), size: otherStackSize}
 		if err = other.write(chart); err == nil {
-			_, err = timed(l.command(ctx, t, crowded, chart, other.branch))
+			_, err = timed(c.command(ctx, t, crowded, chart, other.branch))
 		}
 	}
 	var samples [2][len(scenarios)][]sample
-	alone, namespaceErr := l.newNamespace(ctx)
+	alone, namespaceErr := c.newNamespace(ctx)
 	err = errors.Join(err, namespaceErr)
 	// The difference sought is a few milliseconds, so it takes more runs than a table does.
 	for run := 0; run < 3*s.runs && err == nil; run++ {
 		namespaces := []string{alone, crowded}
 		for scenario := range scenarios {
 			for _, i := range []int{run % 2, 1 - run%2} {
-				m, failure := l.measure(ctx, t, namespaces[i], stack{branch: "login", size: crowdedSize, edited: scenario == 2})
+				m, failure := c.measure(ctx, t, namespaces[i], stack{branch: "login", size: crowdedSize, edited: scenario == 2})
 				samples[i][scenario], err = append(samples[i][scenario], m), errors.Join(err, failure)
 			}
 		}
 		for _, namespace := range namespaces {
-			_, failure := timed(l.command(ctx, destroy, namespace, chart, "login"))
+			_, failure := timed(c.command(ctx, destroy, namespace, chart, "login"))
 			err = errors.Join(err, failure)
 		}
 	}

@@ -49,7 +49,7 @@ func run(ctx context.Context) (err error) {
 	flag.IntVar(&s.runs, "runs", 5, "runs of each measurement")
 	withRelease := flag.Bool("release", false, "measure the last release too")
 	flag.BoolVar(&s.peers, "peers", true, "measure kubectl and Helm too")
-	flag.BoolVar(&s.extras, "extras", true, "measure start-up, the verdict's delay and a crowded namespace")
+	flag.BoolVar(&s.extras, "extras", true, "measure start-up, the delay from readiness to exit and a crowded namespace")
 	flag.Parse()
 	if s.kdeploy, err = filepath.Abs(s.kdeploy); err != nil {
 		return err
@@ -73,7 +73,7 @@ func run(ctx context.Context) (err error) {
 
 	for _, size := range s.sizes {
 		for _, roundTrip := range s.roundTrips {
-			if err := onNewCluster(ctx, roundTrip, func(l *lab) error { return l.compare(ctx, s, size) }); err != nil {
+			if err := onNewCluster(ctx, roundTrip, func(c *benchCluster) error { return c.compare(ctx, s, size) }); err != nil {
 				return err
 			}
 		}
@@ -81,7 +81,7 @@ func run(ctx context.Context) (err error) {
 	if !s.extras {
 		return nil
 	}
-	return onNewCluster(ctx, 0, func(l *lab) error { return l.extras(ctx, s) })
+	return onNewCluster(ctx, 0, func(c *benchCluster) error { return c.extras(ctx, s) })
 }
 
 // printVersions says what the figures were taken with, since a program on PATH comes before a pinned one.

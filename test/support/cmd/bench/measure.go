@@ -37,36 +37,36 @@ func kdeployTool(binary string) tool {
 	}}
 }
 
-func (l *lab) command(ctx context.Context, t tool, namespace, chart, branch string) *exec.Cmd {
+func (c *benchCluster) command(ctx context.Context, t tool, namespace, chart, branch string) *exec.Cmd {
 	cmd := exec.CommandContext(ctx, t.program, append(t.args(chart, branch), "-n", namespace)...)
 	// One home for all runs, so that every program's discovery cache is warm.
-	cmd.Env = []string{"HOME=" + filepath.Join(l.Dir, "home"), "KUBECONFIG=" + l.kubeconfig, "KUBECTL_APPLYSET=true"}
+	cmd.Env = []string{"HOME=" + filepath.Join(c.Dir, "home"), "KUBECONFIG=" + c.kubeconfig, "KUBECTL_APPLYSET=true"}
 	return cmd
 }
 
 // measure times one deploy of the stack on a quiet cluster, and checks what it left.
-func (l *lab) measure(ctx context.Context, t tool, namespace string, s stack) (m sample, err error) {
-	chart := filepath.Join(l.Dir, "chart")
+func (c *benchCluster) measure(ctx context.Context, t tool, namespace string, s stack) (m sample, err error) {
+	chart := filepath.Join(c.Dir, "chart")
 	if err := s.write(chart); err != nil {
 		return m, err
 	}
-	before, err := l.requests(ctx)
+	before, err := c.requests(ctx)
 	if err == nil {
-		err = l.settle(ctx)
+		err = c.awaitQuiet(ctx)
 	}
 	if err != nil {
 		return m, err
 	}
-	serversBefore := l.serversCPU()
-	if m, err = timed(l.command(ctx, t, namespace, chart, s.branch)); err != nil {
+	serversBefore := c.serversCPU()
+	if m, err = timed(c.command(ctx, t, namespace, chart, s.branch)); err != nil {
 		return m, err
 	}
-	m.serversCPU = l.serversCPU() - serversBefore
-	after, err := l.requests(ctx)
+	m.serversCPU = c.serversCPU() - serversBefore
+	after, err := c.requests(ctx)
 	if m.requests = after - before; err == nil && m.requests <= 0 {
 		err = errors.New("the server's metrics do not count the programs' requests")
 	}
-	return m, cmp.Or(err, l.check(ctx, namespace, s))
+	return m, cmp.Or(err, c.check(ctx, namespace, s))
 }
 
 func timed(cmd *exec.Cmd) (m sample, err error) {
@@ -102,9 +102,9 @@ func peakKiB(pid int) (kib int) {
 }
 
 // serversCPU is the processor time that the control plane has used so far, by Linux's count.
-func (l *lab) serversCPU() (total time.Duration) {
+func (c *benchCluster) serversCPU() (total time.Duration) {
 	const tick, userTime, systemTime = 10 * time.Millisecond, 11, 12 // fields after the program's name
-	for _, pid := range l.ProcessIDs() {
+	for _, pid := range c.ProcessIDs() {
 		stat, _ := os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid))
 		if fields := strings.Fields(string(stat[bytes.LastIndexByte(stat, ')')+1:])); len(fields) > systemTime {
 			user, _ := strconv.Atoi(fields[userTime])

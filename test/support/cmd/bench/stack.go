@@ -88,10 +88,10 @@ func writeChart(chart, manifests string) error {
 }
 
 // check fails unless the namespace holds exactly the stack's objects, each at its revision.
-func (l *lab) check(ctx context.Context, namespace string, s stack) error {
+func (c *benchCluster) check(ctx context.Context, namespace string, s stack) error {
 	want, got := map[string]string{}, map[string]string{}
 	s.each(func(k int, name string, revision int) { want[kinds[k].kind+"/"+name] = fmt.Sprint(revision) })
-	client, err := metadata.NewForConfig(l.Config)
+	client, err := metadata.NewForConfig(c.Config)
 	if err != nil {
 		return err
 	}

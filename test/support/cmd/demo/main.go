@@ -1,5 +1,5 @@
-// Command demo tells kdeploy's story with examples/shop, on a test cluster of its own.
-// It checks each thing that it claims, and fails if one is untrue.
+// Command demo shows kdeploy at work on examples/shop, on a test cluster of its own.
+// It checks each statement that it prints, and fails if one is untrue.
 package main
 
 import (
@@ -53,8 +53,8 @@ func run(kdeploy string) (err error) {
 	defer node.Stop()
 
 	// The cluster's folder goes with the cluster, however the demo ends.
-	s := &stage{kdeploy: kdeploy, dir: filepath.Join(cluster.Dir, "shop"), kubeconfig: cluster.Kubeconfig, namespace: namespace, out: os.Stdout}
-	if s.cluster, err = dynamic.NewForConfig(cluster.Config); err != nil {
+	r := &runner{kdeploy: kdeploy, dir: filepath.Join(cluster.Dir, "shop"), kubeconfig: cluster.Kubeconfig, namespace: namespace, out: os.Stdout}
+	if r.cluster, err = dynamic.NewForConfig(cluster.Config); err != nil {
 		return err
 	}
 	client, err := kubernetes.NewForConfig(cluster.Config)
@@ -64,7 +64,7 @@ func run(kdeploy string) (err error) {
 	if _, err := client.CoreV1().Namespaces().Create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: namespace}}, metav1.CreateOptions{}); err != nil {
 		return err
 	}
-	keys, err := example.Copy(s.dir)
+	keys, err := example.Copy(r.dir)
 	if err != nil {
 		return err
 	}
@@ -73,7 +73,7 @@ func run(kdeploy string) (err error) {
 		return err
 	}
 	fmt.Println("This is a copy of examples/shop. Its secrets are encrypted with a new key, kept in the Secret ejson-keys.")
-	if err := tell(ctx, s); err != nil {
+	if err := runSteps(ctx, r); err != nil {
 		return err
 	}
 	fmt.Println("\nEvery check held. The cluster and the copy now go; examples/README.md does the same on your cluster.")

@@ -22,7 +22,7 @@ func TestMain(m *testing.M) {
 	harness.Main(m)
 }
 
-func TestDemoTellsItsStoryAndLeavesNothing(t *testing.T) {
+func TestDemoRunsEveryStepAndLeavesNothing(t *testing.T) {
 	h := harness.New(t)
 	temp := t.TempDir()
 	demo := exec.CommandContext(t.Context(), os.Args[0], "-kdeploy", h.Binary())
@@ -52,7 +52,7 @@ func TestDemoTellsItsStoryAndLeavesNothing(t *testing.T) {
 	}
 }
 
-func TestStoryFailsWhenKdeployMisbehaves(t *testing.T) {
+func TestDemoFailsWhenKdeployMisbehaves(t *testing.T) {
 	for name, c := range map[string]struct{ script, want string }{
 		"fails":        {"exit 70", "exited with 70, not 0"},
 		"does nothing": {"exit 0", "not true that the shared settings"},
@@ -69,8 +69,8 @@ func TestStoryFailsWhenKdeployMisbehaves(t *testing.T) {
 			}
 			// A child writes it: a file that this process holds open while it forks cannot be run.
 			h.WithStdin("#!/bin/sh\nREAL='"+h.Binary()+"'\n"+c.script+"\n").StartProgram("sh", "-c", "cat > faulty && chmod +x faulty").Wait().Succeeds()
-			s := &stage{kdeploy: h.Path("faulty"), dir: h.Dir, kubeconfig: h.Kubeconfig, namespace: h.Namespace, cluster: h.Dynamic, out: io.Discard}
-			if err := tell(t.Context(), s); err == nil || !strings.Contains(err.Error(), c.want) {
+			r := &runner{kdeploy: h.Path("faulty"), dir: h.Dir, kubeconfig: h.Kubeconfig, namespace: h.Namespace, cluster: h.Dynamic, out: io.Discard}
+			if err := runSteps(t.Context(), r); err == nil || !strings.Contains(err.Error(), c.want) {
 				t.Errorf("got %v, want an error with %q", err, c.want)
 			}
 		})

@@ -16,8 +16,8 @@ const (
 )
 
 // Shell is a busybox sh program that does what the script says. The verbs that keep a container
-// from starting are left to its spec. Unless the script ends it, a lasting container keeps running.
-func (s Script) Shell(lasting bool) string {
+// from starting are left to its spec. Unless the script ends it, a long-running container keeps running.
+func (s Script) Shell(longRunning bool) string {
 	var lines []string
 	// As on the simulated node, readiness shows only while the container waits.
 	showReadiness := "touch " + ReadyFile
@@ -45,7 +45,7 @@ func (s Script) Shell(lasting bool) string {
 		case FailStart, FailPull, FailPullOnce:
 		}
 	}
-	if lasting {
+	if longRunning {
 		lines = append(lines, showReadiness, "exec sleep 999999999")
 	}
 	return strings.Join(lines, "\n")

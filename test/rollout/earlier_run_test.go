@@ -33,12 +33,12 @@ func TestEarlierRunThatCannotBeSeenIsNotCutShort(t *testing.T) {
 	deploy(h, "--no-verify-result").Succeeds()
 	awaitPod(h, "role=long", ".status.phase", "Running")
 	before := h.Snapshot(selector)
-	blind, _ := h.WithProxy(func(r proxy.Request) proxy.Action {
+	forbidden, _ := h.WithProxy(func(r proxy.Request) proxy.Action {
 		if (r.IsList() || r.IsWatch()) && (r.Resource == "jobs" || r.Resource == "pods") {
 			return proxy.Status(http.StatusForbidden)
 		}
 		return nil
 	})
-	deploy(blind, "--no-prune").Fails("Job/long", "may not have ended")
+	deploy(forbidden, "--no-prune").Fails("Job/long", "may not have ended")
 	before.Unchanged()
 }

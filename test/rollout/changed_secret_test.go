@@ -37,7 +37,7 @@ func withOldCrashes(t *testing.T, h *harness.H) (*harness.H, *proxy.Proxy) {
 	})
 }
 
-func TestCorrectedSecretForgivesEarlierCrashes(t *testing.T) {
+func TestCrashesBeforeASecretWasCorrectedAreIgnored(t *testing.T) {
 	h := harness.New(t)
 	web := harness.Deployment("web").SecretEnv("TOKEN", "api", "token").Does("unready; hold; ready")
 	write(h, web, harness.Secret("api", "token=wrong-value"), harness.Secret("other", "key=first-value"))

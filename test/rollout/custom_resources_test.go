@@ -16,8 +16,8 @@ func annotated(key, value string) string {
 	return fmt.Sprintf("metadata: {annotations: {%q: %q}}", key, value)
 }
 
-// report plays a custom resource's controller, once the resource has a generation.
-func report(h *harness.H, ref string, generation int, status string) {
+// reportStatus acts as a custom resource's controller, once the resource has a generation.
+func reportStatus(h *harness.H, ref string, generation int, status string) {
 	h.Await(ref, ".metadata.generation", fmt.Sprint(generation))
 	h.Patch(ref, fmt.Sprintf("status: {observedGeneration: %d, %s}", generation, status), "status")
 }
@@ -29,10 +29,10 @@ func TestCustomResourceWithoutConditions(t *testing.T) {
 	expect(t, deploy(h).Succeeds(), "Widget/w", result.Ready)
 
 	// Once it has a status, the usual conventions apply.
-	report(h, widgets.Ref("w"), 1, "conditions: [{type: Ready, status: 'True'}]")
+	reportStatus(h, widgets.Ref("w"), 1, "conditions: [{type: Ready, status: 'True'}]")
 	write(h, widgets.Instance("w").Merge("spec: {size: 2}"))
 	running := startDeploy(h).WaitFor("waiting    Widget/w")
-	report(h, widgets.Ref("w"), 2, "conditions: [{type: Stalled, status: 'True', message: too large}]")
+	reportStatus(h, widgets.Ref("w"), 2, "conditions: [{type: Stalled, status: 'True', message: too large}]")
 	expect(t, running.Wait().Fails().Did(result.Configured, "Widget/w"), "Widget/w", result.Failed, "too large")
 	h.Expect(widgets.Ref("w"), ".spec.size", "2")
 }
@@ -44,13 +44,13 @@ func TestDefaultConditionsGateTheLaterWaves(t *testing.T) {
 	write(h, databases.Instance("db").Merge("spec: {size: 1}"), harness.CronJob("nightly"))
 	running := startDeploy(h).WaitFor("waiting    Database/db")
 	h.Absent("CronJob/nightly")
-	report(h, db, 1, "conditions: [{type: Ready, status: 'True'}]")
+	reportStatus(h, db, 1, "conditions: [{type: Ready, status: 'True'}]")
 	running.Wait().Succeeds()
 	h.Present("CronJob/nightly")
 
 	write(h, databases.Instance("db").Merge("spec: {size: 2}"))
 	running = startDeploy(h).WaitFor("has not yet observed generation 2")
-	report(h, db, 2, "conditions: [{type: Failed, status: 'True', message: out of disks}]")
+	reportStatus(h, db, 2, "conditions: [{type: Failed, status: 'True', message: out of disks}]")
 	expect(t, running.Wait().Fails(), "Database/db", result.Failed, "out of disks")
 	h.Present("CronJob/nightly")
 }
@@ -66,7 +66,7 @@ func TestCustomConditions(t *testing.T) {
 	for name, status := range statuses {
 		instances = append(instances, databases.Instance(name))
 		h.Create(databases.Instance(name).Labels(selector))
-		report(h, databases.Ref(name), 1, status)
+		reportStatus(h, databases.Ref(name), 1, status)
 	}
 	write(h, instances...)
 	out := deploy(h).Fails()
@@ -85,7 +85,7 @@ func TestInstanceTimeoutAndItsOverride(t *testing.T) {
 	expect(t, out, "Database/large", result.TimedOut, "not ready after 3s")
 }
 
-func TestDefinitionMayMoveItsInstancesToTheLastWave(t *testing.T) {
+func TestCRDMayMoveItsInstancesToTheLastWave(t *testing.T) {
 	h := harness.New(t)
 	early, late := h.InstallCRD("Database"), h.InstallCRD("Monitor", annotated("krane.shopify.io/predeployed", "false"))
 	write(h, early.Instance("db"), late.Instance("web"), harness.Task("migrate").Does("exit 1"))
@@ -94,7 +94,7 @@ func TestDefinitionMayMoveItsInstancesToTheLastWave(t *testing.T) {
 	h.Absent(late.Ref("web"))
 }
 
-func TestInvalidConditionsOnALiveDefinitionRefuseItsInstances(t *testing.T) {
+func TestInvalidConditionsOnALiveCRDRefuseItsInstances(t *testing.T) {
 	h := harness.New(t)
 	databases := h.InstallCRD("Database", annotated("kdeploy/instance-rollout-conditions", `{"success_conditions": []}`))
 	write(h, databases.Instance("db"), harness.ConfigMap("settings"))
@@ -105,18 +105,18 @@ func TestInvalidConditionsOnALiveDefinitionRefuseItsInstances(t *testing.T) {
 func TestCustomKindNamedServiceGetsNoCoreRules(t *testing.T) {
 	h := harness.New(t)
 	services := h.InstallCRD("Service")
-	write(h, services.Instance("web").Merge("spec: {type: LoadBalancer, selector: {app: none}}").Annotations(brief))
+	write(h, services.Instance("web").Merge("spec: {type: LoadBalancer, selector: {app: none}}").Annotations(shortTimeout))
 	expect(t, deploy(h).Succeeds(), "Service/web", result.Ready, "exists")
 	h.Present(services.Ref("web"))
 }
 
-func TestDeployRefusesADefinitionButFindsANewKind(t *testing.T) {
+func TestDeployRefusesACRDButFindsANewKind(t *testing.T) {
 	h := harness.New(t)
 	write(h, harness.ConfigMap("settings"))
 	deploy(h).Succeeds()
 
 	widgets := h.CRD("Widget")
-	write(h, harness.ConfigMap("settings"), widgets.Definition(), widgets.Instance("w"))
+	write(h, harness.ConfigMap("settings"), widgets.Manifest(), widgets.Instance("w"))
 	deploy(h).Fails("CustomResourceDefinition/"+widgets.Name(), "global-deploy")
 	h.Absent("CustomResourceDefinition/" + widgets.Name())
 

@@ -21,8 +21,8 @@ import (
 	"github.com/kdeploy/kdeploy/test/support/testcluster"
 )
 
-// lab is a cluster of its own for one table, so that no table inherits another's objects.
-type lab struct {
+// benchCluster is a cluster of its own for one table, so that no table inherits another's objects.
+type benchCluster struct {
 	*testcluster.Cluster
 	admin      *kubernetes.Clientset
 	roundTrip  time.Duration
@@ -30,48 +30,48 @@ type lab struct {
 	namespaces int
 }
 
-func onNewCluster(ctx context.Context, roundTrip time.Duration, measure func(*lab) error) (err error) {
-	l := &lab{roundTrip: roundTrip}
-	if l.Cluster, err = testcluster.Start(ctx); err != nil {
+func onNewCluster(ctx context.Context, roundTrip time.Duration, measure func(*benchCluster) error) (err error) {
+	c := &benchCluster{roundTrip: roundTrip}
+	if c.Cluster, err = testcluster.Start(ctx); err != nil {
 		return err
 	}
-	defer func() { err = errors.Join(err, l.Stop()) }()
-	if l.admin, err = kubernetes.NewForConfig(l.Config); err != nil {
+	defer func() { err = errors.Join(err, c.Stop()) }()
+	if c.admin, err = kubernetes.NewForConfig(c.Config); err != nil {
 		return err
 	}
-	config, err := clientcmd.LoadFromFile(l.Kubeconfig)
+	config, err := clientcmd.LoadFromFile(c.Kubeconfig)
 	if err != nil {
 		return err
 	}
 	if roundTrip > 0 {
-		relay, err := proxy.StartRelay(l.Kubeconfig, roundTrip)
+		relay, err := proxy.StartRelay(c.Kubeconfig, roundTrip)
 		if err != nil {
 			return err
 		}
 		defer relay.Close()
 		config = relay.Kubeconfig()
 	}
-	token, err := l.serviceAccountToken(ctx)
+	token, err := c.serviceAccountToken(ctx)
 	if err != nil {
 		return err
 	}
 	config.AuthInfos[config.Contexts[config.CurrentContext].AuthInfo] = &clientcmdapi.AuthInfo{Token: token}
-	l.kubeconfig = filepath.Join(l.Dir, "bench-kubeconfig")
-	if err := clientcmd.WriteToFile(*config, l.kubeconfig); err != nil {
+	c.kubeconfig = filepath.Join(c.Dir, "bench-kubeconfig")
+	if err := clientcmd.WriteToFile(*config, c.kubeconfig); err != nil {
 		return err
 	}
-	return measure(l)
+	return measure(c)
 }
 
 // serviceAccountToken gives the programs an identity like a CI job's: authorised by RBAC, subject to
 // flow control, and the only one whose requests the server counts under "service-accounts".
-func (l *lab) serviceAccountToken(ctx context.Context) (string, error) {
+func (c *benchCluster) serviceAccountToken(ctx context.Context) (string, error) {
 	name := metav1.ObjectMeta{Name: "bench"}
-	accounts := l.admin.CoreV1().ServiceAccounts(metav1.NamespaceDefault)
+	accounts := c.admin.CoreV1().ServiceAccounts(metav1.NamespaceDefault)
 	if _, err := accounts.Create(ctx, &corev1.ServiceAccount{ObjectMeta: name}, metav1.CreateOptions{}); err != nil {
 		return "", err
 	}
-	if _, err := l.admin.RbacV1().ClusterRoleBindings().Create(ctx, &rbacv1.ClusterRoleBinding{
+	if _, err := c.admin.RbacV1().ClusterRoleBindings().Create(ctx, &rbacv1.ClusterRoleBinding{
 		ObjectMeta: name,
 		RoleRef:    rbacv1.RoleRef{Kind: "ClusterRole", Name: "cluster-admin"},
 		Subjects:   []rbacv1.Subject{{Kind: "ServiceAccount", Namespace: metav1.NamespaceDefault, Name: name.Name}},
@@ -86,16 +86,16 @@ func (l *lab) serviceAccountToken(ctx context.Context) (string, error) {
 	return issued.Status.Token, nil
 }
 
-func (l *lab) newNamespace(ctx context.Context) (string, error) {
-	l.namespaces++
-	name := fmt.Sprintf("bench-%d", l.namespaces)
-	_, err := l.admin.CoreV1().Namespaces().Create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name}}, metav1.CreateOptions{})
+func (c *benchCluster) newNamespace(ctx context.Context) (string, error) {
+	c.namespaces++
+	name := fmt.Sprintf("bench-%d", c.namespaces)
+	_, err := c.admin.CoreV1().Namespaces().Create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name}}, metav1.CreateOptions{})
 	return name, err
 }
 
 // requests is how many the measured programs have made, by the server's own count.
-func (l *lab) requests(ctx context.Context) (int, error) {
-	metrics, err := l.admin.RESTClient().Get().AbsPath("/metrics").DoRaw(ctx)
+func (c *benchCluster) requests(ctx context.Context) (int, error) {
+	metrics, err := c.admin.RESTClient().Get().AbsPath("/metrics").DoRaw(ctx)
 	for line := range strings.Lines(string(metrics)) {
 		if strings.HasPrefix(line, `apiserver_flowcontrol_dispatched_requests_total{flow_schema="service-accounts"`) {
 			return strconv.Atoi(strings.Fields(line)[1])
@@ -104,10 +104,10 @@ func (l *lab) requests(ctx context.Context) (int, error) {
 	return 0, err
 }
 
-// settle waits until the controllers have finished with what the last run left them.
-func (l *lab) settle(ctx context.Context) error {
+// awaitQuiet waits until the controllers have finished with what the last run left them.
+func (c *benchCluster) awaitQuiet(ctx context.Context) error {
 	for last := ""; ; time.Sleep(250 * time.Millisecond) {
-		list, err := l.admin.CoreV1().Namespaces().List(ctx, metav1.ListOptions{Limit: 1})
+		list, err := c.admin.CoreV1().Namespaces().List(ctx, metav1.ListOptions{Limit: 1})
 		if err != nil || list.ResourceVersion == last {
 			return err
 		}

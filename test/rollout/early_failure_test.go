@@ -14,8 +14,8 @@ import (
 	"github.com/kdeploy/kdeploy/test/support/proxy"
 )
 
-// Left to its limit, each of these would wait ten minutes and exit with 70.
-func TestDoomedPodFailsEarly(t *testing.T) {
+// Without early failure, each of these would wait ten minutes and exit with 70.
+func TestPodThatCannotBecomeReadyFailsEarly(t *testing.T) {
 	t.Parallel()
 	web := func() *harness.Manifest { return harness.Deployment("web") }
 	for name, test := range map[string]struct {
@@ -99,7 +99,7 @@ func TestPodsRefusedByAdmission(t *testing.T) {
 	expect(t, deploy(h).Fails(), "Deployment/web", result.Failed, "its pods are refused", "violates PodSecurity")
 }
 
-func TestFailedRolloutPrunesNothingAndARollbackHeals(t *testing.T) {
+func TestFailedRolloutPrunesNothingAndARollbackSucceeds(t *testing.T) {
 	h := harness.New(t)
 	first := func() {
 		write(h, harness.ConfigMap("config-v1", "MODE=1"), harness.Deployment("web").ConfigEnv("config-v1"))
@@ -127,7 +127,7 @@ func TestRetryLooksAtThePodsOfAWorkloadThatSeemsHealthy(t *testing.T) {
 
 	// The plan's read falls between two crashes.
 	var planned atomic.Bool
-	lucky, _ := h.WithProxy(func(r proxy.Request) proxy.Action {
+	betweenCrashes, _ := h.WithProxy(func(r proxy.Request) proxy.Action {
 		if !r.IsList() || r.Resource != "deployments" || planned.Swap(true) {
 			return nil
 		}
@@ -135,5 +135,5 @@ func TestRetryLooksAtThePodsOfAWorkloadThatSeemsHealthy(t *testing.T) {
 			return bytes.Replace(list, []byte(`"unavailableReplicas":1`), []byte(`"availableReplicas":1`), 1)
 		})
 	})
-	expect(t, deploy(lucky).Fails(), "Deployment/web", result.Failed, "crash loop")
+	expect(t, deploy(betweenCrashes).Fails(), "Deployment/web", result.Failed, "crash loop")
 }

@@ -64,7 +64,7 @@ func TestDiffPredictsWhatDeployDoes(t *testing.T) {
 			forms := make([]uint64, len(variants))
 			seen := map[result.Action]bool{}
 			for range 7 {
-				manifests := []*harness.Manifest{harness.ConfigMap("anchor", "key=value")}
+				manifests := []*harness.Manifest{harness.ConfigMap("always-there", "key=value")}
 				for i, build := range variants {
 					if random.IntN(3) > 0 {
 						forms[i] = random.Uint64()
@@ -73,8 +73,8 @@ func TestDiffPredictsWhatDeployDoes(t *testing.T) {
 						manifests = append(manifests, build(rand.New(rand.NewPCG(forms[i], 0))))
 					}
 				}
-				if random.IntN(3) == 0 && h.Exists("ConfigMap/anchor") {
-					h.Patch("ConfigMap/anchor", "data: {key: edited, extra: by-hand}")
+				if random.IntN(3) == 0 && h.Exists("ConfigMap/always-there") {
+					h.Patch("ConfigMap/always-there", "data: {key: edited, extra: by-hand}")
 				}
 				args := with(stackOf(h, "branch=a", manifests...), inJSON(with(flags, "--no-verify-result", "--max-prune", "100%")...)...)
 				for _, resource := range checkPrediction(t, h, args) {
@@ -133,7 +133,7 @@ func actions(resources []result.Resource) map[string]result.Action {
 	return all
 }
 
-// storedYAML is an object without its status and bookkeeping, or "" if there is none.
+// storedYAML is an object without its status and server-set metadata, or "" if there is none.
 func storedYAML(t *testing.T, h *harness.H, ref string) string {
 	t.Helper()
 	if !h.Exists(ref) {

@@ -13,7 +13,7 @@ import (
 
 func TestHolderPausesWhileItCannotRenew(t *testing.T) {
 	t.Parallel()
-	for name, takenOver := range map[string]bool{"and goes on afterwards": false, "and finds a rival afterwards": true} {
+	for name, takenOver := range map[string]bool{"and goes on afterwards": false, "and finds another holder afterwards": true} {
 		t.Run(name, func(t *testing.T) {
 			h := harness.New(t)
 			var writes, lateRenewals atomic.Int64
@@ -42,7 +42,7 @@ func TestHolderPausesWhileItCannotRenew(t *testing.T) {
 			check.Equal(t, "tries of the write", writes.Load(), 1)
 
 			if takenOver {
-				h.Patch(leaseOf("branch=a"), "spec: {holderIdentity: a rival}")
+				h.Patch(leaseOf("branch=a"), "spec: {holderIdentity: another runner}")
 			}
 			close(recovered)
 			if output := holder.Wait(); takenOver {

@@ -21,7 +21,7 @@ func TestServiceIsNotVerifiedByWhatWillBePruned(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			h := harness.New(t)
 			service := func() *harness.Manifest {
-				return harness.Service("web").Annotations(brief).Merge("spec: {type: " + test.expose + "}")
+				return harness.Service("web").Annotations(shortTimeout).Merge("spec: {type: " + test.expose + "}")
 			}
 			write(h, test.old, service())
 			running := startDeploy(h)

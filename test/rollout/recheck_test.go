@@ -22,7 +22,7 @@ func TestCustomResourceThatStallsDuringATaskFails(t *testing.T) {
 		return len(p.Requests(func(r proxy.Request) bool { return r.Resource == widgets.Plural() && !r.IsWatch() }))
 	}
 	before := reads()
-	report(h, widgets.Ref("w"), 1, "conditions: [{type: Stalled, status: 'True', message: too large}]")
+	reportStatus(h, widgets.Ref("w"), 1, "conditions: [{type: Stalled, status: 'True', message: too large}]")
 	h.Release("migrate")
 	expect(t, running.Wait().Fails(), "Widget/w", result.Failed, "too large")
 	if got := reads() - before; got != 1 {
@@ -30,7 +30,7 @@ func TestCustomResourceThatStallsDuringATaskFails(t *testing.T) {
 	}
 }
 
-func TestCustomResourceWithNoStatusDrawsAWarningWhenWritten(t *testing.T) {
+func TestCustomResourceWithNoStatusCausesAWarningWhenWritten(t *testing.T) {
 	h := harness.New(t)
 	widgets := h.InstallCRD("Widget")
 	write(h, widgets.Instance("v"), widgets.Instance("w"))
@@ -44,12 +44,12 @@ func TestCustomResourceWithNoStatusDrawsAWarningWhenWritten(t *testing.T) {
 	}
 }
 
-func TestUnchangedWorkloadIsJudgedAsItIsAfterATask(t *testing.T) {
+func TestUnchangedWorkloadIsCheckedAsItIsAfterATask(t *testing.T) {
 	t.Parallel()
 	web := func() *harness.Manifest { return harness.Deployment("web").Does("unready; ready; hold; exit 3") }
 	for name, test := range map[string]struct {
-		mishap func(*harness.H)
-		says   string
+		disrupt func(*harness.H)
+		says    string
 	}{
 		"deleted": {func(h *harness.H) { h.Delete("Deployment/web") }, "deleted or replaced"},
 		"replaced": {func(h *harness.H) {
@@ -67,7 +67,7 @@ func TestUnchangedWorkloadIsJudgedAsItIsAfterATask(t *testing.T) {
 			deploy(h).Succeeds()
 			write(h, web(), migration())
 			running := startDeploy(h).WaitFor("| migrating")
-			test.mishap(h)
+			test.disrupt(h)
 			h.Release("migrate")
 			expect(t, running.Wait().Fails(), "Deployment/web", result.Failed, test.says)
 			h.Present("ConfigMap/old")

@@ -16,16 +16,16 @@ import (
 	"github.com/kdeploy/kdeploy/test/support/harness"
 )
 
-// The canaries. Escaping changes the middle of the first, so its ends are looked for too.
+// The Secret values that no output may show. Escaping changes the middle of the first, so its ends are looked for too.
 const (
-	canary        = `Xq7zTweety<&>"/+Jv9kWarble`
-	plainCanary   = "Zk4vSylvesterMw8" // for where YAML or a shell would need quoting
-	numericCanary = "8675309123456"
-	shortCanary   = "qZ7x"
+	secretValue   = `Xq7zTweety<&>"/+Jv9kWarble`
+	plainSecret   = "Zk4vSylvesterMw8" // for where YAML or a shell would need quoting
+	numericSecret = "8675309123456"
+	shortSecret   = "qZ7x"
 )
 
-// traces are the texts that would give a value away.
-func traces(values ...string) (texts []string) {
+// encodings are the forms in which a value could leak.
+func encodings(values ...string) (texts []string) {
 	for _, value := range values {
 		texts = append(texts, value, url.QueryEscape(value), hex.EncodeToString([]byte(value)),
 			strings.Trim(fmt.Sprintf("%d", []byte(value)), "[]"), strings.TrimRight(harness.Base64(value), "="))
@@ -49,21 +49,21 @@ var modes = []mode{
 	{},
 }
 
-// cage runs kdeploy, and fails the test if a canary gets out.
-type cage struct {
+// leakDetector runs kdeploy, and fails the test if a Secret value leaks.
+type leakDetector struct {
 	*harness.H
-	t       *testing.T
-	mode    mode
-	traces  []string
-	metrics net.PacketConn
+	t         *testing.T
+	mode      mode
+	encodings []string
+	metrics   net.PacketConn
 }
 
 // inEachMode runs a scenario in a namespace of its own for each mode. The quiet modes print a
 // part of what the others do, so outside a soak they are left to the scenarios that ask for them.
-func inEachMode(t *testing.T, quietToo bool, scenario func(c *cage)) {
+func inEachMode(t *testing.T, quietToo bool, scenario func(c *leakDetector)) {
 	t.Parallel()
 	for i, mode := range modes {
-		if len(mode.args) == 0 && !quietToo && !soaking() {
+		if len(mode.args) == 0 && !quietToo && !isSoakRun() {
 			continue
 		}
 		t.Run(strconv.Itoa(i), func(t *testing.T) {
@@ -73,16 +73,16 @@ func inEachMode(t *testing.T, quietToo bool, scenario func(c *cage)) {
 				t.Fatal(err)
 			}
 			t.Cleanup(func() { _ = metrics.Close() })
-			scenario(&cage{
+			scenario(&leakDetector{
 				H: h.WithEnv(mode.env...).WithEnv("STATSD_ADDR=" + metrics.LocalAddr().String()), t: t, mode: mode, metrics: metrics,
-				traces: traces(canary, canary[:10], canary[len(canary)-10:], plainCanary, numericCanary, shortCanary),
+				encodings: encodings(secretValue, secretValue[:10], secretValue[len(secretValue)-10:], plainSecret, numericSecret, shortSecret),
 			})
 		})
 	}
 }
 
 // run runs a command with the mode's flags, wants an exit code, and searches all that it left behind.
-func (c *cage) run(code int, command string, args ...string) *harness.Output {
+func (c *leakDetector) run(code int, command string, args ...string) *harness.Output {
 	c.t.Helper()
 	words := slices.Concat([]string{command}, args)
 	if command != "render" { // it has one output
@@ -100,16 +100,16 @@ func (c *cage) run(code int, command string, args ...string) *harness.Output {
 		}
 	}
 	for place, content := range places {
-		if i := slices.IndexFunc(c.traces, func(trace string) bool { return strings.Contains(content, trace) }); i >= 0 {
-			line := slices.IndexFunc(strings.Split(content, "\n"), func(line string) bool { return strings.Contains(line, c.traces[i]) })
-			c.t.Errorf("kdeploy %s gave away %q in %s:\n%s", strings.Join(words, " "), c.traces[i], place, strings.Split(content, "\n")[line])
+		if i := slices.IndexFunc(c.encodings, func(encoding string) bool { return strings.Contains(content, encoding) }); i >= 0 {
+			line := slices.IndexFunc(strings.Split(content, "\n"), func(line string) bool { return strings.Contains(line, c.encodings[i]) })
+			c.t.Errorf("kdeploy %s leaked %q in %s:\n%s", strings.Join(words, " "), c.encodings[i], place, strings.Split(content, "\n")[line])
 		}
 	}
 	return out.Exits(code)
 }
 
 // files reads the working folder and HOME, which is TMPDIR too.
-func (c *cage) files() map[string]string {
+func (c *leakDetector) files() map[string]string {
 	c.t.Helper()
 	contents := map[string]string{}
 	for _, root := range []string{c.Dir, c.Home} {
@@ -129,7 +129,7 @@ func (c *cage) files() map[string]string {
 }
 
 // sentMetrics reads the packets that have come, up to one that it sends to mark their end.
-func (c *cage) sentMetrics() string {
+func (c *leakDetector) sentMetrics() string {
 	c.t.Helper()
 	const end = "end"
 	var packets strings.Builder

@@ -19,9 +19,9 @@ import (
 	"github.com/kdeploy/kdeploy/internal/result"
 )
 
-// stage runs commands in view of the audience, and looks at the cluster behind them.
-// After the first error it does nothing, so that the story reads without a check after each line.
-type stage struct {
+// runner runs commands and prints them, and reads the cluster to check what they did.
+// After the first error it does nothing, so that the steps need no error check after each line.
+type runner struct {
 	kdeploy, dir          string
 	kubeconfig, namespace string
 	cluster               dynamic.Interface
@@ -29,59 +29,59 @@ type stage struct {
 	err                   error
 }
 
-func (s *stage) print(text string) {
-	if s.err == nil {
-		_, s.err = fmt.Fprintln(s.out, text)
+func (r *runner) print(text string) {
+	if r.err == nil {
+		_, r.err = fmt.Fprintln(r.out, text)
 	}
 }
 
-func (s *stage) say(text string) { s.print("\n# " + text) }
+func (r *runner) say(text string) { r.print("\n# " + text) }
 
-// claim prints a statement if it holds, and otherwise ends the story.
-func (s *stage) claim(statement string, holds bool) {
-	if s.err == nil && !holds {
-		s.err = fmt.Errorf("it is not true that %s", statement)
+// verify prints a statement if it holds, and otherwise ends the demo.
+func (r *runner) verify(statement string, holds bool) {
+	if r.err == nil && !holds {
+		r.err = fmt.Errorf("it is not true that %s", statement)
 	}
-	s.print("checked: " + statement)
+	r.print("checked: " + statement)
 }
 
-func (s *stage) command(ctx context.Context, verb, flags string) *exec.Cmd {
-	cmd := exec.CommandContext(ctx, s.kdeploy, append([]string{verb, s.namespace}, strings.Fields(flags)...)...)
-	cmd.Dir = s.dir
-	cmd.Env = []string{"HOME=" + s.dir, "KUBECONFIG=" + s.kubeconfig, "TERM=" + os.Getenv("TERM"), "NO_COLOR=" + os.Getenv("NO_COLOR")}
+func (r *runner) command(ctx context.Context, verb, flags string) *exec.Cmd {
+	cmd := exec.CommandContext(ctx, r.kdeploy, append([]string{verb, r.namespace}, strings.Fields(flags)...)...)
+	cmd.Dir = r.dir
+	cmd.Env = []string{"HOME=" + r.dir, "KUBECONFIG=" + r.kubeconfig, "TERM=" + os.Getenv("TERM"), "NO_COLOR=" + os.Getenv("NO_COLOR")}
 	return cmd
 }
 
 // show prints a kdeploy command, runs it, and expects an exit code.
-func (s *stage) show(ctx context.Context, code int, verb, flags string) {
-	line := strings.TrimSpace(fmt.Sprintf("kdeploy %s %s %s", verb, s.namespace, flags))
-	if s.print("$ " + line); s.err != nil {
+func (r *runner) show(ctx context.Context, code int, verb, flags string) {
+	line := strings.TrimSpace(fmt.Sprintf("kdeploy %s %s %s", verb, r.namespace, flags))
+	if r.print("$ " + line); r.err != nil {
 		return
 	}
-	cmd := s.command(ctx, verb, flags)
-	cmd.Stdout, cmd.Stderr = s.out, s.out
+	cmd := r.command(ctx, verb, flags)
+	cmd.Stdout, cmd.Stderr = r.out, r.out
 	if err := cmd.Run(); cmd.ProcessState == nil || ctx.Err() != nil {
-		s.err = errors.Join(context.Cause(ctx), err)
+		r.err = errors.Join(context.Cause(ctx), err)
 	} else if got := cmd.ProcessState.ExitCode(); got != code {
-		s.err = fmt.Errorf("%s exited with %d, not %d", line, got, code)
+		r.err = fmt.Errorf("%s exited with %d, not %d", line, got, code)
 	}
 }
 
-// ask repeats a command that writes nothing, out of view, for its result.
-func (s *stage) ask(ctx context.Context, verb, flags string) (res result.Result) {
-	if s.err != nil {
+// query repeats a command that writes nothing, without printing it, for its result.
+func (r *runner) query(ctx context.Context, verb, flags string) (res result.Result) {
+	if r.err != nil {
 		return res
 	}
-	document, runErr := s.command(ctx, verb, flags+" -o json").Output()
+	document, runErr := r.command(ctx, verb, flags+" -o json").Output()
 	if err := json.Unmarshal(document, &res); err != nil {
-		s.err = fmt.Errorf("kdeploy %s gave no result: %w", verb, errors.Join(runErr, err))
+		r.err = fmt.Errorf("kdeploy %s gave no result: %w", verb, errors.Join(runErr, err))
 	}
 	return res
 }
 
-func (s *stage) remove(name string) {
-	if s.print("$ rm " + name); s.err == nil {
-		s.err = os.Remove(filepath.Join(s.dir, name))
+func (r *runner) remove(name string) {
+	if r.print("$ rm " + name); r.err == nil {
+		r.err = os.Remove(filepath.Join(r.dir, name))
 	}
 }
 
@@ -99,14 +99,14 @@ var resources = []schema.GroupVersionResource{
 // objects are live ones, by Kind/name.
 type objects map[string]unstructured.Unstructured
 
-func (s *stage) look(ctx context.Context, selector string) objects {
+func (r *runner) list(ctx context.Context, selector string) objects {
 	found := objects{}
 	for _, resource := range resources {
-		if s.err != nil {
+		if r.err != nil {
 			break
 		}
 		var list *unstructured.UnstructuredList
-		if list, s.err = s.cluster.Resource(resource).Namespace(s.namespace).List(ctx, metav1.ListOptions{LabelSelector: selector}); s.err == nil {
+		if list, r.err = r.cluster.Resource(resource).Namespace(r.namespace).List(ctx, metav1.ListOptions{LabelSelector: selector}); r.err == nil {
 			for _, object := range list.Items {
 				found[object.GetKind()+"/"+object.GetName()] = object
 			}

@@ -14,7 +14,7 @@ import (
 	"github.com/kdeploy/kdeploy/test/support/proxy"
 )
 
-func TestWholeLifeUnderTheRole(t *testing.T) {
+func TestEveryCommandUnderTheRole(t *testing.T) {
 	admin := newShop(t)
 	h, requests := asCI(t, admin).WithProxy(nil)
 
