@@ -1,4 +1,4 @@
-# The account that CI deploys with. An administrator applies this once:
+# The ServiceAccount that CI deploys with. An administrator applies this once:
 #   kubectl -n staging apply -f ci-role.yaml
 apiVersion: v1
 kind: ServiceAccount

@@ -139,7 +139,7 @@ func explainCause(c *Change, cause metav1.StatusCause) problem.Problem {
 func remedyFor(status *apierrors.StatusError) string {
 	switch message := status.Status().Message; {
 	case apierrors.IsForbidden(status) && strings.Contains(message, " cannot "):
-		return "grant this account the right, or take the object out of the templates"
+		return "grant this user the permission, or take the object out of the templates"
 	case apierrors.IsConflict(status):
 		return "something else keeps changing it; deploy again"
 	case strings.HasPrefix(message, "failed to create typed patch") || strings.HasPrefix(message, "failed to convert new object"):

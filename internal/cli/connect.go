@@ -121,7 +121,7 @@ func (c *clusterCommand) run(cmd *cobra.Command, args []string, do work) error {
 	if err == nil && res.Verdict() != result.Success {
 		err = context.Cause(ctx) // why a watch was left unfinished, if it was
 	}
-	res.Fail(ctx, env.Cluster.Conclude(err))
+	res.Fail(ctx, env.Cluster.ExplainFinal(err))
 	return nil
 }
 

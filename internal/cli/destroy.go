@@ -27,7 +27,7 @@ func (a *app) destroyCommand() *cobra.Command {
 		Short: "Remove a stack, and wait until it has gone",
 		Long: `Remove a stack by the rules of pruning, workloads first, and wait until all of it has gone.
 
-It needs no templates. Shared objects stay, and so do claims unless --delete-data is given.
+It needs no templates. Shared objects stay, and so do PVCs unless --delete-data is given.
 Destroying a stack that does not exist is a success.`,
 		Example: `  kdeploy destroy staging my-cluster --selector branch=login --dry-run
   kdeploy destroy staging my-cluster --selector branch=login --delete-data --yes`,
@@ -60,7 +60,7 @@ type removalFlags struct {
 func (r *removalFlags) register(c *clusterCommand, flags *pflag.FlagSet) {
 	flags.BoolVarP(&r.yes, "yes", "y", false, "do not ask first; needed where there is no terminal")
 	flags.BoolVar(&r.DryRun, "dry-run", false, "show what would go, and delete nothing")
-	flags.BoolVar(&r.DeleteData, "delete-data", false, "also delete claims and whatever else holds data")
+	flags.BoolVar(&r.DeleteData, "delete-data", false, "also delete PVCs and whatever else holds data")
 	protectedFlag(flags, &r.Protected)
 	c.registerLockTimeout(flags)
 	c.registerConcurrency(flags)

@@ -12,10 +12,10 @@ func (a *app) globalDeployCommand() *cobra.Command {
 	return d.register(&cobra.Command{
 		Use:   "global-deploy [CONTEXT] -f PATH... --selector KEY=VALUE",
 		Short: "Deploy a stack of cluster-scoped objects",
-		Long: `Deploy cluster-scoped objects, such as definitions and cluster roles, as deploy does namespaced ones.
+		Long: `Deploy cluster-scoped objects, such as CRDs and cluster roles, as deploy does namespaced ones.
 
 The stack's Lease is kept in the context's namespace, or in the one that -n names. Namespaces and
-Nodes are never pruned, and definitions and volumes only with --delete-data.`,
+Nodes are never pruned, and CRDs and volumes only with --delete-data.`,
 		Example: "  kdeploy global-deploy my-cluster -f config/deploy/cluster --selector app=platform",
 	})
 }

@@ -29,7 +29,7 @@ var everydayConnectionFlags = map[string]string{
 	"namespace":       "the `NAMESPACE`, if it is not given as an argument",
 	"context":         "the kubeconfig `CONTEXT`, if it is not given as an argument",
 	"kubeconfig":      "the kubeconfig `FILE` (default $KUBECONFIG, else ~/.kube/config)",
-	"as":              "act as this `USER` or service account",
+	"as":              "act as this `USER` or ServiceAccount",
 	"request-timeout": "how long one request may go unanswered, as a `DURATION` (default 30s)",
 }
 
@@ -135,7 +135,7 @@ func (k *kubeconfig) options() (opts cluster.Options, err error) {
 	return opts, err
 }
 
-// inPod uses the pod's service account. kubectl would try localhost:8080 where there is none.
+// inPod uses the pod's ServiceAccount. kubectl would try localhost:8080 where there is none.
 func (k *kubeconfig) inPod(contexts []string) (*rest.Config, error) {
 	config, err := rest.InClusterConfig()
 	switch {

@@ -103,15 +103,15 @@ func (a *app) writeSummary(text string) error {
 
 // writeReports writes the JSON and Markdown that were asked for, and reports whether it could.
 func (a *app) writeReports(res *result.Result) bool {
-	trouble := &result.Result{}
+	failures := &result.Result{}
 	if a.output.format == formatJSON {
-		trouble.Fail(context.Background(), a.reporter.JSON(res))
+		failures.Fail(context.Background(), a.reporter.JSON(res))
 	}
 	if a.output.summary != "" {
-		trouble.Fail(context.Background(), a.writeSummary(report.Markdown(res)))
+		failures.Fail(context.Background(), a.writeSummary(report.Markdown(res)))
 	}
-	a.reporter.Errors(a.reporter.Finish(trouble))
-	return len(trouble.Errors) == 0
+	a.reporter.Errors(a.reporter.Finish(failures))
+	return len(failures.Errors) == 0
 }
 
 func (a *app) annotate(res *result.Result) {

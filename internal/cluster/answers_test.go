@@ -127,7 +127,7 @@ func TestServersTroubleEndsWithARemedy(t *testing.T) {
 	for code, remedy := range map[int]string{400: "", 401: "log in again", 429: "when the cluster is well", 503: "when the cluster is well"} {
 		s := serve(t, answer(code, ""))
 		_, err := s.Find(t.Context(), Secrets, "a")
-		got := problem.From(s.Conclude(errors.Join(fmt.Errorf("cannot read it: %w", err))))
+		got := problem.From(s.ExplainFinal(errors.Join(fmt.Errorf("cannot read it: %w", err))))
 		if len(got) != 1 || !strings.Contains(got[0].Remedy, remedy) || remedy == "" && got[0].Remedy != "" {
 			t.Errorf("%d became %v, want the remedy %q", code, got, remedy)
 		}

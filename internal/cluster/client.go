@@ -60,9 +60,9 @@ type Exchange struct {
 // Connect prepares a client. It makes no request.
 func Connect(opts Options) (*Client, error) {
 	config := dynamic.ConfigFor(opts.Config)
-	patience := config.Timeout
-	if patience == 0 {
-		patience = defaultPatience
+	timeout := config.Timeout
+	if timeout == 0 {
+		timeout = defaultTimeout
 	}
 	config.Timeout = 0 // it would cut watches short; the transport times each try instead
 	config.QPS = -1    // the server's flow control is the only throttle
@@ -80,7 +80,7 @@ func Connect(opts Options) (*Client, error) {
 		config: config, cacheDir: opts.CacheDir, warn: opts.Warn, redactor: opts.Redactor,
 	}
 	c.http = &http.Client{
-		Transport:     &retrier{next: newSharedDial(authenticated), patience: patience, warn: opts.Warn, trace: opts.Trace, sleep: Sleep},
+		Transport:     &retrier{next: newSharedDial(authenticated), timeout: timeout, warn: opts.Warn, trace: opts.Trace, sleep: Sleep},
 		CheckRedirect: followReadsOnly,
 	}
 	if c.rest, err = rest.UnversionedRESTClientForConfigAndClient(config, c.http); err != nil {

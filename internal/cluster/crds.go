@@ -25,11 +25,11 @@ func (c *Client) ReadCRDs(ctx context.Context, kinds []Kind) (CRDAnnotations, er
 		crd, err := c.Metadata.Resource(CRDs.Resource()).Get(ctx, name, metav1.GetOptions{})
 		switch {
 		case apierrors.IsForbidden(err):
-			c.warn(fmt.Sprintf("this account may not read the definition %s, so any rollout conditions set there are not applied", name))
+			c.warn(fmt.Sprintf("this user may not read the CRD %s, so any rollout conditions set there are not applied", name))
 		case err == nil:
 			found[i] = crd.Annotations
 		case !apierrors.IsNotFound(err):
-			return fmt.Errorf("cannot read the definition %s: %w", name, c.Explain(err))
+			return fmt.Errorf("cannot read the CRD %s: %w", name, c.Explain(err))
 		}
 		return nil
 	})

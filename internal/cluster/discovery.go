@@ -37,7 +37,7 @@ func (c *Client) Discover(ctx context.Context) (*Catalog, error) {
 		err = catalog.checkBuiltIns()
 	}
 	if err != nil {
-		return nil, c.cannot("learn the kinds", err)
+		return nil, c.explainFirst("learn the kinds", err)
 	}
 	return catalog, nil
 }
@@ -82,7 +82,7 @@ func (c *Client) discoverAtOnce(ctx context.Context) (*Catalog, error) {
 
 // discoverByGroup serves clusters older than 1.30, with a request per API group.
 func (c *Client) discoverByGroup(ctx context.Context) (*Catalog, error) {
-	_, lists, err := c.discovery.ServerGroupsAndResourcesWithContext(Impatient(ctx))
+	_, lists, err := c.discovery.ServerGroupsAndResourcesWithContext(FewRetries(ctx))
 	failed, partial := discovery.GroupDiscoveryFailedErrorGroups(err)
 	if err != nil && !partial {
 		return nil, err
@@ -128,7 +128,7 @@ func (c *Client) aggregated(ctx context.Context, path string) (apidiscoveryv2.AP
 		return fresh.Document, err
 	case resp.StatusCode == http.StatusNotModified && req.Header.Get("If-None-Match") != "":
 		return cached.Document, nil
-	case troubleWith(resp, nil, true) != noTrouble:
+	case failureOf(resp, nil, true) != noFailure:
 		return fresh.Document, statusError(resp.StatusCode, body)
 	// Any other error lands here too: discovery by group then reports it in the server's words.
 	case json.Unmarshal(body, &fresh.Document) != nil || fresh.Document.Kind != aggregatedKind:

@@ -74,7 +74,7 @@ func lacksVersion(resource schema.GroupVersionResource, page metav1.ListMeta) bo
 }
 
 func notAList(resource schema.GroupVersionResource) error {
-	return strangeAnswer(resource.GroupResource().String(), "is not a list")
+	return unexpectedAnswer(resource.GroupResource().String(), "is not a list")
 }
 
 // allPages returns a whole list or none of it. When a continue token expires it starts over, unpaged.
@@ -87,7 +87,7 @@ func allPages[T any](resource schema.GroupVersionResource, opts metav1.ListOptio
 			all, opts.Continue, opts.Limit = nil, "", 0
 			continue
 		case apierrors.IsNotFound(err) && apierrors.IsUnexpectedServerError(err) && scheme.Scheme.IsGroupRegistered(resource.Group):
-			return nil, "", bareNotFound(resource)
+			return nil, "", foreignNotFound(resource)
 		case err != nil:
 			return nil, "", err
 		}

@@ -57,10 +57,10 @@ func decodeObject(ctx context.Context, request *rest.Request) (*unstructured.Uns
 }
 
 func notAnObject(request *rest.Request) error {
-	return strangeAnswer(request.URL().Path, "is not a Kubernetes object")
+	return unexpectedAnswer(request.URL().Path, "is not a Kubernetes object")
 }
 
-func strangeAnswer(subject, what string) error {
+func unexpectedAnswer(subject, what string) error {
 	return problem.Problem{
 		Cause:  fmt.Sprintf("the answer for %s %s", subject, what),
 		Remedy: "check the server in the kubeconfig, and any proxy or gateway on the way to it",
@@ -68,7 +68,7 @@ func strangeAnswer(subject, what string) error {
 }
 
 // unlessAbsent drops the API server's word that an object does not exist. A bare 404 is not that:
-// a gateway with no route sends one too. For a custom kind it is all there is once the definition has gone.
+// a gateway with no route sends one too. For a custom kind it is all there is once the CRD has gone.
 func unlessAbsent(kind Kind, err error) error {
 	switch {
 	case !apierrors.IsNotFound(err):
@@ -76,11 +76,11 @@ func unlessAbsent(kind Kind, err error) error {
 	case kind.Custom() || !apierrors.IsUnexpectedServerError(err):
 		return nil
 	}
-	return bareNotFound(kind.Resource())
+	return foreignNotFound(kind.Resource())
 }
 
-func bareNotFound(resource schema.GroupVersionResource) error {
-	return strangeAnswer(resource.GroupResource().String(), "is a 404 that is not the API server's")
+func foreignNotFound(resource schema.GroupVersionResource) error {
+	return unexpectedAnswer(resource.GroupResource().String(), "is a 404 that is not the API server's")
 }
 
 // Find reads one object. It returns nil, and no error, if there is none.
@@ -160,7 +160,7 @@ func (c *Client) Delete(ctx context.Context, kind Kind, live metav1.Object) erro
 			return err
 		}
 		if _, served := catalog.Lookup(kind.GroupVersionKind); served {
-			return bareNotFound(kind.Resource())
+			return foreignNotFound(kind.Resource())
 		}
 	}
 	return unlessAbsent(kind, err)

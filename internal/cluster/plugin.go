@@ -15,9 +15,9 @@ const (
 	// pluginFailurePrefix is client-go's only sign that a credential plugin failed.
 	pluginFailurePrefix = "getting credentials: "
 
-	// A plugin that fails this often in a row is given a rest.
-	pluginTries = 2
-	pluginRest  = 10 * time.Second
+	// A plugin that fails this often in a row is not run again for a while.
+	pluginTries   = 2
+	pluginBackoff = 10 * time.Second
 )
 
 // noCredentials is a request that was never sent, because the credential plugin failed.
@@ -58,7 +58,7 @@ func (g *pluginGate) RoundTrip(req *http.Request) (*http.Response, error) {
 	g.mutex.Lock()
 	leave := sync.OnceFunc(g.mutex.Unlock)
 	defer leave()
-	if g.failures >= pluginTries && time.Since(g.failedAt) < pluginRest {
+	if g.failures >= pluginTries && time.Since(g.failedAt) < pluginBackoff {
 		return nil, g.failure
 	}
 	passed := false

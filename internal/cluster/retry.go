@@ -15,33 +15,33 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 )
 
-// defaultPatience is how long one try may go unanswered, unless --request-timeout says otherwise.
-const defaultPatience = 30 * time.Second
+// defaultTimeout is how long one try may go unanswered, unless --request-timeout says otherwise.
+const defaultTimeout = 30 * time.Second
 
-// retrier repeats requests that fail for passing reasons. It wraps authentication, so a retry
+// retrier repeats requests that fail for temporary reasons. It wraps authentication, so a retry
 // after a 401 carries the credential that a plugin has just refreshed.
 type retrier struct {
-	next     http.RoundTripper
-	patience time.Duration
-	warn     func(string)
-	trace    func(Exchange)
-	sleep    func(context.Context, time.Duration) error
-	reached  atomic.Bool
+	next    http.RoundTripper
+	timeout time.Duration
+	warn    func(string)
+	trace   func(Exchange)
+	sleep   func(context.Context, time.Duration) error
+	reached atomic.Bool
 }
 
 func (r *retrier) RoundTrip(req *http.Request) (*http.Response, error) {
 	pause := firstPause
-	// Counted apart, so that a spell of throttling does not use up the retry that a stale token needs.
-	met := map[trouble]int{}
+	// Counted apart, so that a run of 429s does not use up the retry that a stale token needs.
+	counts := map[failure]int{}
 	for {
 		if err := askGuard(req); err != nil {
 			return nil, err
 		}
 		resp, err := r.try(req)
-		trouble := troubleWith(resp, err, r.reached.Load())
-		met[trouble]++
+		failed := failureOf(resp, err, r.reached.Load())
+		counts[failed]++
 		asked := retryAfter(resp, time.Now())
-		if met[trouble] >= trouble.tries(req.Context()) || asked > longestRetryAfter || req.Context().Err() != nil {
+		if counts[failed] >= failed.tries(req.Context()) || asked > longestRetryAfter || req.Context().Err() != nil {
 			return r.final(req, resp, err)
 		}
 		if asked >= noticeableWait && r.warn != nil {
@@ -57,8 +57,8 @@ func (r *retrier) RoundTrip(req *http.Request) (*http.Response, error) {
 	}
 }
 
-// inOtherWords hides the phrases at which client-go would start ten retries of its own.
-var inOtherWords = strings.NewReplacer(
+// hideRetryPhrases hides the phrases at which client-go would start ten retries of its own.
+var hideRetryPhrases = strings.NewReplacer(
 	"connection reset by peer", "connection reset", "use of closed network connection", "connection closed", "http2: ", "")
 
 func (r *retrier) final(req *http.Request, resp *http.Response, err error) (*http.Response, error) {
@@ -69,7 +69,7 @@ func (r *retrier) final(req *http.Request, resp *http.Response, err error) (*htt
 	case isPluginFailure(err):
 		return nil, err
 	default:
-		return nil, unreachable(inOtherWords.Replace(err.Error()))
+		return nil, unreachable(hideRetryPhrases.Replace(err.Error()))
 	}
 	resp.Header.Del("Retry-After") // or client-go would retry some more
 	// Warnings about reads concern the kinds that prune looks through, not the user's manifests.
@@ -95,7 +95,7 @@ func (r *retrier) try(req *http.Request) (resp *http.Response, err error) {
 		}(time.Now())
 	}
 	ctx, cancel := context.WithCancelCause(req.Context())
-	timer := time.AfterFunc(r.patience, func() { cancel(errSilence) })
+	timer := time.AfterFunc(r.timeout, func() { cancel(errNoAnswer) })
 	defer timer.Stop()
 
 	resp, err = r.send(req.Clone(ctx))
@@ -113,8 +113,8 @@ func (r *retrier) try(req *http.Request) (resp *http.Response, err error) {
 	switch {
 	case err == nil:
 		return resp, nil
-	case errors.Is(context.Cause(ctx), errSilence):
-		return nil, fmt.Errorf("%w within %s", errSilence, r.patience)
+	case errors.Is(context.Cause(ctx), errNoAnswer):
+		return nil, fmt.Errorf("%w within %s", errNoAnswer, r.timeout)
 	}
 	return nil, err
 }

@@ -10,7 +10,7 @@ import (
 	"time"
 )
 
-func TestEachTroubleHasItsBudget(t *testing.T) {
+func TestEachFailureHasItsBudget(t *testing.T) {
 	for name, c := range map[string]struct {
 		handler            http.HandlerFunc
 		reached, impatient bool
@@ -34,7 +34,7 @@ func TestEachTroubleHasItsBudget(t *testing.T) {
 			s, ctx := serve(t, c.handler), t.Context()
 			s.retrier().reached.Store(c.reached)
 			if c.impatient {
-				ctx = Impatient(ctx)
+				ctx = FewRetries(ctx)
 			}
 			if _, err := s.Find(ctx, Secrets, "a"); err == nil || len(s.requests()) != c.tries {
 				t.Fatalf("%d tries ended in %v, want %d and an error", len(s.requests()), err, c.tries)
@@ -97,7 +97,7 @@ func TestEndlessRetryAfterFailsTheRequest(t *testing.T) {
 
 func TestSilenceIsTriedTwice(t *testing.T) {
 	s := serve(t, neverAnswer)
-	s.retrier().patience = 20 * time.Millisecond
+	s.retrier().timeout = 20 * time.Millisecond
 	_, err := s.Find(t.Context(), Secrets, "a")
 	wantError(t, s.Explain(err), "did not answer within 20ms")
 	if len(s.pauses) != 1 {

@@ -112,7 +112,7 @@ func (c *Client) listKind(ctx context.Context, kind Kind, selector string, whole
 		return objects, nil
 	}
 	if kind.Custom() {
-		ctx = Impatient(ctx)
+		ctx = FewRetries(ctx)
 	}
 	items, err := c.ListMetadata(ctx, kind, selector)
 	for i := range items {
@@ -132,7 +132,7 @@ func (l Listing) checkSkipped(catalog *Catalog, required []string) (warnings []s
 		switch {
 		case apierrors.IsForbidden(err) && needed:
 			problems = append(problems, problem.Problem{
-				Cause:  fmt.Sprintf("the stack uses %s, and this account may not list them, so their state is unknown", resource),
+				Cause:  fmt.Sprintf("the stack uses %s, and this user may not list them, so their state is unknown", resource),
 				Remedy: "grant it list on " + resource,
 			})
 		case apierrors.IsForbidden(err):
@@ -151,7 +151,7 @@ func (l Listing) checkSkipped(catalog *Catalog, required []string) (warnings []s
 		}
 	}
 	if slices.Sort(forbidden); len(forbidden) > 0 {
-		warnings = append(warnings, "skipped kinds that this account may not list: "+strings.Join(slices.Compact(forbidden), ", "))
+		warnings = append(warnings, "skipped kinds that this user may not list: "+strings.Join(slices.Compact(forbidden), ", "))
 	}
 	slices.Sort(warnings)
 	slices.SortFunc(problems, func(a, b problem.Problem) int { return cmp.Compare(a.Cause, b.Cause) })

@@ -48,14 +48,14 @@ func (c *Client) Explain(err error) error {
 	return err
 }
 
-// Conclude is Explain for a command's last word: a server's trouble that nothing else has worded gets a remedy too.
-func (c *Client) Conclude(err error) error {
+// ExplainFinal is Explain for a command's final error: a server error that nothing else has explained gets a remedy too.
+func (c *Client) ExplainFinal(err error) error {
 	if joined, ok := err.(interface{ Unwrap() []error }); ok {
-		var concluded []error
+		var explained []error
 		for _, each := range joined.Unwrap() {
-			concluded = append(concluded, c.Conclude(each))
+			explained = append(explained, c.ExplainFinal(each))
 		}
-		return errors.Join(concluded...)
+		return errors.Join(explained...)
 	}
 	err = c.Explain(err)
 	if status, ok := errors.AsType[*apierrors.StatusError](err); ok && (status.Status().Code >= 500 || apierrors.IsTooManyRequests(err)) {
@@ -71,8 +71,8 @@ func (c *Client) where() string {
 	return fmt.Sprintf("%s (context %s)", c.config.Host, c.Context)
 }
 
-// cannot is Explain for the first requests of a command, whose errors nothing else puts in context.
-func (c *Client) cannot(what string, err error) error {
+// explainFirst is Explain for the first requests of a command, whose errors nothing else puts in context.
+func (c *Client) explainFirst(what string, err error) error {
 	if explained, worded := errors.AsType[problem.Problem](c.Explain(err)); worded {
 		return explained
 	}
@@ -86,14 +86,14 @@ func (c *Client) cannot(what string, err error) error {
 }
 
 // CheckNamespace makes sure that the client's namespace exists, and returns its labels.
-// An account that may not read namespaces gets the benefit of the doubt.
+// A user that may not read namespaces is taken to have named one that exists.
 func (c *Client) CheckNamespace(ctx context.Context) (labels map[string]string, err error) {
 	namespace, err := c.Find(ctx, Namespaces, c.Namespace)
 	switch {
 	case apierrors.IsForbidden(err):
 		return nil, nil
 	case err != nil:
-		return nil, c.cannot("read namespace "+c.Namespace, err)
+		return nil, c.explainFirst("read namespace "+c.Namespace, err)
 	case namespace == nil:
 		return nil, problem.Problem{
 			Cause:  fmt.Sprintf("namespace %s does not exist", c.Namespace),
@@ -105,7 +105,7 @@ func (c *Client) CheckNamespace(ctx context.Context) (labels map[string]string, 
 
 // VersionWarning says what is wrong with the server's version, or returns "".
 func (c *Client) VersionWarning(ctx context.Context) string {
-	info, err := decode[version.Info](Impatient(ctx), c.rest.Get().AbsPath("/version"))
+	info, err := decode[version.Info](FewRetries(ctx), c.rest.Get().AbsPath("/version"))
 	if err != nil {
 		return ""
 	}

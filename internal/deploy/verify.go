@@ -46,7 +46,7 @@ func (e *execution) warnOfNoStatus(steps []*Outcome) {
 	}
 	for _, kind := range slices.Sorted(maps.Keys(names)) {
 		e.Progress.Warn(strings.Join(names[kind], ", ") + " could not be verified: no status has been reported; " +
-			"if one is to come, annotate the definition with kdeploy/instance-rollout-conditions to wait for it")
+			"if one is to come, annotate the CRD with kdeploy/instance-rollout-conditions to wait for it")
 	}
 }
 
@@ -57,7 +57,7 @@ func makesPods(s *Outcome) bool {
 }
 
 func (s *Outcome) target() rollout.Target {
-	return rollout.Target{Resource: s.Kind.Resource(), Object: s.Live, Definition: s.CRD, StreamLogs: s.IsTask()}
+	return rollout.Target{Resource: s.Kind.Resource(), Object: s.Live, CRD: s.CRD, StreamLogs: s.IsTask()}
 }
 
 func (e *execution) await(ctx context.Context, steps []*Outcome, recheck map[*Outcome]bool) error {

@@ -9,18 +9,18 @@ import (
 )
 
 // labelAndFilter fills in the extra labels, and then sets aside what the selector filters out.
-func (r *run) labelAndFilter(objects []*manifest.Object) (kept, skipped []*manifest.Object) {
+func (l *loader) labelAndFilter(objects []*manifest.Object) (kept, skipped []*manifest.Object) {
 	for _, object := range objects {
 		if object.Map("metadata") != nil {
-			fillLabels(object.Object, r.Labels)
+			fillLabels(object.Object, l.Labels)
 		}
 		for _, template := range kube.TemplatePaths(kube.KindOf(object.Unstructured)) {
-			fillLabels(object.Map(template...), r.Labels)
+			fillLabels(object.Map(template...), l.Labels)
 		}
 		if name := object.GetName(); object.FromEJSON && len(validation.IsValidLabelValue(name)) == 0 {
 			fillLabels(object.Object, map[string]string{"name": name})
 		}
-		if r.AsFilter && validate.Outside(object, r.Selector) {
+		if l.AsFilter && validate.Outside(object, l.Selector) {
 			skipped = append(skipped, object)
 		} else {
 			kept = append(kept, object)

@@ -54,71 +54,71 @@ type Bundle struct {
 // Load reads and checks the input. Its error is a problem.List, unless ctx has ended.
 // With an error, the Bundle has no objects.
 func Load(ctx context.Context, options Options) (Bundle, error) {
-	run := start(options)
+	l := newLoader(options)
 	bundle := Bundle{Selector: options.Selector, Global: options.Global, Labels: options.Selector.Labels(options.Labels), Revision: options.CurrentSHA}
 	var objects []*manifest.Object
-	for _, each := range run.read(ctx, true) {
+	for _, each := range l.read(ctx, true) {
 		if each.file.Piped && each.empty() {
 			// Deploying the other files alone would prune everything that the pipe should have held.
 			way := "through the pipe"
 			if each.file.Stdin {
 				way = "on standard input"
 			}
-			run.refuse(each.file, "no resources came "+way, "check whether the command that feeds it failed")
+			l.refuse(each.file, "no resources came "+way, "check whether the command that feeds it failed")
 		} else {
-			run.warnIfEmpty(each)
+			l.warnIfEmpty(each)
 		}
 		if each.file.EJSON {
-			decrypted := run.decrypt(ctx, each)
+			decrypted := l.decrypt(ctx, each)
 			each.Objects, bundle.Unchecked = decrypted.Objects, append(bundle.Unchecked, decrypted.Unchecked...)
 		}
 		objects = append(objects, each.Objects...)
 	}
 	if len(objects) > manifest.MaxObjects {
-		run.problems, objects = append(run.problems, manifest.TooManyObjects("")), nil
+		l.problems, objects = append(l.problems, manifest.TooManyObjects("")), nil
 	}
-	bundle.Objects, bundle.Skipped = run.labelAndFilter(objects)
+	bundle.Objects, bundle.Skipped = l.labelAndFilter(objects)
 	for _, object := range bundle.Objects {
 		dropServerFields(object)
 		if kube.KindOf(object.Unstructured) == kube.Secret {
-			run.problems = append(run.problems, secrets.Fold(object)...)
+			l.problems = append(l.problems, secrets.Fold(object)...)
 		}
 	}
 	findings := validate.Objects(bundle.Objects, validate.Options{
 		Namespace: options.Namespace, Global: options.Global, Selector: options.Selector,
 	})
-	run.problems, run.warnings = append(run.problems, findings.Problems...), append(run.warnings, findings.Warnings...)
-	if len(run.problems) == 0 && len(bundle.Objects) == 0 {
-		run.problems = problem.List{nothingToDeploy(options.Selector, len(bundle.Skipped))}
+	l.problems, l.warnings = append(l.problems, findings.Problems...), append(l.warnings, findings.Warnings...)
+	if len(l.problems) == 0 && len(bundle.Objects) == 0 {
+		l.problems = problem.List{nothingToDeploy(options.Selector, len(bundle.Skipped))}
 	}
-	warnings, err := run.finish(ctx)
+	warnings, err := l.finish(ctx)
 	if bundle.Warnings = warnings; err != nil {
 		bundle.Objects, bundle.Skipped = nil, nil
 	}
 	return bundle, err
 }
 
-func (r *run) decrypt(ctx context.Context, from input) secrets.Decrypted {
-	if r.Global {
-		r.refuse(from.file, "an ejson file holds Secrets, which are namespaced", "deploy it with `kdeploy deploy`")
+func (l *loader) decrypt(ctx context.Context, from inputFile) secrets.Decrypted {
+	if l.Global {
+		l.refuse(from.file, "an ejson file holds Secrets, which are namespaced", "deploy it with `kdeploy deploy`")
 		return secrets.Decrypted{}
 	}
-	options := secrets.Options{Keys: r.Keys, Redactor: r.Redactor, Selector: r.Selector}
+	options := secrets.Options{Keys: l.Keys, Redactor: l.Redactor, Selector: l.Selector}
 	if from.file.Language != render.Literal {
-		options.Render = func(text string) (string, error) { return r.renderer.Field(ctx, from.file, text) }
+		options.Render = func(text string) (string, error) { return l.renderer.Field(ctx, from.file, text) }
 	}
 	decrypted := secrets.Decrypt(ctx, from.file.Path, from.text, options)
-	r.problems, r.warnings = append(r.problems, decrypted.Problems...), append(r.warnings, decrypted.Warnings...)
+	l.problems, l.warnings = append(l.problems, decrypted.Problems...), append(l.warnings, decrypted.Warnings...)
 	return decrypted
 }
 
 func nothingToDeploy(selector stack.Selector, skipped int) problem.Problem {
-	const teardown = "to remove a stack, use `kdeploy destroy`"
+	const toRemove = "to remove a stack, use `kdeploy destroy`"
 	if skipped > 0 {
 		return problem.Problem{
 			Cause:  fmt.Sprintf("no resources are left: selector %s matches none of the %d in the input", selector, skipped),
-			Remedy: "check the selector and the labels; " + teardown,
+			Remedy: "check the selector and the labels; " + toRemove,
 		}
 	}
-	return problem.Problem{Cause: "the input holds no resources", Remedy: "check the paths given with -f; " + teardown}
+	return problem.Problem{Cause: "the input holds no resources", Remedy: "check the paths given with -f; " + toRemove}
 }

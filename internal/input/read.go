@@ -13,8 +13,8 @@ import (
 	"github.com/kdeploy/kdeploy/internal/render"
 )
 
-// run is one reading of the input.
-type run struct {
+// loader reads the input once, and collects its problems.
+type loader struct {
 	Options
 	reader   manifest.Reader
 	renderer *render.Renderer // nil if the bindings are broken
@@ -23,76 +23,76 @@ type run struct {
 	warnings problem.List
 }
 
-// input is one file, rendered and parsed unless it is ejson.
-type input struct {
+// inputFile is one file, rendered and parsed unless it is ejson.
+type inputFile struct {
 	file render.File
 	text []byte
 	manifest.Parsed
 }
 
-func (i input) empty() bool { return !i.file.EJSON && len(i.Objects) == 0 && len(i.Problems) == 0 }
+func (i inputFile) empty() bool { return !i.file.EJSON && len(i.Objects) == 0 && len(i.Problems) == 0 }
 
-func start(options Options) *run {
-	r := &run{Options: options}
-	if r.Redactor == nil {
-		r.Redactor = new(redact.Redactor)
+func newLoader(options Options) *loader {
+	l := &loader{Options: options}
+	if l.Redactor == nil {
+		l.Redactor = new(redact.Redactor)
 	}
-	r.Redactor.Public(append(slices.Collect(maps.Values(r.Selector)), r.Namespace)...)
-	found := render.Find(r.Paths, r.Recursive)
-	r.files, r.problems, r.warnings = found.Files, found.Problems, found.Warnings
+	l.Redactor.Public(append(slices.Collect(maps.Values(l.Selector)), l.Namespace)...)
+	found := render.Find(l.Paths, l.Recursive)
+	l.files, l.problems, l.warnings = found.Files, found.Problems, found.Warnings
 	var err error
-	r.renderer, err = render.New(render.Options{
-		Bindings: r.Bindings, CurrentSHA: r.CurrentSHA, TaskID: r.TaskID, Namespace: r.Namespace,
-		PartialsDir: r.PartialsDir, Selector: r.Selector, Labels: r.Labels,
-	}, &r.reader)
-	r.problems = append(r.problems, problem.From(err)...)
-	return r
+	l.renderer, err = render.New(render.Options{
+		Bindings: l.Bindings, CurrentSHA: l.CurrentSHA, TaskID: l.TaskID, Namespace: l.Namespace,
+		PartialsDir: l.PartialsDir, Selector: l.Selector, Labels: l.Labels,
+	}, &l.reader)
+	l.problems = append(l.problems, problem.From(err)...)
+	return l
 }
 
 // read returns the files that could be read and rendered, in order.
-func (r *run) read(ctx context.Context, withEJSON bool) []input {
-	var inputs []input
+func (l *loader) read(ctx context.Context, withEJSON bool) []inputFile {
+	var inputs []inputFile
 	var sources []manifest.Source
-	for _, file := range r.files {
+	for _, file := range l.files {
 		// With broken bindings, a template would only add that each of them is missing.
-		if file.EJSON && !withEJSON || file.Language != render.Literal && r.renderer == nil {
+		if file.EJSON && !withEJSON || file.Language != render.Literal && l.renderer == nil {
 			continue
 		}
-		text, err := r.textOf(ctx, file)
+		text, err := l.textOf(ctx, file)
 		source := manifest.Source{File: file.Path, Text: text}
 		if file.EJSON {
 			source.Text = nil
 		} else if err == nil && file.Language != render.Literal {
-			source, err = r.renderer.File(ctx, file, text)
+			source, err = l.renderer.File(ctx, file, text)
 			text = source.Text
 		}
 		if err != nil {
-			if r.problems = append(r.problems, problem.From(err)...); ctx.Err() != nil || r.renderer != nil && r.renderer.Stopped() {
+			if l.problems = append(l.problems, problem.From(err)...); ctx.Err() != nil || l.renderer != nil && l.renderer.Stopped() {
 				return nil
 			}
 			continue
 		}
-		inputs, sources = append(inputs, input{file: file, text: text}), append(sources, source)
+		inputs, sources = append(inputs, inputFile{file: file, text: text}), append(sources, source)
 	}
 	parsed, err := manifest.ParseAll(sources)
 	if err != nil {
-		r.problems = append(r.problems, problem.From(err)...)
+		l.problems = append(l.problems, problem.From(err)...)
 		return nil
 	}
 	for i, each := range parsed {
-		inputs[i].Parsed, r.problems = each, append(r.problems, each.Problems...)
+		inputs[i].Parsed, l.problems = each, append(l.problems, each.Problems...)
 		for _, object := range each.Objects {
-			r.Redactor.AddSecret(object.Unstructured)
+			l.Redactor.AddSecret(object.Unstructured)
 		}
 	}
 	return inputs
 }
 
-func (r *run) textOf(ctx context.Context, file render.File) ([]byte, error) {
+func (l *loader) textOf(ctx context.Context, file render.File) ([]byte, error) {
 	if !file.Stdin {
-		return r.reader.File(file.Path)
+		return l.reader.File(file.Path)
 	}
-	if r.Stdin == nil {
+	if l.Stdin == nil {
 		return nil, nil
 	}
 	// A terminal or a stalled pipe must not keep an interrupt waiting.
@@ -100,7 +100,7 @@ func (r *run) textOf(ctx context.Context, file render.File) ([]byte, error) {
 	done := make(chan error, 1)
 	go func() {
 		var err error
-		text, err = r.reader.Stream(file.Path, r.Stdin)
+		text, err = l.reader.Stream(file.Path, l.Stdin)
 		done <- err
 	}()
 	select {
@@ -111,38 +111,38 @@ func (r *run) textOf(ctx context.Context, file render.File) ([]byte, error) {
 	}
 }
 
-func (r *run) refuse(file render.File, cause, remedy string) {
-	r.problems = append(r.problems, manifest.Place{File: file.Path}.Problem(cause, remedy))
+func (l *loader) refuse(file render.File, cause, remedy string) {
+	l.problems = append(l.problems, manifest.Place{File: file.Path}.Problem(cause, remedy))
 }
 
-func (r *run) warnIfEmpty(each input) {
+func (l *loader) warnIfEmpty(each inputFile) {
 	if each.empty() {
-		r.warnings = append(r.warnings, problem.Problem{File: each.file.Path, Cause: "the file yields no resources"})
+		l.warnings = append(l.warnings, problem.Problem{File: each.file.Path, Cause: "the file yields no resources"})
 	}
 }
 
 // finish masks what was found, drops repeats, and sorts it by file and line.
-func (r *run) finish(ctx context.Context) (warnings []string, err error) {
-	for _, each := range r.tidy(r.warnings) {
+func (l *loader) finish(ctx context.Context) (warnings []string, err error) {
+	for _, each := range l.maskAndSort(l.warnings) {
 		warnings = append(warnings, each.Error())
 	}
 	if ctx.Err() != nil {
 		return warnings, context.Cause(ctx)
 	}
-	return warnings, r.tidy(r.problems).Err()
+	return warnings, l.maskAndSort(l.problems).Err()
 }
 
-func (r *run) tidy(found problem.List) problem.List {
-	var tidied problem.List
+func (l *loader) maskAndSort(found problem.List) problem.List {
+	var sorted problem.List
 	seen := map[problem.Problem]bool{}
 	for _, each := range found {
-		each.Object, each.Cause, each.Remedy = r.Redactor.Mask(each.Object), r.Redactor.Mask(each.Cause), r.Redactor.Mask(each.Remedy)
+		each.Object, each.Cause, each.Remedy = l.Redactor.Mask(each.Object), l.Redactor.Mask(each.Cause), l.Redactor.Mask(each.Remedy)
 		if !seen[each] {
-			seen[each], tidied = true, append(tidied, each)
+			seen[each], sorted = true, append(sorted, each)
 		}
 	}
-	slices.SortStableFunc(tidied, func(a, b problem.Problem) int {
+	slices.SortStableFunc(sorted, func(a, b problem.Problem) int {
 		return cmp.Or(strings.Compare(a.File, b.File), cmp.Compare(a.Line, b.Line))
 	})
-	return tidied
+	return sorted
 }

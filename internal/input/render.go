@@ -12,40 +12,40 @@ import (
 // Render returns the manifests as one YAML stream, without the ejson files. It checks only their
 // syntax. With an error there is no text, so that half a stack cannot be piped into a deploy.
 func Render(ctx context.Context, options Options) (text string, warnings []string, err error) {
-	run := start(options)
+	l := newLoader(options)
 	var stream strings.Builder
-	for _, each := range run.read(ctx, false) {
+	for _, each := range l.read(ctx, false) {
 		if before, _, tagged := bytes.Cut(each.text, []byte("<%")); tagged && each.file.Stdin {
 			// krane renders it; passing it through would put the tags themselves in the cluster.
-			run.problems = append(run.problems, manifest.Place{File: each.file.Path, Line: bytes.Count(before, []byte("\n")) + 1}.Problem(
+			l.problems = append(l.problems, manifest.Place{File: each.file.Path, Line: bytes.Count(before, []byte("\n")) + 1}.Problem(
 				"standard input is not rendered, and it holds an ERB tag", "pass the file with -f"))
 		}
-		run.warnIfEmpty(each)
-		if len(run.problems) > 0 || len(bytes.TrimSpace(each.text)) == 0 {
+		l.warnIfEmpty(each)
+		if len(l.problems) > 0 || len(bytes.TrimSpace(each.text)) == 0 {
 			continue
 		}
 		if len(options.Labels) == 0 && !options.AsFilter && each.isYAML() {
 			writeAsItIs(&stream, each.text)
 			continue
 		}
-		kept, _ := run.labelAndFilter(each.Objects)
+		kept, _ := l.labelAndFilter(each.Objects)
 		for _, object := range kept {
 			document, err := object.YAML()
-			run.problems = append(run.problems, problem.From(err)...)
+			l.problems = append(l.problems, problem.From(err)...)
 			stream.WriteString("---\n" + document)
 		}
 	}
-	if stream.Len() == 0 && len(run.problems) == 0 && len(run.warnings) == 0 {
-		run.warnings = problem.List{{Cause: "there is nothing to print", Remedy: "ejson files, and resources that the selector filters out, are left out"}}
+	if stream.Len() == 0 && len(l.problems) == 0 && len(l.warnings) == 0 {
+		l.warnings = problem.List{{Cause: "there is nothing to print", Remedy: "ejson files, and resources that the selector filters out, are left out"}}
 	}
-	if warnings, err = run.finish(ctx); err != nil {
+	if warnings, err = l.finish(ctx); err != nil {
 		return "", warnings, err
 	}
 	return stream.String(), warnings, nil
 }
 
 // isYAML is false for JSON that YAML parsers refuse, such as several objects in a row.
-func (i input) isYAML() bool {
+func (i inputFile) isYAML() bool {
 	mayBeJSON := bytes.HasPrefix(bytes.TrimSpace(i.text), []byte("{")) || bytes.Contains(i.text, []byte("\n{"))
 	return !mayBeJSON || manifest.IsYAML(i.text)
 }

@@ -97,7 +97,7 @@ func attachCRDs(steps []Step, live cluster.CRDAnnotations) error {
 		if s.CRD = live[s.Kind.GroupKind()]; s.crdSource != nil {
 			s.CRD = s.crdSource.GetAnnotations()
 		} else if err := annotation.CheckCRD(s.CRD); err != nil {
-			errs = append(errs, s.Source.Problem(fmt.Sprintf("its CustomResourceDefinition is annotated wrongly: %v", err), "correct the definition first", "kind"))
+			errs = append(errs, s.Source.Problem(fmt.Sprintf("its CustomResourceDefinition is annotated wrongly: %v", err), "correct the CRD first", "kind"))
 		}
 	}
 	return errors.Join(errs...)

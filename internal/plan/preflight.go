@@ -83,7 +83,7 @@ func (p *Plan) judgeDryRun(s *Step, failure error) error {
 		return nil
 	case p.DiffOnly && apierrors.IsForbidden(status) && strings.Contains(status.Error(), ` resource "`):
 		return s.Source.Problem("the server refused its dry run: "+status.Error(),
-			"a dry run needs the right to write; with a read-only account pass --no-preflight")
+			"a dry run needs permission to write; with a read-only user pass --no-preflight")
 	}
 	return failure
 }

@@ -20,7 +20,7 @@ const (
 // LogEnds follows a container's log briefly and reports whether the kubelet closed it, as it does when the
 // container has stopped. If the request fails, it returns false.
 func (r *Reader) LogEnds(ctx context.Context, pod *corev1.Pod, container string) bool {
-	ctx, cancel := context.WithTimeout(cluster.Impatient(ctx), endRequestTimeout)
+	ctx, cancel := context.WithTimeout(cluster.FewRetries(ctx), endRequestTimeout)
 	defer cancel()
 	// Asking for one line makes the response start at once, if the container has logged anything.
 	options := &corev1.PodLogOptions{Container: container, Follow: true, TailLines: new(int64(1))}

@@ -67,7 +67,7 @@ func (p *Pruner) delete(ctx context.Context, decision *Decision, mayWrite func()
 	why := problem.From(p.client.Explain(err))[0]
 	remedy := cmp.Or(why.Remedy, "run the command again")
 	if apierrors.IsForbidden(err) {
-		remedy = "grant this account the right to delete it, or delete it by hand"
+		remedy = "grant this user permission to delete it, or delete it by hand"
 	}
 	return problem.Problem{Object: decision.Ref().String(), Cause: "cannot delete it: " + why.Cause, Remedy: remedy}
 }

@@ -138,17 +138,17 @@ func (p *Pruner) holdsData(ctx context.Context, object cluster.Object) (string, 
 	pvc, owned := owners.pvcs[object.GetUID()]
 	switch {
 	case err != nil:
-		return "its claims could not be read", fmt.Errorf("cannot tell whether deletions would take claims with them: %w", p.client.Explain(err))
+		return "its PVCs could not be read", fmt.Errorf("cannot tell whether deletions would take PVCs with them: %w", p.client.Explain(err))
 	case owned && annotation.IsShared(pvc):
-		return fmt.Sprintf("deleting it would delete the shared claim %s", pvc.GetName()), nil
+		return fmt.Sprintf("deleting it would delete the shared PVC %s", pvc.GetName()), nil
 	case p.DeleteData:
 		return "", nil
 	case owned:
-		return fmt.Sprintf("deleting it would delete the claim %s%s", pvc.GetName(), deleteDataHint), nil
+		return fmt.Sprintf("deleting it would delete the PVC %s%s", pvc.GetName(), deleteDataHint), nil
 	case kind == kube.StatefulSet && deletesItsPVCs(object.Whole()):
-		return "deleting it would delete its claims" + deleteDataHint, nil
+		return "deleting it would delete its PVCs" + deleteDataHint, nil
 	case owners.incomplete && object.Kind.Custom() && object.Kind.Namespaced:
-		return "this account cannot see whether it owns any claim" + deleteDataHint, nil
+		return "this user cannot see whether it owns any PVC" + deleteDataHint, nil
 	}
 	return "", nil
 }

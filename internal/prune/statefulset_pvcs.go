@@ -36,7 +36,7 @@ func (p *Pruner) StatefulSetPVCs(ctx context.Context, decisions []Decision, reco
 	if apierrors.IsForbidden(err) && len(recorded) == 0 {
 		if p.Destroy && p.DeleteData {
 			return nil, problem.Problem{
-				Cause:  "--delete-data cannot find the claims of the stack's StatefulSets, since this account may not list claims",
+				Cause:  "--delete-data cannot find the PVCs of the stack's StatefulSets, since this user may not list PVCs",
 				Remedy: "grant it list and delete on persistentvolumeclaims",
 			}
 		}
@@ -47,7 +47,7 @@ func (p *Pruner) StatefulSetPVCs(ctx context.Context, decisions []Decision, reco
 		all, err = p.client.List(ctx, cluster.StatefulSets.Resource(), p.client.Namespace, metav1.ListOptions{})
 	}
 	if err != nil {
-		return nil, fmt.Errorf("cannot find the claims of the stack's StatefulSets: %w", p.client.Explain(err))
+		return nil, fmt.Errorf("cannot find the PVCs of the stack's StatefulSets: %w", p.client.Explain(err))
 	}
 	known := sets.New(recorded...)
 	var made []cluster.Object

@@ -13,14 +13,14 @@ type Expired struct{ problem.Problem }
 
 func (e Expired) Unwrap() error { return e.Problem }
 
-// Blame returns why ctx ended, if err merely echoes that it has. Otherwise it returns err.
-func Blame(ctx context.Context, err error) error {
+// WithCause returns why ctx ended, if err only says that it has. Otherwise it returns err.
+func WithCause(ctx context.Context, err error) error {
 	if joined, ok := err.(interface{ Unwrap() []error }); ok {
-		var blamed []error
+		var causes []error
 		for _, each := range joined.Unwrap() {
-			blamed = append(blamed, Blame(ctx, each))
+			causes = append(causes, WithCause(ctx, each))
 		}
-		return errors.Join(blamed...)
+		return errors.Join(causes...)
 	}
 	if cause := context.Cause(ctx); cause != nil && (errors.Is(err, context.Canceled) || errors.Is(err, context.DeadlineExceeded)) {
 		return cause
@@ -39,7 +39,7 @@ func (r *Result) Fail(ctx context.Context, err error) {
 		}
 		return
 	}
-	err = Blame(ctx, err)
+	err = WithCause(ctx, err)
 	if _, expired := errors.AsType[Expired](err); expired {
 		r.timedOut = true
 	} else {
@@ -52,7 +52,7 @@ func (r *Result) Fail(ctx context.Context, err error) {
 	}
 }
 
-// Verdict weighs the errors and the resources' health. A failure outweighs any timeouts,
+// Verdict combines the errors and the resources' health. A failure outranks any timeouts,
 // and an object that is still awaited is never a success.
 func (r *Result) Verdict() Outcome {
 	switch {

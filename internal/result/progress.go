@@ -1,6 +1,6 @@
 package result
 
-// Progress hears what a command is doing while it does it. Its methods may be called from many
+// Progress is told what a command is doing while it does it. Its methods may be called from many
 // goroutines. It masks secrets and control characters itself, so callers pass text as it came.
 type Progress interface {
 	// Phase says that a new step of the command has begun.

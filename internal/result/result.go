@@ -11,7 +11,7 @@ import (
 // Outcome is the verdict on a whole command.
 type Outcome string
 
-// The outcomes. Timeout means that nothing went wrong but the clock.
+// The outcomes. Timeout means that nothing failed, but time ran out.
 const (
 	Success Outcome = "success"
 	Failure Outcome = "failure"

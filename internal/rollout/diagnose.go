@@ -106,7 +106,7 @@ func (d *diagnoser) saveFirstCrash(t *trackedTarget) {
 
 func (d *diagnoser) fetchInBackground(fetch func(context.Context)) {
 	d.fetches.Go(func() {
-		ctx, cancel := context.WithTimeout(cluster.Impatient(d.ctx), fetchTimeout)
+		ctx, cancel := context.WithTimeout(cluster.FewRetries(d.ctx), fetchTimeout)
 		defer cancel()
 		fetch(ctx)
 	})

@@ -23,7 +23,7 @@ func (w Watcher) events(ctx context.Context, namespace string, objects []verdict
 		list, err := w.Cluster.Core.Events(cmp.Or(namespace, metav1.NamespaceDefault)).
 			List(ctx, metav1.ListOptions{FieldSelector: "involvedObject.uid=" + string(object.UID)})
 		if apierrors.IsForbidden(err) {
-			return lines, []string{"this account may not list events"}
+			return lines, []string{"this user may not list events"}
 		}
 		if err != nil {
 			return lines, []string{fmt.Sprintf("events could not be read: %v", err)}

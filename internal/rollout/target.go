@@ -41,7 +41,7 @@ type trackedTarget struct {
 func (t *trackedTarget) subject() verdict.Subject {
 	return verdict.Subject{
 		Object:         t.current,
-		CRDAnnotations: t.Definition,
+		CRDAnnotations: t.CRD,
 		CheckStability: t.watched || t.Recheck,
 		WrittenAt:      t.writtenAt,
 		Replaced:       t.Replaced,
@@ -94,7 +94,7 @@ func (t *trackedTarget) readErrors() []string {
 	for _, c := range t.caches {
 		note := fmt.Sprintf("%s could not be read: %v", c.query.Resource.Resource, c.Err)
 		if apierrors.IsForbidden(c.Err) {
-			note = "this account may not list " + c.query.Resource.Resource
+			note = "this user may not list " + c.query.Resource.Resource
 		}
 		if c.Err != nil && !slices.Contains(notes, note) {
 			notes = append(notes, note)

@@ -23,7 +23,7 @@ func TestNarrowRolePrunesWhatItCanSee(t *testing.T) {
 	h := harness.New(t)
 	narrow := h.WithRules(harness.Allow("", "configmaps"))
 	deploy(narrow, objects{placeholder(), harness.ConfigMap("old")}).Succeeds()
-	deploy(narrow, objects{placeholder()}).Succeeds("skipped kinds that this account may not list", "secrets").Did(result.Pruned, "ConfigMap/old")
+	deploy(narrow, objects{placeholder()}).Succeeds("skipped kinds that this user may not list", "secrets").Did(result.Pruned, "ConfigMap/old")
 	h.Absent("ConfigMap/old")
 	refused(t, deploy(narrow, objects{placeholder(), harness.Secret("api")}), "secrets")
 }
@@ -44,7 +44,7 @@ func TestForbiddenDeletionFailsTheDeploy(t *testing.T) {
 	rule.Verbs = []string{"get", "list", "create", "patch"}
 	deploy(h, objects{harness.ConfigMap("old")}).Succeeds()
 	out := deploy(h.WithRules(rule), objects{placeholder()})
-	failed(t, out, "ConfigMap/old: cannot delete it", "grant this account")
+	failed(t, out, "ConfigMap/old: cannot delete it", "grant this user")
 	kept(t, h, out, "ConfigMap/old", "deleting it failed")
 }
 

@@ -133,11 +133,11 @@ func TestDataGoesOnlyOnRequest(t *testing.T) {
 
 	out := deploy(h, objects{placeholder()}).Succeeds().Did(result.Pruned, "StatefulSet/retaining")
 	kept(t, h, out, "PersistentVolumeClaim/files", "it holds data (--delete-data deletes it)")
-	kept(t, h, out, "StatefulSet/deleting", "would delete its claims")
-	kept(t, h, out, "ConfigMap/database", "would delete the claim tables")
+	kept(t, h, out, "StatefulSet/deleting", "would delete its PVCs")
+	kept(t, h, out, "ConfigMap/database", "would delete the PVC tables")
 
 	out = deploy(h, objects{placeholder()}, "--delete-data").Succeeds().Did(result.Pruned, "PersistentVolumeClaim/files", "StatefulSet/deleting", "ConfigMap/database")
-	kept(t, h, out, "ConfigMap/archive", "the shared claim history")
+	kept(t, h, out, "ConfigMap/archive", "the shared PVC history")
 	h.Absent("PersistentVolumeClaim/files", "StatefulSet/deleting", "ConfigMap/database")
 }
 

@@ -184,5 +184,5 @@ func TestPVCThatAppearsDuringTheRolloutSavesItsOwner(t *testing.T) {
 		_, err := h.Client.CoreV1().PersistentVolumeClaims(h.Namespace).Patch(ctx, "tables", types.MergePatchType, []byte(patch), metav1.PatchOptions{})
 		return err
 	})
-	kept(t, h, deploy(raced, objects{placeholder()}).Succeeds(), "ConfigMap/database", "would delete the claim tables")
+	kept(t, h, deploy(raced, objects{placeholder()}).Succeeds(), "ConfigMap/database", "would delete the PVC tables")
 }

@@ -160,7 +160,7 @@ func TestReplaceForceDeletesNothingUnlessItIsSafe(t *testing.T) {
 	deploy(h, objects{statefulSetWithPVC("db", "Delete"), scaledToZero("web")}).Succeeds()
 	before := h.Snapshot("")
 	db := statefulSetWithPVC("db", "Delete").Env("A=1").Annotations(replaceForce)
-	refused(t, deploy(h, objects{db, scaledToZero("web").Replicas(-1).Annotations(replaceForce)}), "would delete its claims", "Deployment/web: spec.replicas")
+	refused(t, deploy(h, objects{db, scaledToZero("web").Replicas(-1).Annotations(replaceForce)}), "would delete its PVCs", "Deployment/web: spec.replicas")
 	before.Unchanged()
 	deploy(h, objects{db, scaledToZero("web")}, "--delete-data").Succeeds()
 	before.Changed("replaced StatefulSet/db")

@@ -30,7 +30,7 @@ func TestPVCsStayAsLeftoversUntilDeleteData(t *testing.T) {
 	deployDatabase(h, "branch=a", harness.PVC("uploads", h.StorageClass(storagev1.VolumeBindingImmediate, 1)))
 
 	removal := pauseAt(h, writeTo("statefulsets"), "destroy", inJSON("-l", "branch=a", "--yes")...)
-	check.Equal(t, "PVCs on record before the StatefulSet goes", recordOf(t, h, "branch=a").Claims, []types.UID{h.Get(dbPVC).GetUID()})
+	check.Equal(t, "PVCs on record before the StatefulSet goes", recordOf(t, h, "branch=a").PVCs, []types.UID{h.Get(dbPVC).GetUID()})
 	removal.resume()
 	removal.Wait().Succeeds("--delete-data").Did(result.Pruned, "StatefulSet/db").Did(result.Kept, dbPVC, "PersistentVolumeClaim/uploads")
 	h.Run("list").Succeeds().Matches(`^branch=a +2 +leftovers`)
@@ -60,7 +60,7 @@ func TestPVCsThatCannotBeRecordedAreWarnedOf(t *testing.T) {
 	h.Await(dbPVC, ".status.phase", "Pending")
 
 	destroy(h.WithRules(harness.Allow("apps", "statefulsets"), harness.Allow("", "persistentvolumeclaims")), "branch=a").
-		Succeeds("claims cannot be recorded").Did(result.Kept, dbPVC)
+		Succeeds("PVCs cannot be recorded").Did(result.Kept, dbPVC)
 }
 
 func TestPVCsOfAPrunedStatefulSetGoWithTheStack(t *testing.T) {
@@ -138,6 +138,6 @@ func TestDeleteDataIsRefusedWherePVCsCannotBeSeen(t *testing.T) {
 		}
 		return nil
 	})
-	destroy(forbidden, "branch=a", "--delete-data").Fails("may not list claims")
+	destroy(forbidden, "branch=a", "--delete-data").Fails("may not list PVCs")
 	h.Present("StatefulSet/db", dbPVC)
 }

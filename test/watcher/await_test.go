@@ -194,7 +194,7 @@ func TestEndOfContext(t *testing.T) {
 
 func TestCheckExplainsWithoutWaiting(t *testing.T) {
 	h := harness.New(t)
-	h.Create(harness.Claim("stuck", ""), harness.ConfigMap("settings"))
+	h.Create(harness.PVC("stuck", ""), harness.ConfigMap("settings"))
 	h.Eventually("the PVC's event", func() bool { return len(h.List("Event", "")) > 0 })
 	w, _ := newWatcher(t, h)
 	got := w.Check(t.Context(), targets(h, "PersistentVolumeClaim/stuck", "ConfigMap/settings"))
@@ -204,7 +204,7 @@ func TestCheckExplainsWithoutWaiting(t *testing.T) {
 
 func TestLimitedPermissions(t *testing.T) {
 	h := harness.New(t)
-	h.Create(harness.Claim("data", h.StorageClass(storagev1.VolumeBindingWaitForFirstConsumer, 0)), unreadyUntilReleased("web"), harness.Claim("stuck", ""))
+	h.Create(harness.PVC("data", h.StorageClass(storagev1.VolumeBindingWaitForFirstConsumer, 0)), unreadyUntilReleased("web"), harness.PVC("stuck", ""))
 
 	editor, _ := newWatcher(t, h.WithRole("edit"))
 	expect(t, editor.Await(t.Context(), targets(h, "PersistentVolumeClaim/data"))[0], result.Ready, "first pod")

@@ -17,7 +17,7 @@ import (
 )
 
 var errTTLNeedsLease = problem.Problem{
-	Cause:  "--ttl is kept in the stack's Lease, and this account may not use Leases",
+	Cause:  "--ttl is kept in the stack's Lease, and this user may not use Leases",
 	Remedy: "grant it get, list, create, update and delete on leases.coordination.k8s.io, or leave out --ttl",
 }
 
@@ -88,7 +88,7 @@ func readUnlocked(ctx context.Context, env command.Env, bundle input.Bundle, ser
 
 // releaseUnchanged frees the lock after a refusal, which it returns. A stack that was never written keeps no Lease.
 func releaseUnchanged(env command.Env, lock *lease.Lock, refusal error) error {
-	refusal = result.Blame(lock.Context(), refusal)
+	refusal = result.WithCause(lock.Context(), refusal)
 	if record := lock.Record(); record.Result != "" {
 		result.WarnIf(env.Progress, lock.Release(record))
 	} else {

@@ -18,7 +18,7 @@ func release(env command.Env, lock *lease.Lock, bundle input.Bundle, done plan.P
 	if done.Prune && res.Verdict() == result.Success {
 		record.Kinds = done.Kinds()
 	}
-	if lock.Real() {
+	if lock.HasLease() {
 		res.Expires = record.Expires
 	}
 	result.WarnIf(env.Progress, lock.Release(record))

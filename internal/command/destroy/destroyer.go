@@ -65,7 +65,7 @@ func (d *destroyer) run(ctx context.Context, lock *lease.Lock, wanted func(lease
 	if err == nil {
 		err = d.checkApproved()
 	}
-	if err == nil && !lock.Real() && len(d.removal.PVCs) > 0 {
+	if err == nil && !lock.HasLease() && len(d.removal.PVCs) > 0 {
 		// Once a StatefulSet has gone, only a record can say whose its PVCs were.
 		switch created, err := d.Locker.Acquire(ctx, d.id, &lease.Record{}); {
 		case err == nil:
@@ -73,7 +73,7 @@ func (d *destroyer) run(ctx context.Context, lock *lease.Lock, wanted func(lease
 		case !errors.Is(err, lease.ErrNotAllowed):
 			return err
 		case !d.deleteData:
-			d.Progress.Warn("without a Lease the StatefulSets' claims cannot be recorded, so no later destroy will find them; delete them by hand")
+			d.Progress.Warn("without a Lease the StatefulSets' PVCs cannot be recorded, so no later destroy will find them; delete them by hand")
 		}
 	}
 	if err == nil {
@@ -81,7 +81,7 @@ func (d *destroyer) run(ctx context.Context, lock *lease.Lock, wanted func(lease
 		err = lock.Save(record)
 	}
 	if err != nil {
-		err = result.Blame(lock.Context(), err)
+		err = result.WithCause(lock.Context(), err)
 		result.WarnIf(d.Progress, lock.Release(lock.Record()))
 		return err
 	}
@@ -98,7 +98,7 @@ func (d *destroyer) remove(lock *lease.Lock, pruner *prune.Pruner, record lease.
 	case err != nil:
 		var outcome result.Result
 		outcome.Fail(lock.Context(), err)
-		record.Result, err = string(outcome.Verdict()), result.Blame(lock.Context(), err)
+		record.Result, err = string(outcome.Verdict()), result.WithCause(lock.Context(), err)
 		result.WarnIf(d.Progress, lock.Release(record))
 		return err
 	case d.leavesData():

@@ -19,7 +19,7 @@ import (
 // stacksAtOnce lets the rest go while some stacks are stuck.
 const stacksAtOnce = 16
 
-const leasePermissions = "check that this account has get, list, create, update and delete on leases.coordination.k8s.io"
+const leasePermissions = "check that this user has get, list, create, update and delete on leases.coordination.k8s.io"
 
 // GCOptions say which stacks are garbage.
 type GCOptions struct {
@@ -139,7 +139,7 @@ func (g garbage) collect(ctx context.Context, dryRun bool) (summary result.Stack
 func (g garbage) destroy(ctx context.Context) error {
 	lock, err := g.destroyer.Locker.Acquire(ctx, g.listed.ID, nil)
 	if errors.Is(err, lease.ErrNotAllowed) {
-		return problem.Problem{Cause: "this account may not lock " + stack.Name(g.listed.Selector), Remedy: leasePermissions}
+		return problem.Problem{Cause: "this user may not lock " + stack.Name(g.listed.Selector), Remedy: leasePermissions}
 	} else if err != nil {
 		return err
 	}

@@ -88,7 +88,7 @@ func (g group) annotated(ctx context.Context, client *cluster.Client, selector s
 	list, err := client.List(ctx, g.kind.Resource(), client.Namespace, metav1.ListOptions{LabelSelector: selector.String()})
 	if apierrors.IsForbidden(err) {
 		return nil, problem.Problem{
-			Cause:  fmt.Sprintf("this account may not list %s, so some that should be restarted could be missed", g.kind.Plural),
+			Cause:  fmt.Sprintf("this user may not list %s, so some that should be restarted could be missed", g.kind.Plural),
 			Remedy: fmt.Sprintf("grant it list on %s.apps, or name the workloads with --deployments, --statefulsets or --daemonsets", g.kind.Plural),
 		}
 	}

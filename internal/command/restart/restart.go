@@ -47,7 +47,7 @@ func Run(ctx context.Context, env command.Env, opts Options, res *result.Result)
 	if err == nil && res.Has(result.Waiting) {
 		return context.Cause(ctx)
 	}
-	return result.Blame(ctx, err)
+	return result.WithCause(ctx, err)
 }
 
 func restart(ctx context.Context, watcher rollout.Watcher, opts Options) ([]result.Resource, error) {

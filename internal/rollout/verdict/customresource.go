@@ -14,7 +14,7 @@ func customResource(subject Subject, _ View) Verdict {
 	text, _ := annotation.InstanceRolloutConditions.In(subject.CRDAnnotations)
 	wanted, err := annotation.ParseConditions(text)
 	if err != nil {
-		return failed("its definition's rollout conditions are invalid: %v", err)
+		return failed("its CRD's rollout conditions are invalid: %v", err)
 	}
 	if !isStatusCurrent(object) {
 		verdict := generationNotObserved(object.GetGeneration())

@@ -51,7 +51,7 @@ func Stacks(ctx context.Context, client *cluster.Client, catalog *cluster.Catalo
 	withoutLeases := apierrors.IsForbidden(err)
 	switch {
 	case withoutLeases && client.Namespace != "":
-		progress.Warn("this account may not list Leases, so results, expiry and pins are unknown")
+		progress.Warn("this user may not list Leases, so results, expiry and pins are unknown")
 	case err != nil:
 		return nil, fmt.Errorf("cannot list the stacks' Leases: %w", client.Explain(err))
 	}

@@ -19,18 +19,18 @@ import (
 )
 
 // Each side times these on its own monotonic clock, so no two clocks are ever compared.
-// The gap between pauseAfter and lapseAfter lets a failing holder's writes land before anyone takes over.
+// The gap between pauseAfter and expireAfter lets a failing holder's writes land before anyone takes over.
 const (
 	renewEvery  = 3 * time.Second
 	pauseAfter  = 10 * time.Second // a holder that has not renewed for this long writes nothing until it has
-	lapseAfter  = 15 * time.Second // a lock that has been seen unchanged for this long is free
+	expireAfter = 15 * time.Second // a lock that has been seen unchanged for this long is free
 	giveUpAfter = 45 * time.Second // a holder that has not renewed for this long fails
 
-	lookEvery = 250 * time.Millisecond
+	pollEvery = 250 * time.Millisecond
 )
 
-// ErrNotAllowed means that the account may not use Leases.
-var ErrNotAllowed = errors.New("this account may not use Leases")
+// ErrNotAllowed means that the user may not use Leases.
+var ErrNotAllowed = errors.New("this user may not use Leases")
 
 // Locker takes stacks' locks for one command.
 type Locker struct {
@@ -59,7 +59,7 @@ func (k Locker) AcquireExisting(ctx context.Context, id ID) (*Lock, error) {
 
 // WarnUnlocked says what a user loses by not being allowed to use Leases.
 func (k Locker) WarnUnlocked() {
-	k.Progress.Warn("this account may not use Leases, so nothing stops two commands from changing this stack at once; " +
+	k.Progress.Warn("this user may not use Leases, so nothing stops two commands from changing this stack at once; " +
 		"grant get, list, create, update and delete on leases.coordination.k8s.io")
 }
 
@@ -105,7 +105,7 @@ func (k Locker) AcquireFrom(ctx context.Context, id ID, initial *Record, seen *L
 	}
 	if errors.Is(err, context.DeadlineExceeded) && ctx.Err() == nil {
 		return nil, problem.Problem{
-			Cause:  fmt.Sprintf("cannot lock %s: the server did not accept the write to its Lease within %s", stack.Name(id.Selector), lapseAfter),
+			Cause:  fmt.Sprintf("cannot lock %s: the server did not accept the write to its Lease within %s", stack.Name(id.Selector), expireAfter),
 			Remedy: "run the command again when the cluster is well",
 		}
 	}
@@ -116,7 +116,7 @@ func (k Locker) AcquireFrom(ctx context.Context, id ID, initial *Record, seen *L
 	return nil, fmt.Errorf("cannot lock %s: %w", stack.Name(id.Selector), k.Cluster.Explain(err))
 }
 
-// AwaitFree waits until nobody is at work on a stack, without taking its lock.
+// AwaitFree waits until nobody holds the lock of a stack, without taking its lock.
 // What keeps it from reading the Lease is left for the caller's own read to report.
 func (k Locker) AwaitFree(ctx context.Context, id ID) error {
 	waiting := waiter{Locker: k, id: id, start: time.Now()}
@@ -148,7 +148,7 @@ func (w *waiter) stillHeld(seen *Lease) bool {
 	if seen.object.ResourceVersion != w.version {
 		w.version, w.changed = seen.object.ResourceVersion, time.Now()
 	}
-	return time.Since(w.changed) < lapseAfter
+	return time.Since(w.changed) < expireAfter
 }
 
 func (w *waiter) pause(ctx context.Context, seen *Lease) error {
@@ -163,5 +163,5 @@ func (w *waiter) pause(ctx context.Context, seen *Lease) error {
 		w.announced = seen.Holder()
 		w.Progress.Note(fmt.Sprintf("waiting up to %s for %s, which is locked by %s", duration.Format(w.Timeout), name, seen.Holder()))
 	}
-	return cluster.Sleep(ctx, wait.Jitter(lookEvery, 1))
+	return cluster.Sleep(ctx, wait.Jitter(pollEvery, 1))
 }

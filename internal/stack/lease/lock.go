@@ -19,13 +19,13 @@ import (
 )
 
 const (
-	fieldManager   = "kdeploy-lock"
-	hurriedRelease = 5 * time.Second // for a command that has been told to stop, or has lost the lock
+	fieldManager        = "kdeploy-lock"
+	shortReleaseTimeout = 5 * time.Second // for a command that has been told to stop, or has lost the lock
 )
 
 var errTaken = errors.New("someone else holds it now, or has deleted its Lease")
 
-// Lock is the right to write to one stack. Where there is no Lease it locks and records nothing.
+// Lock is permission to write to one stack. Where there is no Lease it locks and records nothing.
 type Lock struct {
 	client *cluster.Client
 	id     ID
@@ -46,14 +46,14 @@ func (l *Lock) Context() context.Context { return cluster.GuardWrites(l.ctx, l.g
 
 // guard is Check, except that after an interrupt a change that is half made may still be finished.
 func (l *Lock) guard() error {
-	if err := l.Check(); l.Real() && (l.gone.Load() || l.unrenewedFor() >= pauseAfter) {
+	if err := l.Check(); l.HasLease() && (l.gone.Load() || l.unrenewedFor() >= pauseAfter) {
 		return err
 	}
 	return nil
 }
 
-// Real reports whether a Lease stands behind the lock.
-func (l *Lock) Real() bool { return l.renewed.Load() != nil }
+// HasLease reports whether a Lease stands behind the lock.
+func (l *Lock) HasLease() bool { return l.renewed.Load() != nil }
 
 // Uncontested reports whether the lock was taken from the very version of a free Lease that was first
 // read. Nobody can have held it since that read.
@@ -62,8 +62,8 @@ func (l *Lock) Uncontested() bool { return l.uncontested }
 // Check returns nil when it is safe to write. While renewals fail it waits for one that succeeds, which
 // proves that nobody took over. It reads the clock itself, in case the whole process was paused.
 func (l *Lock) Check() error {
-	for l.Real() && l.unrenewedFor() >= pauseAfter {
-		if cluster.Sleep(l.ctx, lookEvery) != nil {
+	for l.HasLease() && l.unrenewedFor() >= pauseAfter {
+		if cluster.Sleep(l.ctx, pollEvery) != nil {
 			break
 		}
 	}
@@ -108,21 +108,21 @@ func (l *Lock) Remove() error {
 	}
 	return errors.Join(l.Release(l.Record()), problem.Problem{
 		Object: "Lease/" + l.id.Name(),
-		Cause:  fmt.Sprintf("this account may not delete it, so %s is still listed", stack.Name(l.id.Selector)),
+		Cause:  fmt.Sprintf("this user may not delete it, so %s is still listed", stack.Name(l.id.Selector)),
 		Remedy: "grant it delete on leases.coordination.k8s.io, then run `kdeploy destroy`",
 	})
 }
 
 func (l *Lock) finish(write func(context.Context) error) error {
-	patience := giveUpAfter
+	timeout := giveUpAfter
 	if l.ctx.Err() != nil {
-		patience = hurriedRelease
+		timeout = shortReleaseTimeout
 	}
 	l.lose(nil)
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(l.ctx), patience)
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(l.ctx), timeout)
 	defer cancel()
 	if err := l.change(ctx, write); err != nil && !errors.Is(err, errTaken) {
-		return fmt.Errorf("the lock on %s could not be freed, and will lapse in %s: %w", stack.Name(l.id.Selector), lapseAfter, err)
+		return fmt.Errorf("the lock on %s could not be freed, and will lapse in %s: %w", stack.Name(l.id.Selector), expireAfter, err)
 	}
 	return nil
 }
@@ -136,7 +136,7 @@ func (l *Lock) take(ctx context.Context, seen *Lease, initial *Record) error {
 	}
 	seen.object.Spec.AcquireTime = new(metav1.NowMicro())
 	// Not cut short by an interrupt: a lock that was taken unknowingly could not be freed.
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), lapseAfter)
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), expireAfter)
 	defer cancel()
 	if err := l.store(ctx, seen, seen.Record, l.holder); err != nil {
 		return err
@@ -161,7 +161,7 @@ func (l *Lock) keepAlive() {
 		})
 		cancel()
 		if pause = renewEvery; err != nil {
-			pause = lookEvery
+			pause = pollEvery
 		}
 	}
 }
@@ -203,7 +203,7 @@ func (l *Lock) store(ctx context.Context, base *Lease, record Record, holder str
 		object.Spec.HolderIdentity = &holder
 	}
 	object.Spec.RenewTime = new(metav1.NowMicro())
-	object.Spec.LeaseDurationSeconds = new(int32(lapseAfter / time.Second))
+	object.Spec.LeaseDurationSeconds = new(int32(expireAfter / time.Second))
 
 	write := cluster.Write{Verb: "PUT", Name: object.Name, Manager: fieldManager}
 	if object.ResourceVersion == "" {

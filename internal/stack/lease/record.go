@@ -29,7 +29,7 @@ const (
 
 // Results that a record may hold besides a command's outcome.
 const (
-	Unfinished = "unfinished" // a command began to write, and is still at it or was killed
+	Unfinished = "unfinished" // a command began to write, and is still running or was killed
 	Leftovers  = "leftovers"  // destroyed, but for objects that hold data
 )
 

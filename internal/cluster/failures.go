@@ -18,26 +18,26 @@ const (
 	noticeableWait    = 5 * time.Second
 )
 
-var errSilence = errors.New("the server did not answer")
+var errNoAnswer = errors.New("the server did not answer")
 
-// trouble is a reason to send a request again.
-type trouble int
+// failure is a reason to send a request again.
+type failure int
 
 const (
-	noTrouble trouble = iota
+	noFailure failure = iota
 	throttled
 	unavailable
 	serverError
-	silence
+	noAnswer
 	neverReached
 	rejectedCredentials
 	failedPlugin
 )
 
-func troubleWith(resp *http.Response, err error, reached bool) trouble {
+func failureOf(resp *http.Response, err error, reached bool) failure {
 	switch {
-	case errors.Is(err, errSilence):
-		return silence
+	case errors.Is(err, errNoAnswer):
+		return noAnswer
 	case isPluginFailure(err):
 		return failedPlugin
 	case err != nil && !reached:
@@ -55,29 +55,29 @@ func troubleWith(resp *http.Response, err error, reached bool) trouble {
 	case http.StatusUnauthorized:
 		return rejectedCredentials
 	}
-	return noTrouble
+	return noFailure
 }
 
-// tries is how often a request may meet the trouble before it fails.
-func (t trouble) tries(ctx context.Context) int {
+// tries is how often a request may meet the failure before it fails.
+func (f failure) tries(ctx context.Context) int {
 	switch {
-	case t == noTrouble:
+	case f == noFailure:
 		return 1
-	case t == throttled:
+	case f == throttled:
 		return 20
-	case t == unavailable && ctx.Value(impatientKey{}) == nil:
+	case f == unavailable && ctx.Value(fewRetriesKey{}) == nil:
 		return 12 // about 15 seconds: enough for an API server to restart
-	case t == unavailable || t == serverError:
+	case f == unavailable || f == serverError:
 		return 4 // a 500 is as often the request's fault as the server's
 	}
 	return 2
 }
 
-type impatientKey struct{}
+type fewRetriesKey struct{}
 
-// Impatient marks requests that kdeploy can do without, so that a dead API does not hold it up.
-func Impatient(ctx context.Context) context.Context {
-	return context.WithValue(ctx, impatientKey{}, true)
+// FewRetries marks requests that kdeploy can do without, so that a dead API does not hold it up.
+func FewRetries(ctx context.Context) context.Context {
+	return context.WithValue(ctx, fewRetriesKey{}, true)
 }
 
 // retryAfter is the wait that an answer asks for, in seconds or as a date. A date is read
