@@ -17,8 +17,6 @@ import (
 	"github.com/kdeploy/kdeploy/internal/stack"
 )
 
-const revisionKey = "deployment.kubernetes.io/revision"
-
 // lastApply is how a live object was applied before.
 type lastApply struct {
 	original       map[string]any // the configuration last applied; what it has and the template lacks is removed

@@ -153,8 +153,8 @@ func wholeObject(verb string, c *Change, last string) (cluster.Write, error) {
 		object.SetResourceVersion(c.Live.GetResourceVersion())
 		startTracking(c, object.Object)
 		// The controller would put it back, and every deploy would count as a change.
-		if revision, counted := c.Live.GetAnnotations()[revisionKey]; counted {
-			annotate(object, revisionKey, revision)
+		if revision, counted := c.Live.GetAnnotations()[kube.RevisionKey]; counted {
+			annotate(object, kube.RevisionKey, revision)
 		}
 	}
 	body, err := json.Marshal(object.Object)

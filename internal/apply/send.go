@@ -41,10 +41,21 @@ func (a *Applier) refresh(ctx context.Context, c *Change) error {
 }
 
 func (a *Applier) replan(ctx context.Context, c *Change, live *unstructured.Unstructured) error {
-	if err := a.plan(c, live, a.patchByOpenAPI); err != nil {
-		return err
+	return a.revise(ctx, c, func(next *Change) error { return a.plan(next, live, a.patchByOpenAPI) })
+}
+
+// revise changes c only if the revised change passes every check. Otherwise a caller that tries
+// again would carry out what was just refused.
+func (a *Applier) revise(ctx context.Context, c *Change, edit func(*Change) error) error {
+	next := *c
+	err := edit(&next)
+	if err == nil {
+		err = a.checkReplacement(ctx, &next)
 	}
-	return a.checkReplacement(ctx, c)
+	if err == nil {
+		*c = next
+	}
+	return err
 }
 
 // DryRun tries the change on the server, and returns it corrected by what that shows.
@@ -69,10 +80,7 @@ func (a *Applier) dryRun(ctx context.Context, c *Change) error {
 	}
 	if c.Action == result.Configured && showsChange(c, preview, err) {
 		if reason := a.whyChangeReplaces(c, isImmutable(err)); reason != "" {
-			if err := a.planReplacement(c, reason); err != nil {
-				return err
-			}
-			if err := a.checkReplacement(ctx, c); err != nil {
+			if err := a.revise(ctx, c, func(next *Change) error { return a.planReplacement(next, reason) }); err != nil {
 				return err
 			}
 			return a.dryRun(ctx, c)

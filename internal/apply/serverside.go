@@ -37,7 +37,7 @@ func (p *Planner) wantsServerSide(c *Change, last string) bool {
 	return p.ServerSide && !c.IsTask() && !c.HasGeneratedName() || size > apivalidation.TotalAnnotationSizeLimitB
 }
 
-// checkServerSide refuses what a POST or a patch would accept, and the upgrade after it would not.
+// checkServerSide refuses what a POST or a patch would accept, and the switch to server-side apply after it would not.
 func checkServerSide(c *Change) error {
 	if item := repeatedItem(c.Kind.GroupKind(), c.desired.Object); item != "" {
 		return c.Source.Problem("it lists "+item+" twice, which server-side apply does not allow", "keep one")

@@ -131,6 +131,7 @@ func (a *app) conclude() int {
 // again and again would take a fifth of a typical deploy's time. After that the runtime's default holds.
 func tuneGarbageCollector() {
 	if os.Getenv("GOGC") == "" {
+		// The cleanup runs at the first collection, and restores the old percentage.
 		runtime.AddCleanup(new([64]byte), func(percent int) { debug.SetGCPercent(percent) }, debug.SetGCPercent(800))
 	}
 }

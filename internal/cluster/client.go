@@ -45,8 +45,8 @@ type Options struct {
 	Context     string
 	Concurrency int
 	CacheDir    string               // for discovery; "" caches nothing
-	Warn        func(message string) // hears the server's warnings about writes, and of what could not be read; may be nil
-	Trace       func(Exchange)       // hears of every request; may be nil
+	Warn        func(message string) // is called with the server's warnings about writes, and of what could not be read; may be nil
+	Trace       func(Exchange)       // is called with every request; may be nil
 	// Redactor is given every Secret that the client reads, before anything can quote it. It may be nil.
 	Redactor *redact.Redactor
 }

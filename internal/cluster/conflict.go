@@ -8,7 +8,7 @@ import (
 )
 
 // conflictBackoff allows for a controller that is busy writing an object's status.
-var conflictBackoff = wait.Backoff{Steps: 12, Duration: 5 * time.Millisecond, Factor: 1.3, Jitter: 1}
+var conflictBackoff = wait.Backoff{Steps: 12, Duration: 10 * time.Millisecond, Factor: 1.3, Jitter: 1}
 
 // RetryOnConflict runs write. For as long as that fails in a way that isStale blames on an out-of-date read,
 // it runs reread and then write again. reread must repeat every check that write depends on.

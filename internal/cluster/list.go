@@ -34,7 +34,7 @@ func (c *Client) List(ctx context.Context, resource schema.GroupVersionResource,
 				items[i].SetAPIVersion(read.APIVersion)
 				items[i].SetKind(strings.TrimSuffix(read.Kind, "List"))
 			}
-			c.Learn(&items[i])
+			c.MaskIfSecret(&items[i])
 		}
 		return items, read.Metadata, err
 	})
@@ -48,12 +48,12 @@ func (c *Client) List(ctx context.Context, resource schema.GroupVersionResource,
 
 // ListMetadata is List for when the objects' metadata is enough.
 func (c *Client) ListMetadata(ctx context.Context, kind Kind, selector string) ([]metav1.PartialObjectMetadata, error) {
-	items, _, err := c.ListMetadataAt(ctx, kind, metav1.ListOptions{LabelSelector: selector})
+	items, _, err := c.ListMetadataWithVersion(ctx, kind, metav1.ListOptions{LabelSelector: selector})
 	return items, err
 }
 
-// ListMetadataAt is ListMetadata that also returns the resourceVersion from which to watch.
-func (c *Client) ListMetadataAt(ctx context.Context, kind Kind, opts metav1.ListOptions) (items []metav1.PartialObjectMetadata, version string, err error) {
+// ListMetadataWithVersion is ListMetadata that also returns the resourceVersion from which to watch.
+func (c *Client) ListMetadataWithVersion(ctx context.Context, kind Kind, opts metav1.ListOptions) (items []metav1.PartialObjectMetadata, version string, err error) {
 	lister := c.Metadata.Resource(kind.Resource()).Namespace(c.NamespaceFor(kind))
 	return allPages(kind.Resource(), opts, func(opts metav1.ListOptions) ([]metav1.PartialObjectMetadata, metav1.ListMeta, error) {
 		page, err := lister.List(ctx, opts)

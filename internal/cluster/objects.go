@@ -87,14 +87,14 @@ func foreignNotFound(resource schema.GroupVersionResource) error {
 func (c *Client) Find(ctx context.Context, kind Kind, name string) (*unstructured.Unstructured, error) {
 	object, err := decodeObject(ctx, c.request("GET", kind.Resource(), c.NamespaceFor(kind)).Name(name))
 	if object != nil {
-		c.Learn(object)
+		c.MaskIfSecret(object)
 	}
 	return object, unlessAbsent(kind, err)
 }
 
-// Learn has the values of an object masked from now on, if it is a Secret.
+// MaskIfSecret has the values of an object masked from now on, if it is a Secret.
 // Everything that reads objects from the server calls it.
-func (c *Client) Learn(object *unstructured.Unstructured) {
+func (c *Client) MaskIfSecret(object *unstructured.Unstructured) {
 	if kube.KindOf(object) == kube.Secret {
 		c.redactor.AddSecret(object)
 	}

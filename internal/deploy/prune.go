@@ -7,8 +7,8 @@ import (
 	"github.com/kdeploy/kdeploy/internal/result"
 )
 
-func (e *execution) writer() prune.Writer {
-	return prune.Writer{MayWrite: e.MayWrite, Progress: e.Progress}
+func (e *execution) hooks() prune.Hooks {
+	return prune.Hooks{MayWrite: e.MayWrite, Progress: e.Progress}
 }
 
 // pruneFirst deletes what --prune-first names, and waits until it has gone.
@@ -17,7 +17,7 @@ func (e *execution) pruneFirst(ctx context.Context) (err error) {
 		return nil
 	}
 	e.Progress.Phase(result.Pruning)
-	if e.outcomes.First, err = e.newPruner().Delete(ctx, e.plan.First, e.writer()); err != nil {
+	if e.outcomes.First, err = e.newPruner().Delete(ctx, e.plan.First, e.hooks()); err != nil {
 		return err
 	}
 	ctx, cancel := context.WithTimeout(ctx, prune.WaitLimit)
@@ -34,7 +34,7 @@ func (e *execution) prune(ctx context.Context) (err error) {
 	for _, s := range e.outcomes.Steps {
 		pruner.Deployed.Insert(s.Live.GetUID())
 	}
-	e.outcomes.Decisions, err = pruner.Delete(ctx, e.plan.Decisions, e.writer())
+	e.outcomes.Decisions, err = pruner.Delete(ctx, e.plan.Decisions, e.hooks())
 	return err
 }
 

@@ -36,11 +36,11 @@ func (e *execution) verify(ctx context.Context) error {
 	return nil
 }
 
-// warnOfNoStatus speaks once for each kind, and only of what was written, as many kinds never have a status.
+// warnOfNoStatus warns once for each kind, and only of what was written, as many kinds never have a status.
 func (e *execution) warnOfNoStatus(steps []*Outcome) {
 	names := map[string][]string{}
 	for _, s := range steps {
-		if status, _ := s.Live.Object["status"].(map[string]any); s.applied && s.Kind.Custom() && len(status) == 0 && !annotation.HasConditions(s.CRD) {
+		if status, _ := s.Live.Object["status"].(map[string]any); s.applied && s.Kind.Custom() && len(status) == 0 && !annotation.HasConditions(s.CRDAnnotations) {
 			names[s.Kind.Kind] = append(names[s.Kind.Kind], s.Ref().String())
 		}
 	}
@@ -57,7 +57,7 @@ func makesPods(s *Outcome) bool {
 }
 
 func (s *Outcome) target() rollout.Target {
-	return rollout.Target{Resource: s.Kind.Resource(), Object: s.Live, CRD: s.CRD, StreamLogs: s.IsTask()}
+	return rollout.Target{Resource: s.Kind.Resource(), Object: s.Live, CRDAnnotations: s.CRDAnnotations, StreamLogs: s.IsTask()}
 }
 
 func (e *execution) await(ctx context.Context, steps []*Outcome, recheck map[*Outcome]bool) error {

@@ -18,7 +18,7 @@ func dropServerFields(object *manifest.Object) {
 	drop(metadata, "uid", "resourceVersion", "managedFields", "generation", "creationTimestamp", "selfLink",
 		"deletionTimestamp", "deletionGracePeriodSeconds")
 	drop(object.Map("metadata", "annotations"), corev1.LastAppliedConfigAnnotation, stack.MarkKey,
-		"deployment.kubernetes.io/revision", "deployment.kubernetes.io/revision-history",
+		kube.RevisionKey, "deployment.kubernetes.io/revision-history",
 		"deployment.kubernetes.io/desired-replicas", "deployment.kubernetes.io/max-replicas",
 		"deprecated.daemonset.template.generation", "pv.kubernetes.io/bind-completed", "pv.kubernetes.io/bound-by-controller")
 	dropEmpty(metadata)

@@ -81,7 +81,7 @@ func Load(ctx context.Context, options Options) (Bundle, error) {
 	for _, object := range bundle.Objects {
 		dropServerFields(object)
 		if kube.KindOf(object.Unstructured) == kube.Secret {
-			l.problems = append(l.problems, secrets.Fold(object)...)
+			l.problems = append(l.problems, secrets.MergeStringData(object)...)
 		}
 	}
 	findings := validate.Objects(bundle.Objects, validate.Options{

@@ -10,6 +10,9 @@ import (
 // DefaultContainerKey is kubectl's annotation for the container that matters most in a pod.
 const DefaultContainerKey = "kubectl.kubernetes.io/default-container"
 
+// RevisionKey is the annotation in which the Deployment controller counts rollouts.
+const RevisionKey = "deployment.kubernetes.io/revision"
+
 // RestartedAtKey is the pod annotation by which `kubectl rollout restart` replaces a workload's pods.
 const RestartedAtKey = "kubectl.kubernetes.io/restartedAt"
 

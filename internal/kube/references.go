@@ -1,6 +1,7 @@
 package kube
 
 import (
+	"maps"
 	"slices"
 	"strings"
 
@@ -137,4 +138,12 @@ func mapsAt(fields map[string]any, path string) (found []map[string]any) {
 		found = append(found, mapsAt(item, rest)...)
 	}
 	return found
+}
+
+// IsReferable reports whether any field of the table names objects of kind.
+func IsReferable(kind schema.GroupKind) bool {
+	names := func(fields []referenceField) bool {
+		return slices.ContainsFunc(fields, func(field referenceField) bool { return field.kind == kind })
+	}
+	return names(inPodSpec) || slices.ContainsFunc(slices.Collect(maps.Values(inKind)), names)
 }

@@ -61,7 +61,7 @@ func content(object *unstructured.Unstructured) map[string]any {
 	}
 	annotations := lean.GetAnnotations()
 	delete(annotations, stack.LastAppliedKey)
-	delete(annotations, "deployment.kubernetes.io/revision")
+	delete(annotations, kube.RevisionKey)
 	delete(annotations, "deprecated.daemonset.template.generation")
 	if len(annotations) == 0 {
 		annotations = nil

@@ -89,14 +89,14 @@ func definedKinds(objects []*manifest.Object) map[schema.GroupVersionKind]define
 	return defined
 }
 
-// attachCRDs gives each custom resource the annotations of its CRD: the one in the bundle, or else the live one.
+// attachCRDs gives each custom resource the annotations of its CRDAnnotations: the one in the bundle, or else the live one.
 func attachCRDs(steps []Step, live cluster.CRDAnnotations) error {
 	var errs []error
 	for i := range steps {
 		s := &steps[i]
-		if s.CRD = live[s.Kind.GroupKind()]; s.crdSource != nil {
-			s.CRD = s.crdSource.GetAnnotations()
-		} else if err := annotation.CheckCRD(s.CRD); err != nil {
+		if s.CRDAnnotations = live[s.Kind.GroupKind()]; s.crdSource != nil {
+			s.CRDAnnotations = s.crdSource.GetAnnotations()
+		} else if err := annotation.CheckCRD(s.CRDAnnotations); err != nil {
 			errs = append(errs, s.Source.Problem(fmt.Sprintf("its CustomResourceDefinition is annotated wrongly: %v", err), "correct the CRD first", "kind"))
 		}
 	}

@@ -16,20 +16,20 @@ import (
 	"github.com/kdeploy/kdeploy/internal/stack"
 )
 
-// noteNeeds tells the scope what the stack's pods will use after the deploy: what the templates require,
+// addReferences tells the scope what the stack's pods will use after the deploy: what the templates require,
 // and what those live objects do whose pods the deploy leaves as they are.
-func noteNeeds(scope *prune.Scope, steps []Step) {
+func addReferences(scope *prune.Scope, steps []Step) {
 	for _, s := range steps {
-		scope.Need(s.Ref(), s.Source.Unstructured)
+		scope.AddReferences(s.Ref(), s.Source.Unstructured)
 		notUpdated := s.Action == result.Unchanged || annotation.DeployMethodOverride.Of(s.Source) == annotation.MethodCreate
 		if s.Live != nil && (notUpdated || leavesOldPods(s.Source.Unstructured)) {
-			scope.Need(s.Ref(), s.Live)
+			scope.AddReferences(s.Ref(), s.Live)
 		}
 	}
 }
 
-// noteNeedsOfOldPods reads the pods that can outlast their workload's rollout.
-func noteNeedsOfOldPods(ctx context.Context, client *cluster.Client, scope *prune.Scope, steps []Step) error {
+// addReferencesOfOldPods reads the pods that can outlast their workload's rollout.
+func addReferencesOfOldPods(ctx context.Context, client *cluster.Client, scope *prune.Scope, steps []Step) error {
 	for _, s := range steps {
 		if s.Live == nil || !leavesOldPods(s.Source.Unstructured) {
 			continue
@@ -42,7 +42,7 @@ func noteNeedsOfOldPods(ctx context.Context, client *cluster.Client, scope *prun
 			return fmt.Errorf("cannot list the pods of %s: %w", s.Ref(), client.Explain(err))
 		}
 		for i := range pods.Items {
-			scope.Need(s.Ref(), &pods.Items[i])
+			scope.AddReferences(s.Ref(), &pods.Items[i])
 		}
 	}
 	return nil

@@ -5,10 +5,10 @@ package plan
 
 import (
 	"cmp"
+	"runtime"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/types"
-	"runtime"
 
 	"github.com/kdeploy/kdeploy/internal/apply"
 	"github.com/kdeploy/kdeploy/internal/cluster"
@@ -57,9 +57,9 @@ type Plan struct {
 // Step is the change to one object of the templates.
 type Step struct {
 	apply.Change
-	Wave    Wave
-	NewKind bool              // its kind is served only once this deploy has created its CRD
-	CRD     map[string]string // the annotations of its CRD
+	Wave           Wave
+	NewKind        bool              // its kind is served only once this deploy has created its CRD
+	CRDAnnotations map[string]string // the annotations of its CRD
 	// Deferred says that its dry run failed for a reason that an earlier wave removes.
 	Deferred bool
 	Diff     string

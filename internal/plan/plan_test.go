@@ -117,7 +117,7 @@ func TestBuildLeavesItsArgumentsAlone(t *testing.T) {
 func TestWaves(t *testing.T) {
 	predeployed := func(value string) string { return "metadata: {annotations: {kdeploy/predeployed: '" + value + "'}}" }
 	want := map[Wave]objects{
-		Policies:        {object(t, "ResourceQuota/quota")},
+		Prerequisites:   {object(t, "ResourceQuota/quota")},
 		Configuration:   {object(t, "ConfigMap/c"), object(t, "Secret/s"), object(t, "PersistentVolumeClaim/data"), object(t, "ServiceAccount/app"), object(t, "Role/r")},
 		Bindings:        {object(t, "RoleBinding/b"), object(t, "Secret/token", "type: kubernetes.io/service-account-token")},
 		CustomResources: {object(t, "Widget/w")},
@@ -142,7 +142,7 @@ func TestWaves(t *testing.T) {
 			t.Errorf("%s is in wave %d", s.Ref(), s.Wave)
 		}
 	}
-	if order := []Wave{Policies, Configuration, Bindings, CustomResources, Predeployed, Tasks, Main}; !slices.IsSorted(order) {
+	if order := []Wave{Prerequisites, Configuration, Bindings, CustomResources, Predeployed, Tasks, Main}; !slices.IsSorted(order) {
 		t.Errorf("the waves are numbered %v", order)
 	}
 }

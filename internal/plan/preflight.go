@@ -55,7 +55,7 @@ func dryRun(ctx context.Context, applier *apply.Applier, s Step, all bool) (appl
 	}
 	change, err := applier.Complete(ctx, s.Change)
 	if err != nil || s.NewKind || !all && !change.MayNeedReplacing() {
-		return change, err
+		return change, apply.Explain(change, applier.Cluster.Explain(err))
 	}
 	change, failure := applier.DryRun(ctx, change)
 	if _, fromServer := errors.AsType[*apierrors.StatusError](failure); !fromServer || !s.unlisted || change.Live != nil {

@@ -56,21 +56,21 @@ func newScope(bundle input.Bundle, steps []Step, live Live, opts Options) prune.
 }
 
 func (p *Plan) planPrune(live Live) {
-	if p.Decisions = p.Scope.Decide(live.Objects); prune.DeletesConfiguration(p.Decisions) {
-		noteNeeds(&p.Scope, p.Steps)
-		p.Decisions = p.Scope.KeepNeeded(p.Decisions)
+	if p.Decisions = p.Scope.Decide(live.Objects); prune.DeletesReferable(p.Decisions) {
+		addReferences(&p.Scope, p.Steps)
+		p.Decisions = p.Scope.KeepReferenced(p.Decisions)
 	}
 }
 
 // finishPrune settles the deletions, once the dry runs have shown what each change does.
 func (p *Plan) finishPrune(ctx context.Context, client *cluster.Client, pruner *prune.Pruner) (err error) {
-	if prune.DeletesConfiguration(p.Decisions) {
-		noteNeeds(&pruner.Scope, p.Steps)
-		if err := noteNeedsOfOldPods(ctx, client, &pruner.Scope, p.Steps); err != nil {
+	if prune.DeletesReferable(p.Decisions) {
+		addReferences(&pruner.Scope, p.Steps)
+		if err := addReferencesOfOldPods(ctx, client, &pruner.Scope, p.Steps); err != nil {
 			return err
 		}
 	}
-	if p.Decisions, err = pruner.KeepNeedsOfKept(ctx, p.Decisions); err != nil {
+	if p.Decisions, err = pruner.KeepReferencedByKept(ctx, p.Decisions); err != nil {
 		return err
 	}
 	pvcs, err := pruner.StatefulSetPVCs(ctx, p.Decisions, nil)

@@ -15,7 +15,7 @@ type Wave int
 
 // The waves, in order.
 const (
-	Policies        Wave = iota // what defines, limits or counts the objects that follow
+	Prerequisites   Wave = iota // what defines, limits or counts the objects that follow
 	Configuration               // what pods refer to
 	Bindings                    // what refers to Roles and ServiceAccounts
 	CustomResources             // which may provide what tasks need
@@ -25,8 +25,8 @@ const (
 )
 
 var earlyKinds = map[string]Wave{
-	"CustomResourceDefinition": Policies, "Namespace": Policies, "StorageClass": Policies, "PriorityClass": Policies,
-	"ResourceQuota": Policies, "LimitRange": Policies, "NetworkPolicy": Policies,
+	"CustomResourceDefinition": Prerequisites, "Namespace": Prerequisites, "StorageClass": Prerequisites, "PriorityClass": Prerequisites,
+	"ResourceQuota": Prerequisites, "LimitRange": Prerequisites, "NetworkPolicy": Prerequisites,
 	"ConfigMap": Configuration, "Secret": Configuration, "PersistentVolumeClaim": Configuration,
 	"ServiceAccount": Configuration, "Role": Configuration, "ClusterRole": Configuration,
 	"RoleBinding": Bindings, "ClusterRoleBinding": Bindings,
@@ -52,13 +52,13 @@ func waveOf(s Step) Wave {
 	early, isEarly := earlyKinds[s.Kind.Kind]
 	switch {
 	case s.Kind.GroupKind() == kube.CRD:
-		return Policies // on a CRD, the annotation applies to its custom resources
+		return Prerequisites // on a CRD, the annotation applies to its custom resources
 	case predeployed == "false":
 		return Main
 	case s.IsTask():
 		return Tasks
 	case s.Kind.Custom():
-		if ofKind, set := annotation.Predeployed.In(s.CRD); set && ofKind != "true" && predeployed != "true" {
+		if ofKind, set := annotation.Predeployed.In(s.CRDAnnotations); set && ofKind != "true" && predeployed != "true" {
 			return Main
 		}
 		return CustomResources
@@ -86,5 +86,5 @@ func selectsAny(service Step, workloads []Step) bool {
 // BlocksLaterWaves reports whether later waves wait for the object. A custom resource that has not
 // said what ready means may well be waiting for the workloads itself.
 func (s *Step) BlocksLaterWaves() bool {
-	return !s.Kind.Custom() || annotation.HasConditions(s.CRD) || annotation.Predeployed.Of(s.Source) == "true"
+	return !s.Kind.Custom() || annotation.HasConditions(s.CRDAnnotations) || annotation.Predeployed.Of(s.Source) == "true"
 }

@@ -17,7 +17,7 @@ import (
 var controlledKinds = []string{"Pod", "ReplicaSet", "Job", "ControllerRevision", "EndpointSlice", "Endpoints", "PersistentVolumeClaim"}
 
 // deleteWithDependants deletes objects, and waits until they and all that the cluster deletes after them have gone.
-func (p *Pruner) deleteWithDependants(ctx context.Context, decisions []*Decision, writer Writer) error {
+func (p *Pruner) deleteWithDependants(ctx context.Context, decisions []*Decision, hooks Hooks) error {
 	if len(decisions) == 0 {
 		return nil
 	}
@@ -29,7 +29,7 @@ func (p *Pruner) deleteWithDependants(ctx context.Context, decisions []*Decision
 		}
 		return err
 	}
-	if err := p.deleteAll(ctx, decisions, writer); err != nil {
+	if err := p.deleteAll(ctx, decisions, hooks); err != nil {
 		return err
 	}
 	var deleted []cluster.Object
@@ -40,7 +40,7 @@ func (p *Pruner) deleteWithDependants(ctx context.Context, decisions []*Decision
 	}
 	deleted = append(deleted, deletedAfter(deleted, controlled)...)
 	for awaited := deleted; len(awaited) > 0; deleted = append(deleted, awaited...) {
-		slow := time.AfterFunc(2*time.Second, noteWait(writer.Progress, awaited))
+		slow := time.AfterFunc(2*time.Second, noteWait(hooks.Progress, awaited))
 		err := AwaitGone(ctx, p.client, awaited)
 		if slow.Stop(); err != nil {
 			return err

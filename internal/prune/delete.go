@@ -15,27 +15,27 @@ import (
 	"github.com/kdeploy/kdeploy/internal/result"
 )
 
-// Writer is who deletes: it is asked before every deletion, and told of it afterwards.
-type Writer struct {
+// Hooks are called before and after each deletion.
+type Hooks struct {
 	MayWrite func() error
 	Progress result.Progress
 }
 
 // Delete carries decisions out, tier by tier, and returns what became of each. It does not wait for finalizers.
-func (p *Pruner) Delete(ctx context.Context, decisions []Decision, writer Writer) ([]Decision, error) {
+func (p *Pruner) Delete(ctx context.Context, decisions []Decision, hooks Hooks) ([]Decision, error) {
 	decisions = slices.Clone(decisions)
-	return decisions, inTiers(&decisions, func(_ tier, going []*Decision) error { return p.deleteAll(ctx, going, writer) })
+	return decisions, inTiers(&decisions, func(_ tier, going []*Decision) error { return p.deleteAll(ctx, going, hooks) })
 }
 
-func (p *Pruner) deleteAll(ctx context.Context, decisions []*Decision, writer Writer) error {
+func (p *Pruner) deleteAll(ctx context.Context, decisions []*Decision, hooks Hooks) error {
 	return parallel.Each(p.client.Concurrency, decisions, func(_ int, decision *Decision) error {
-		err := p.delete(ctx, decision, writer.MayWrite)
+		err := p.delete(ctx, decision, hooks.MayWrite)
 		decision.ignored = false // it was planned, so it is reported even if someone else deleted it first
 		switch {
 		case err != nil:
 			decision.Keep = "deleting it failed or was cut short"
 		case decision.Goes():
-			writer.Progress.Acted(decision.Ref(), result.Pruned)
+			hooks.Progress.Acted(decision.Ref(), result.Pruned)
 		}
 		return err
 	})
@@ -87,7 +87,8 @@ func (p *Pruner) DeleteToReplace(ctx context.Context, object cluster.Object) (fi
 	return finalizers, err
 }
 
-// DeletePod deletes a workload's pod, so that its controller replaces it. One that has been replaced already is left alone.
+// DeletePod deletes a workload's pod, so that its controller replaces it. The rules do not apply, since the
+// workload stays. A pod that has been replaced already is left alone.
 func DeletePod(ctx context.Context, client *cluster.Client, pod *corev1.Pod) error {
 	err := client.Core.Pods(pod.Namespace).Delete(ctx, pod.Name, *metav1.NewPreconditionDeleteOptions(string(pod.UID)))
 	if apierrors.IsNotFound(err) || apierrors.IsConflict(err) {

@@ -29,16 +29,16 @@ func (c *cached[T]) get(read func() (T, error)) (T, error) {
 	return c.value, c.err
 }
 
-// everything is all the objects of the namespace, whatever their labels.
-type everything struct {
+// namespaceListing is all the objects of the namespace, whatever their labels.
+type namespaceListing struct {
 	objects   []cluster.Object
 	protected map[types.UID]result.Ref
 }
 
-func (p *Pruner) readEverything(ctx context.Context) (everything, error) {
-	return p.everything.get(func() (everything, error) {
+func (p *Pruner) listNamespace(ctx context.Context) (namespaceListing, error) {
+	return p.namespaceListing.get(func() (namespaceListing, error) {
 		live, err := p.client.Search(ctx, p.catalog, cluster.Search{Metadata: p.catalog.Searchable(p.Global), Quiet: true})
-		return everything{live.Objects, p.ownersOfWhatStays(live.Objects)}, err
+		return namespaceListing{live.Objects, p.ownersOfWhatStays(live.Objects)}, err
 	})
 }
 

@@ -29,7 +29,7 @@ func (p *Pruner) PlanRemoval(ctx context.Context, objects []cluster.Object, reco
 		decisions, err = p.withRunPods(ctx, decisions)
 	}
 	if err == nil {
-		decisions, err = p.KeepNeedsOfKept(ctx, decisions)
+		decisions, err = p.KeepReferencedByKept(ctx, decisions)
 	}
 	if err != nil {
 		return Removal{}, err
@@ -37,10 +37,9 @@ func (p *Pruner) PlanRemoval(ctx context.Context, objects []cluster.Object, reco
 	return p.withPVCs(ctx, Removal{decisions, recorded})
 }
 
-// withMade adds objects that the stack made without applying them, in place of any earlier decision about them.
-func (p *Pruner) withMade(ctx context.Context, decisions []Decision, objects []cluster.Object) ([]Decision, error) {
+// withUnapplied adds objects that the stack made without applying them, in place of any earlier decision about them.
+func (p *Pruner) withUnapplied(ctx context.Context, decisions []Decision, objects []cluster.Object) ([]Decision, error) {
 	made := sets.New(UIDs(objects)...)
-	p.made = p.made.Union(made)
 	added, err := p.Check(ctx, p.Decide(objects))
 	return append(slices.DeleteFunc(slices.Clone(decisions), func(d Decision) bool { return made.Has(d.GetUID()) }), added...), err
 }
@@ -57,14 +56,16 @@ func (p *Pruner) withRunPods(ctx context.Context, decisions []Decision) ([]Decis
 	if len(templates) == 0 {
 		return decisions, nil
 	}
-	all, err := p.readEverything(ctx)
+	all, err := p.listNamespace(ctx)
 	if err != nil {
 		return nil, err
 	}
-	return p.withMade(ctx, decisions, slices.DeleteFunc(slices.Clone(all.objects), func(pod cluster.Object) bool {
+	pods := slices.DeleteFunc(slices.Clone(all.objects), func(pod cluster.Object) bool {
 		_, marked := stack.MarkOf(pod)
 		return marked || pod.Kind.GroupKind() != kube.Pod || !templates.Has(stack.RunPodTemplate(pod))
-	}))
+	})
+	p.runPods = sets.New(UIDs(pods)...)
+	return p.withUnapplied(ctx, decisions, pods)
 }
 
 // withPVCs adds the PVCs that the stack's StatefulSets made. If it fails, it returns removal as it was.
@@ -74,7 +75,8 @@ func (p *Pruner) withPVCs(ctx context.Context, removal Removal) (Removal, error)
 		return removal, err
 	}
 	next := Removal{PVCs: UIDs(pvcs)}
-	if next.Decisions, err = p.withMade(ctx, removal.Decisions, pvcs); err == nil {
+	p.pvcs = sets.New(next.PVCs...)
+	if next.Decisions, err = p.withUnapplied(ctx, removal.Decisions, pvcs); err == nil {
 		err = p.keepPVCsOfOtherStacks(ctx, next)
 	}
 	if err != nil {
@@ -92,7 +94,7 @@ func (p *Pruner) keepPVCsOfOtherStacks(ctx context.Context, removal Removal) err
 	}
 	leases, err := lease.List(ctx, p.client)
 	if err != nil && !apierrors.IsForbidden(err) {
-		return fmt.Errorf("cannot tell whether other stacks have used the claims: %w", p.client.Explain(err))
+		return fmt.Errorf("cannot tell whether other stacks have used the PVCs: %w", p.client.Explain(err))
 	}
 	own := lease.ID{Selector: p.Selector.String(), Global: p.Global}
 	for _, other := range leases {
@@ -106,12 +108,12 @@ func (p *Pruner) keepPVCsOfOtherStacks(ctx context.Context, removal Removal) err
 }
 
 // Remove deletes tier by tier, each once the one before has gone with all its dependants, and returns what became of each object.
-func (p *Pruner) Remove(ctx context.Context, removal Removal, writer Writer) (Removal, error) {
+func (p *Pruner) Remove(ctx context.Context, removal Removal, hooks Hooks) (Removal, error) {
 	ctx, cancel := context.WithTimeout(ctx, WaitLimit)
 	defer cancel()
 	removal.Decisions = slices.Clone(removal.Decisions)
 	err := inTiers(&removal.Decisions, func(current tier, going []*Decision) error {
-		err := p.deleteWithDependants(ctx, going, writer)
+		err := p.deleteWithDependants(ctx, going, hooks)
 		if err == nil && current == workloadTier {
 			removal, err = p.withPVCs(ctx, removal) // a StatefulSet may have made another just before it went
 		}

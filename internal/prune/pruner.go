@@ -16,8 +16,8 @@ type Pruner struct {
 	client  *cluster.Client
 	catalog *cluster.Catalog
 
-	everything cached[everything]
-	pvcOwners  cached[pvcOwners]
+	namespaceListing cached[namespaceListing]
+	pvcOwners        cached[pvcOwners]
 }
 
 // New returns a Pruner with its own copy of scope.
@@ -68,9 +68,9 @@ func (p *Pruner) reread(ctx context.Context, object cluster.Object) (Decision, e
 	return p.check(ctx, p.decide(cluster.Object{Kind: object.Kind, Object: live}))
 }
 
-// KeepNeedsOfKept returns the decisions with everything kept that a kept workload of the stack needs.
-func (p *Pruner) KeepNeedsOfKept(ctx context.Context, decisions []Decision) ([]Decision, error) {
-	if decisions = p.KeepNeeded(decisions); !DeletesConfiguration(decisions) {
+// KeepReferencedByKept returns the decisions with namespaceListing kept that a kept workload of the stack needs.
+func (p *Pruner) KeepReferencedByKept(ctx context.Context, decisions []Decision) ([]Decision, error) {
+	if decisions = p.KeepReferenced(decisions); !DeletesReferable(decisions) {
 		return decisions, nil
 	}
 	for _, kept := range decisions {
@@ -82,14 +82,14 @@ func (p *Pruner) KeepNeedsOfKept(ctx context.Context, decisions []Decision) ([]D
 			return nil, fmt.Errorf("cannot read %s, which stays: %w", kept.Ref(), p.client.Explain(err))
 		}
 		if live != nil {
-			p.Need(kept.Ref(), live)
+			p.AddReferences(kept.Ref(), live)
 		}
 	}
-	return p.KeepNeeded(decisions), nil
+	return p.KeepReferenced(decisions), nil
 }
 
 // WhyNotReplace says why an object of the templates must not be deleted in order to create it again, or returns "".
 func (p *Pruner) WhyNotReplace(ctx context.Context, object cluster.Object) (string, error) {
-	decision, err := p.check(ctx, Decision{Object: object, Keep: p.isNeverDeleted(object)})
+	decision, err := p.check(ctx, Decision{Object: object, Keep: p.keepIfProtected(object)})
 	return decision.Keep, err
 }

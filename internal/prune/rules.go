@@ -14,7 +14,8 @@ import (
 	"github.com/kdeploy/kdeploy/internal/stack"
 )
 
-// A rule says why an object of the stack must stay, or returns "". It makes no request.
+// A rule says why an object of the stack must stay, or returns "". It makes no request, and
+// it has only the object's metadata unless rulesReadSpec names the kind.
 type rule func(*Scope, cluster.Object) string
 
 // A guard is a rule that reads the cluster. Guards also hold for an object that is deleted to be created again.
@@ -25,8 +26,8 @@ type guard struct {
 
 // The first reason counts. All are applied when a deletion is planned, and again just before it is made.
 var (
-	rules  = []rule{(*Scope).isNeverDeleted, (*Scope).isNeeded, (*Scope).isStillRunning}
-	guards = []guard{{check: (*Pruner).ownsWhatMustStay}, {check: (*Pruner).holdsData, data: true}}
+	rules  = []rule{(*Scope).keepIfProtected, (*Scope).keepIfReferenced, (*Scope).keepIfRunning}
+	guards = []guard{{check: (*Pruner).keepIfOwner}, {check: (*Pruner).keepIfHoldsData, data: true}}
 )
 
 const deleteDataHint = " (--delete-data deletes it)"
@@ -39,7 +40,7 @@ func (s *Scope) decide(object cluster.Object) Decision {
 	switch membership := s.Selector.MembershipOf(object, kind.Kind, s.AdoptAll); {
 	case s.Deployed.Has(object.GetUID()):
 		d.Keep = "it is part of this deploy"
-	case s.made.Has(object.GetUID()) && !marked && !stack.WasApplied(object, kind.Kind):
+	case (s.pvcs.Has(object.GetUID()) || s.runPods.Has(object.GetUID())) && !marked && !stack.WasApplied(object, kind.Kind):
 		d.Ours = true
 	case membership == stack.NotSelected:
 		d.Keep = "its labels no longer match the selector"
@@ -69,7 +70,7 @@ func rulesReadSpec(kind schema.GroupKind) bool {
 	return kube.IsPodOrJob(kind) || kind == kube.StatefulSet
 }
 
-func (*Scope) isNeverDeleted(object cluster.Object) string {
+func (*Scope) keepIfProtected(object cluster.Object) string {
 	switch kind := object.Kind.GroupKind(); {
 	case annotation.IsShared(object):
 		return "it is shared"
@@ -81,14 +82,14 @@ func (*Scope) isNeverDeleted(object cluster.Object) string {
 	return ""
 }
 
-func (s *Scope) isNeeded(object cluster.Object) string {
-	if user, needed := s.needed[object.ID()]; needed {
-		return user.String() + " needs it"
+func (s *Scope) keepIfReferenced(object cluster.Object) string {
+	if referrer, needed := s.needed[object.ID()]; needed {
+		return referrer.String() + " needs it"
 	}
 	return ""
 }
 
-func (s *Scope) isStillRunning(object cluster.Object) string {
+func (s *Scope) keepIfRunning(object cluster.Object) string {
 	live := object.Whole()
 	if s.Destroy || live == nil || !kube.IsPodOrJob(object.Kind.GroupKind()) {
 		return ""
@@ -112,12 +113,12 @@ func mustFinish(live *unstructured.Unstructured) bool {
 	return kube.StringAt(live.Object, "spec", "restartPolicy") != "Always" && kube.StringAt(live.Object, "status", "phase") == "Running"
 }
 
-// ownsWhatMustStay lists the whole namespace only for a destroy, or for a custom resource: it is
+// keepIfOwner lists the whole namespace only for a destroy, or for a custom resource: it is
 // operators that make other people's objects their dependants.
-func (p *Pruner) ownsWhatMustStay(ctx context.Context, object cluster.Object) (string, error) {
+func (p *Pruner) keepIfOwner(ctx context.Context, object cluster.Object) (string, error) {
 	dependant, owns := p.protected[object.GetUID()]
 	if !owns && (p.Destroy || object.Kind.Custom()) {
-		all, err := p.readEverything(ctx)
+		all, err := p.listNamespace(ctx)
 		if err != nil {
 			return "its dependants could not be read", err
 		}
@@ -129,7 +130,7 @@ func (p *Pruner) ownsWhatMustStay(ctx context.Context, object cluster.Object) (s
 	return fmt.Sprintf("it owns %s, which must stay", dependant), nil
 }
 
-func (p *Pruner) holdsData(ctx context.Context, object cluster.Object) (string, error) {
+func (p *Pruner) keepIfHoldsData(ctx context.Context, object cluster.Object) (string, error) {
 	kind := object.Kind.GroupKind()
 	if !p.DeleteData && (kind == kube.PVC || kind == kube.CRD || kind == kube.PV) {
 		return "it holds data" + deleteDataHint, nil

@@ -26,24 +26,25 @@ type Scope struct {
 	Deployed   sets.Set[types.UID] // the objects of this deploy
 
 	needed    map[kube.Name]result.Ref // each with an object that stays and requires it
-	made      sets.Set[types.UID]      // not applied, yet the stack's own: its StatefulSets' PVCs, and the Pods of `run`
+	pvcs      sets.Set[types.UID]      // made by the stack's StatefulSets, and used by none that stays
+	runPods   sets.Set[types.UID]      // made by `run` from the stack's unmarked PodTemplates
 	protected map[types.UID]result.Ref // owners, each with a dependant that must stay
 }
 
 func (s Scope) clone() Scope {
 	needed := map[kube.Name]result.Ref{}
 	maps.Copy(needed, s.needed)
-	s.Deployed, s.made, s.needed = s.Deployed.Clone(), s.made.Clone(), needed
+	s.Deployed, s.needed = s.Deployed.Clone(), needed
 	return s
 }
 
-// Need notes that user stays, and requires what object requires.
-func (s *Scope) Need(user result.Ref, object *unstructured.Unstructured) {
+// AddReferences notes that referrer stays, and requires what object requires.
+func (s *Scope) AddReferences(referrer result.Ref, object *unstructured.Unstructured) {
 	if s.needed == nil {
 		s.needed = map[kube.Name]result.Ref{}
 	}
 	for _, required := range kube.Requires(object) {
-		s.needed[required] = user
+		s.needed[required] = referrer
 	}
 }
 
@@ -130,20 +131,18 @@ func (s *Scope) Decide(objects []cluster.Object) (decisions []Decision) {
 	return decisions
 }
 
-// KeepNeeded returns the decisions with those reversed that delete something which Need has since noted.
-func (s *Scope) KeepNeeded(decisions []Decision) []Decision {
+// KeepReferenced cancels the deletion of objects that are still referenced.
+func (s *Scope) KeepReferenced(decisions []Decision) []Decision {
 	decisions = slices.Clone(decisions)
 	for i, decision := range decisions {
 		if decision.Goes() {
-			decisions[i].Keep = s.isNeeded(decision.Object)
+			decisions[i].Keep = s.keepIfReferenced(decision.Object)
 		}
 	}
 	return decisions
 }
 
-// DeletesConfiguration reports whether a ConfigMap or Secret goes, which is when it matters what workloads need.
-func DeletesConfiguration(decisions []Decision) bool {
-	return slices.ContainsFunc(decisions, func(d Decision) bool {
-		return d.Goes() && (d.Kind.GroupKind() == kube.ConfigMap || d.Kind.GroupKind() == kube.Secret)
-	})
+// DeletesReferable reports whether anything goes that another object could refer to.
+func DeletesReferable(decisions []Decision) bool {
+	return slices.ContainsFunc(decisions, func(d Decision) bool { return d.Goes() && kube.IsReferable(d.Kind.GroupKind()) })
 }

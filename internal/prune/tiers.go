@@ -12,7 +12,7 @@ const (
 	customTier        tier = iota // first, while their operator, which may be among the workloads, can still finalize them
 	workloadTier                  // and all else that is in no other tier
 	configurationTier             // what workloads use
-	permissionsTier               // and CRDs: deleting may itself need them
+	permissionsTier               // RBAC, ServiceAccounts and CRDs go last, since earlier deletions may need them
 	tierCount
 )
 

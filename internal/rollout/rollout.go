@@ -24,8 +24,8 @@ type Target struct {
 	Object *unstructured.Unstructured
 	// Submitted is when this run wrote the object. If it is zero, time limits count from the start of the wait.
 	Submitted time.Time
-	// CRD holds the annotations of a custom resource's live CRD.
-	CRD map[string]string
+	// CRDAnnotations holds the annotations of a custom resource's live CRD.
+	CRDAnnotations map[string]string
 	// StreamLogs reports all the output of a Pod or a Job while it is awaited.
 	StreamLogs bool
 	// Recheck says that an earlier deploy of the object did not succeed. A crash-looping workload looks healthy

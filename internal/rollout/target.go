@@ -41,7 +41,7 @@ type trackedTarget struct {
 func (t *trackedTarget) subject() verdict.Subject {
 	return verdict.Subject{
 		Object:         t.current,
-		CRDAnnotations: t.CRD,
+		CRDAnnotations: t.CRDAnnotations,
 		CheckStability: t.watched || t.Recheck,
 		WrittenAt:      t.writtenAt,
 		Replaced:       t.Replaced,

@@ -11,9 +11,9 @@ import (
 	"github.com/kdeploy/kdeploy/internal/problem"
 )
 
-// Fold moves a Secret's stringData into data, as the server would. Left to the server, a key that
+// MergeStringData moves a Secret's stringData into data, as the server would. Left to the server, a key that
 // is dropped from stringData would stay in the live Secret.
-func Fold(secret *manifest.Object) problem.List {
+func MergeStringData(secret *manifest.Object) problem.List {
 	var problems problem.List
 	data := map[string]any{}
 	for _, field := range []string{"data", "stringData"} {

@@ -8,6 +8,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/kdeploy/kdeploy/internal/result"
+	"github.com/kdeploy/kdeploy/test/support/check"
 	"github.com/kdeploy/kdeploy/test/support/harness"
 	"github.com/kdeploy/kdeploy/test/support/proxy"
 )
@@ -174,4 +175,18 @@ func TestBadQuantityAndCustomSchemaErrorsAreTheTemplatesFault(t *testing.T) {
 			refused(t, out, lineOf(t, text, "1GB")+" Deployment/web", lineOf(t, text, "sise")+" Widget/field", lineOf(t, text, "large")+" Widget/type")
 		})
 	}
+}
+
+// The dry run fails on the old quota, so only the write can find out that the change needs a replacement.
+func TestRefusedReplacementIsNotMadeByARetry(t *testing.T) {
+	h := harness.New(t)
+	quota := func(services string) *harness.Manifest {
+		return harness.Object("v1", "ResourceQuota", "limits").Merge("spec: {hard: {services.nodeports: '" + services + "'}}")
+	}
+	service := func() *harness.Manifest { return serviceWithoutPods("web").Annotations(shared, replaceForce) }
+	deploy(h, objects{quota("0"), service()}).Succeeds()
+	uid := h.Get("Service/web").GetUID()
+
+	failed(t, deploy(h, objects{quota("1"), service().Merge("spec: {type: NodePort}")}), "but it is shared")
+	check.Equal(t, "the Service's UID", h.Get("Service/web").GetUID(), uid)
 }

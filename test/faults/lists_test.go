@@ -119,7 +119,7 @@ func TestUnreadablePVCsStopAPrune(t *testing.T) {
 		return listOf("persistentvolumeclaims")(r) && !r.Query.Has("labelSelector")
 	}
 	faulty, _ := h.WithProxy(proxy.When(allPVCs, proxy.Status(http.StatusInternalServerError)))
-	faulty.Run("deploy", deployArgs()...).Fails("claims")
+	faulty.Run("deploy", deployArgs()...).Fails("PVCs")
 	faulty.Run("destroy", "-l", ours, "--yes").Fails("claims")
 	expectChangeNotMade(h)
 }

@@ -141,3 +141,15 @@ func TestDeleteDataIsRefusedWherePVCsCannotBeSeen(t *testing.T) {
 	destroy(forbidden, "branch=a", "--delete-data").Fails("may not list PVCs")
 	h.Present("StatefulSet/db", dbPVC)
 }
+
+func TestPVCThatANewStatefulSetUsesSurvivesADestroyUnderWay(t *testing.T) {
+	h := harness.New(t)
+	deployDatabase(h, "branch=a", harness.Deployment("web").Replicas(0))
+
+	removal := pauseAt(h, writeTo("deployments"), "destroy", inJSON("-l", "branch=a", "--yes", "--delete-data")...)
+	h.Eventually("the StatefulSet to go", func() bool { return !h.Exists("StatefulSet/db") })
+	h.Create(database("db", "").Labels("branch=b").Replicas(0))
+	removal.resume()
+	removal.Wait().Succeeds().Did(result.Kept, dbPVC)
+	h.Expect(dbPVC, ".metadata.deletionTimestamp", "")
+}

@@ -93,7 +93,9 @@ func (f *follower[T]) listAndWatch(ctx context.Context) (listFailed bool, err er
 		f.version, f.broken = version, false
 		f.send(update)
 	}
-	err = f.watch(ctx)
+	if err = f.watch(ctx); f.source.relist {
+		f.version = ""
+	}
 	// An API error means that the resourceVersion has expired, or that the user may list but not watch. Listing
 	// again handles both, so an error is reported only if that fails too.
 	if _, isAPIError := errors.AsType[*apierrors.StatusError](err); isAPIError {

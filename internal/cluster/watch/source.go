@@ -24,6 +24,7 @@ type Source[T metav1.Object] struct {
 	list     func(context.Context, metav1.ListOptions) (objects []T, version string, err error)
 	watch    func(context.Context, metav1.ListOptions) (apiwatch.Interface, error)
 	onObject func(T) // called with each object that a watch delivers, so that a Secret's values get masked
+	relist   bool    // list again whenever a watch ends, so that a cut connection cannot hide a change or an outage
 }
 
 // Objects is the source of a query's whole objects.
@@ -38,7 +39,7 @@ func Objects(client *cluster.Client, query Query) Source[*unstructured.Unstructu
 			return pointers(list.Items), list.GetResourceVersion(), nil
 		},
 		watch:    client.Dynamic.Resource(query.Resource).Namespace(query.Namespace).Watch,
-		onObject: client.Learn,
+		onObject: client.MaskIfSecret,
 	}
 }
 
@@ -47,11 +48,12 @@ func Metadata(client *cluster.Client, kind cluster.Kind, fields string) Source[*
 	return Source[*metav1.PartialObjectMetadata]{
 		options: metav1.ListOptions{FieldSelector: fields},
 		list: func(ctx context.Context, options metav1.ListOptions) ([]*metav1.PartialObjectMetadata, string, error) {
-			items, version, err := client.ListMetadataAt(ctx, kind, options)
+			items, version, err := client.ListMetadataWithVersion(ctx, kind, options)
 			return pointers(items), version, err
 		},
 		watch:    client.Metadata.Resource(kind.Resource()).Namespace(client.NamespaceFor(kind)).Watch,
 		onObject: func(*metav1.PartialObjectMetadata) {},
+		relist:   true,
 	}
 }
 

@@ -92,7 +92,7 @@ func (d *destroyer) run(ctx context.Context, lock *lease.Lock, wanted func(lease
 func (d *destroyer) remove(lock *lease.Lock, pruner *prune.Pruner, record lease.Record) (err error) {
 	d.begun = true
 	d.Progress.Phase(result.Pruning)
-	d.removal, err = pruner.Remove(lock.Context(), d.removal, prune.Writer{MayWrite: lock.Check, Progress: d.Progress})
+	d.removal, err = pruner.Remove(lock.Context(), d.removal, prune.Hooks{MayWrite: lock.Check, Progress: d.Progress})
 	record.PVCs = d.removal.PVCs
 	switch {
 	case err != nil:

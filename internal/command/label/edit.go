@@ -117,7 +117,7 @@ func (l *labeller) send(ctx context.Context, e *edit, dryRun bool) error {
 			return err
 		}
 	}
-	// An apply speaks for all of the manager's fields, so those that are not labels are sent again.
+	// An apply covers all of the manager's fields, so those that are not labels are sent again.
 	applied := managed.By(live.GetManagedFields(), func(entry metav1.ManagedFieldsEntry) bool { return managed.Applied(entry, l.Manager) })
 	body := &unstructured.Unstructured{Object: runtime.DeepCopyJSON(applied.Extract(live.Object))}
 	body.SetGroupVersionKind(e.Kind.GroupVersionKind)

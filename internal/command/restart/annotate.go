@@ -24,7 +24,7 @@ const (
 	restartPatch = `{"metadata":{"resourceVersion":%q},"spec":{"template":{"metadata":{"annotations":{%q:%q}}}}}`
 )
 
-// workload is a workload that was chosen, and what became of it.
+// workload is one object to restart, and its outcome.
 type workload struct {
 	kind      cluster.Kind
 	live      *unstructured.Unstructured

@@ -105,7 +105,7 @@ func await(ctx context.Context, watcher rollout.Watcher, workloads []*workload, 
 	return parallel.Each(concurrency, onDelete, func(_ int, w *workload) error { return w.replacePods(ctx, watcher, restartedAt) })
 }
 
-// outcomes leaves out the workloads whose patch failed; the error speaks of those.
+// outcomes leaves out the workloads whose patch failed; the error names those.
 func outcomes(workloads []*workload) (resources []result.Resource) {
 	for _, w := range workloads {
 		if w.outcome.Action != "" {

@@ -47,7 +47,7 @@ func Run(ctx context.Context, env command.Env, id lease.ID, wait bool, res *resu
 	}
 	targets := make([]rollout.Target, len(objects))
 	for i, object := range objects {
-		targets[i] = rollout.Target{Resource: object.Kind.Resource(), Object: object.Whole(), CRD: crds[object.Kind.GroupKind()]}
+		targets[i] = rollout.Target{Resource: object.Kind.Resource(), Object: object.Whole(), CRDAnnotations: crds[object.Kind.GroupKind()]}
 	}
 	judge := env.Watcher.Check
 	if wait {

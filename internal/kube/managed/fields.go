@@ -100,17 +100,16 @@ func (f *Fields) listItem(item any) *Fields {
 	if !isMap {
 		return f.child(fieldpath.PathElement{Value: new(value.NewValueInterface(item))})
 	}
-	for element := range f.Children.All() {
-		if identifies(element, fields) {
-			return f.child(element)
+	var found *Fields
+	// Iterate, because the library's All panics when a loop over it ends early.
+	match := func(element fieldpath.PathElement) {
+		if found == nil && identifies(element, fields) {
+			found = f.child(element)
 		}
 	}
-	for element := range f.Members.All() {
-		if identifies(element, fields) {
-			return f.child(element)
-		}
-	}
-	return nil
+	f.Children.Iterate(match)
+	f.Members.Iterate(match)
+	return found
 }
 
 func identifies(element fieldpath.PathElement, item map[string]any) bool {

@@ -29,7 +29,7 @@ ports: [{port: 53, protocol: TCP, name: tcp}, {port: 53, protocol: UDP, name: ud
 	}
 	fields := By([]metav1.ManagedFieldsEntry{
 		entry("us", "", `{"f:args":{},"f:labels":{".":{},"f:ours":{}}}`),
-		entry("us", "", `{"f:finalizers":{"v:\"ours\"":{}},"f:ports":{"k:{\"port\":53,\"protocol\":\"UDP\"}":{".":{},"f:name":{}}}}`),
+		entry("us", "", `{"f:finalizers":{"v:\"ours\"":{}},"f:ports":{"k:{\"port\":53,\"protocol\":\"UDP\"}":{".":{},"f:name":{}},"k:{\"port\":80,\"protocol\":\"TCP\"}":{"f:name":{}}}}`),
 		entry("us", "scale", `{"f:replicas":{}}`),
 		entry("them", "", `{"f:labels":{"f:theirs":{}}}`),
 	}, ours)

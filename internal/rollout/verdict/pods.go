@@ -75,7 +75,7 @@ func podFaults(pod *corev1.Pod, allowed tolerance, view View) []Fault {
 
 func hasCrashed(pod *corev1.Pod) bool { return crashExitCode(pod) != nil }
 
-// crashCode is the exit code of a container that is down after a crash, or nil.
+// crashExitCode is the exit code of a container that is down after a crash, or nil.
 func crashExitCode(pod *corev1.Pod) *int32 {
 	for _, container := range kube.Containers(pod) {
 		if end := lastCrash(pod, container); end != nil {
