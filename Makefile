@@ -20,7 +20,7 @@ GO_TEST = KDEPLOY_TEST_BINARY='$(CURDIR)/bin/race/kdeploy' GORACE='atexit_sleep_
 E2E_PACKAGES ?= $(shell go list ./test/... | grep -Ev '/test/(controlplane|support)(/|$$)')
 
 # These packages need no cluster.
-CHECK_PACKAGES = ./cmd/... ./internal/... ./test/docs ./test/support/release ./test/support/simnode/script
+CHECK_PACKAGES = ./cmd/... ./internal/... ./test/docs ./test/layout ./test/support/release ./test/support/simnode/script
 
 FUZZTIME ?= 30s
 

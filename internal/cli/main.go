@@ -21,7 +21,7 @@ import (
 	"github.com/kdeploy/kdeploy/internal/redact"
 	"github.com/kdeploy/kdeploy/internal/report"
 	"github.com/kdeploy/kdeploy/internal/result"
-	_ "github.com/kdeploy/kdeploy/internal/untranslated" // its init shortens start-up
+	_ "github.com/kdeploy/kdeploy/internal/untranslated" // starts faster
 )
 
 const (
