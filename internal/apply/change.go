@@ -37,8 +37,9 @@ type Planner struct {
 // Applier sends the writes, and plans again when an object turns out to have changed.
 type Applier struct {
 	Planner
-	Cluster *cluster.Client
-	Pruner  *prune.Pruner // deletes an object that is to be replaced
+	Cluster  *cluster.Client
+	Progress result.Progress
+	Pruner   *prune.Pruner // deletes an object that is to be replaced
 }
 
 // Change is what has to be done about one object of the templates. Each step returns a new Change.
@@ -58,6 +59,8 @@ type Change struct {
 	deleteFirst types.UID // the live object that has to go first
 	posted      []byte    // the body of a POST that was sent, whether or not its answer came
 	needsSchema bool      // its patch can only be built from the server's OpenAPI schema
+	restored    bool      // the write must also show that kdeploy manages the object
+	idleVersion string    // of a running Pod or Job that may be replaced all the same
 	noOp        bool      // the server took the write and had nothing to change
 }
 

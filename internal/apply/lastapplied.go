@@ -40,6 +40,8 @@ func readLastApply(live *unstructured.Unstructured) lastApply {
 		for key, value := range fields.At("stringData").Extract(kube.MapAt(live.Object, "data")) {
 			kube.SetAt(past.original, value, "data", key)
 		}
+	} else {
+		dropExportedFields(kube.KindOf(live), past.original)
 	}
 	if kube.KindOf(live) == kube.Secret {
 		foldStringData(past.original)

@@ -66,7 +66,7 @@ func threeWayPatch(c *Change, original map[string]any, last string, bySchema sch
 	case last != was:
 		kube.SetAt(patch, last, "metadata", "annotations", stack.LastAppliedKey)
 	}
-	if len(patch) == 0 {
+	if len(patch) == 0 && !c.restored {
 		return cluster.Write{}, nil
 	}
 	if err := checkTypes(c); err != nil {
@@ -83,12 +83,12 @@ func conditionalPatch(c *Change, patchType types.PatchType, patch map[string]any
 	return patchWrite(c.Name, patchType, body), err
 }
 
-// startTracking gives an object with no managedFields its first entry. The server would
-// not, and a prune would then find no proof that the object was applied.
+// startTracking gives kdeploy an entry in managedFields where the write itself may not: the object has no
+// entries, or the write changes no field. A prune would then find no proof that the object was applied.
 func startTracking(c *Change, update map[string]any) {
-	if len(c.Live.GetManagedFields()) == 0 {
+	if entries := c.Live.GetManagedFields(); len(entries) == 0 || c.restored {
 		entry := managed.Updated(stack.FieldManager, c.Live.GetAPIVersion(), "metadata", "annotations", stack.MarkKey)
-		kube.SetAt(update, []metav1.ManagedFieldsEntry{entry}, "metadata", "managedFields")
+		kube.SetAt(update, append(entries, entry), "metadata", "managedFields")
 	}
 }
 

@@ -21,7 +21,7 @@ func (p *Planner) Plan(c Change, live *unstructured.Unstructured) (Change, error
 
 func (p *Planner) plan(c *Change, live *unstructured.Unstructured, bySchema schemaPatcher) error {
 	c.Live, c.Preview, c.Reason, c.upgrade, c.needsSchema = live, nil, "", false, false
-	c.desired = p.desired(c)
+	c.desired, c.restored = p.desired(c), false
 	if live == nil {
 		c.Action = result.Created
 		return p.planCreation(c)
@@ -90,7 +90,10 @@ func (p *Planner) planUpdate(c *Change, shared bool, bySchema schemaPatcher) err
 	p.keepReplicas(c, past)
 
 	c.Action = result.Configured
-	serverSide := p.wantsServerSide(c, last) || past.serverSide
+	c.restored = !shared && wasRestored(c.Live)
+	// Only server-side apply, and the method create, leave a marked object with no last-applied annotation.
+	wasServerSide := past.serverSide || c.restored && c.Live.GetAnnotations()[stack.LastAppliedKey] == ""
+	serverSide := p.wantsServerSide(c, last) || wasServerSide
 	c.upgrade = serverSide && !past.onlyServerSide
 	if serverSide && c.method() != annotation.MethodCreate {
 		if err := checkServerSide(c); err != nil {
@@ -129,7 +132,7 @@ func (p *Planner) planUpdate(c *Change, shared bool, bySchema schemaPatcher) err
 func (p *Planner) planMarkOnly(c *Change) (err error) {
 	c.Reason = "its deploy method is create, so it is never updated"
 	mark, marked := stack.MarkOf(c.desired)
-	if liveMark, liveMarked := stack.MarkOf(c.Live); mark == liveMark && marked == liveMarked &&
+	if liveMark, liveMarked := stack.MarkOf(c.Live); !c.restored && mark == liveMark && marked == liveMarked &&
 		(mark != p.Selector.String() || p.Selector.Matches(c.Live.GetLabels())) {
 		c.Action = result.Unchanged
 		return nil

@@ -2,6 +2,7 @@ package apply
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"reflect"
 	"slices"
@@ -97,11 +98,38 @@ func withoutOwnAllocations(body []byte, old *unstructured.Unstructured) []byte {
 	return body
 }
 
+// ErrStillRunning is Apply's error for a Pod or Job that is to be replaced, and has begun and not ended.
+// The caller waits for it, and then calls AfterRun.
+var ErrStillRunning = errors.New("its run from an earlier deploy has not ended")
+
+// AfterRun plans again once the caller has seen that live, which may be nil, has no running container.
+// Only that very version is then deleted.
+func (a *Applier) AfterRun(ctx context.Context, c Change, live *unstructured.Unstructured) (Change, error) {
+	if live == nil || live.GetUID() == c.Live.GetUID() && live.GetResourceVersion() == c.Live.GetResourceVersion() {
+		c.idleVersion = c.Live.GetResourceVersion()
+		return c, nil
+	}
+	c.idleVersion = live.GetResourceVersion()
+	reason := c.Reason
+	err := a.replan(ctx, &c, live)
+	if c.Action == result.Replaced {
+		c.Reason = reason
+	}
+	return c, err
+}
+
 // deleteOld deletes the object that is being replaced, and waits until its name is free.
 func (a *Applier) deleteOld(ctx context.Context, c *Change) error {
+	if c.IsPodOrJob() && kube.IsRunning(c.Live) && c.Live.GetResourceVersion() != c.idleVersion {
+		return ErrStillRunning
+	}
+	// Waves and their waits may lie between the plan and now.
+	if err := a.checkReplacement(ctx, c); err != nil {
+		return err
+	}
 	limited, cancel := context.WithTimeout(ctx, prune.WaitLimit)
 	defer cancel()
-	finalizers, err := a.Pruner.DeleteToReplace(limited, cluster.Object{Kind: c.Kind, Object: c.Live})
+	finalizers, err := a.Pruner.DeleteToReplace(limited, cluster.Object{Kind: c.Kind, Object: c.Live}, a.Progress)
 	if err == nil || limited.Err() != context.DeadlineExceeded {
 		return err
 	}

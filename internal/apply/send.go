@@ -90,7 +90,7 @@ func (a *Applier) dryRun(ctx context.Context, c *Change) error {
 		return err
 	}
 	c.Preview = preview
-	if c.Action == result.Configured && !differs(c.Live, preview) {
+	if c.Action == result.Configured && !c.restored && !differs(c.Live, preview) {
 		c.Action = result.Unchanged
 	}
 	return nil
@@ -147,7 +147,8 @@ func (a *Applier) apply(ctx context.Context, c *Change) error {
 	planned, reason := c.Action, c.Reason
 	earlier := wroteClientSide
 	if c.Live != nil {
-		earlier = earlierApplies(c.Live)
+		applied, restored := earlierApplies(c.Live), c.restored
+		earlier = func(entry metav1.ManagedFieldsEntry) bool { return applied(entry) || restored && isRestorer(entry) }
 	}
 	upgrade, created := false, false
 	err := a.retry(ctx, c, func() error {

@@ -6,7 +6,6 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/client-go/kubernetes/scheme"
 
 	"github.com/kdeploy/kdeploy/internal/kube"
 	"github.com/kdeploy/kdeploy/internal/result"
@@ -45,9 +44,7 @@ func (k Kind) Ref(name string) result.Ref {
 }
 
 // Custom reports whether the kind comes from a CRD or an extension server, not from Kubernetes.
-func (k Kind) Custom() bool {
-	return !scheme.Scheme.IsGroupRegistered(k.Group) && k.Group != kube.CRD.Group && k.Group != "apiregistration.k8s.io"
-}
+func (k Kind) Custom() bool { return kube.IsCustom(k.GroupKind()) }
 
 // Catalog is what a server serves.
 type Catalog struct {

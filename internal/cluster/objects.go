@@ -165,3 +165,6 @@ func (c *Client) Delete(ctx context.Context, kind Kind, live metav1.Object) erro
 	}
 	return unlessAbsent(kind, err)
 }
+
+// CRDName is the name that the CRD of the object's kind has, if the kind is custom.
+func (o Object) CRDName() string { return o.Kind.Resource().GroupResource().String() }

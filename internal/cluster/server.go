@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 
-	"golang.org/x/sync/errgroup"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	utilversion "k8s.io/apimachinery/pkg/util/version"
 	"k8s.io/apimachinery/pkg/version"
@@ -85,24 +84,6 @@ func (c *Client) explainFirst(what string, err error) error {
 	}
 }
 
-// CheckNamespace makes sure that the client's namespace exists, and returns its labels.
-// A user that may not read namespaces is taken to have named one that exists.
-func (c *Client) CheckNamespace(ctx context.Context) (labels map[string]string, err error) {
-	namespace, err := c.Find(ctx, Namespaces, c.Namespace)
-	switch {
-	case apierrors.IsForbidden(err):
-		return nil, nil
-	case err != nil:
-		return nil, c.explainFirst("read namespace "+c.Namespace, err)
-	case namespace == nil:
-		return nil, problem.Problem{
-			Cause:  fmt.Sprintf("namespace %s does not exist", c.Namespace),
-			Remedy: "check its name, or create it with: kubectl create namespace " + c.Namespace,
-		}
-	}
-	return namespace.GetLabels(), nil
-}
-
 // VersionWarning says what is wrong with the server's version, or returns "".
 func (c *Client) VersionWarning(ctx context.Context) string {
 	info, err := decode[version.Info](FewRetries(ctx), c.rest.Get().AbsPath("/version"))
@@ -113,20 +94,4 @@ func (c *Client) VersionWarning(ctx context.Context) string {
 		return ""
 	}
 	return fmt.Sprintf("the cluster runs Kubernetes %s; before %s a misspelt field may be dropped instead of refused", info.GitVersion, oldestServer)
-}
-
-// DiscoverNamespace is Discover and, unless the client has no namespace, CheckNamespace, in one round trip.
-func (c *Client) DiscoverNamespace(ctx context.Context) (catalog *Catalog, namespaceLabels map[string]string, err error) {
-	var group errgroup.Group
-	if c.Namespace != "" {
-		group.Go(func() (err error) {
-			namespaceLabels, err = c.CheckNamespace(ctx)
-			return err
-		})
-	}
-	catalog, err = c.Discover(ctx)
-	if namespaceErr := group.Wait(); err == nil {
-		err = namespaceErr
-	}
-	return catalog, namespaceLabels, err
 }

@@ -19,8 +19,14 @@ type Env struct {
 	Watcher  rollout.Watcher // for the stack that the command line names
 }
 
-// Discover learns the cluster's kinds and checks the namespace, whose labels it notes in res.
+// DiscoverActive is Discover for a command that means nothing in a namespace that is being deleted.
+func (e Env) DiscoverActive(ctx context.Context, res *result.Result) (catalog *cluster.Catalog, err error) {
+	catalog, res.NamespaceLabels, err = e.Cluster.DiscoverNamespace(ctx, cluster.Active)
+	return catalog, err
+}
+
+// Discover learns the cluster's kinds and checks that the namespace exists. It notes the namespace's labels in res.
 func (e Env) Discover(ctx context.Context, res *result.Result) (catalog *cluster.Catalog, err error) {
-	catalog, res.NamespaceLabels, err = e.Cluster.DiscoverNamespace(ctx)
+	catalog, res.NamespaceLabels, err = e.Cluster.DiscoverNamespace(ctx, cluster.Existing)
 	return catalog, err
 }

@@ -44,6 +44,11 @@ func (o *Outcomes) cancelPrune() {
 	}
 }
 
+// AppliedAll reports whether every planned write was made.
+func (o Outcomes) AppliedAll() bool {
+	return !slices.ContainsFunc(o.Steps, func(s *Outcome) bool { return s.failed || !s.applied && s.Action.Changes() })
+}
+
 // AsCarriedOut returns a copy of the plan in which the outcomes stand in for what was planned.
 func (o Outcomes) AsCarriedOut(p plan.Plan) plan.Plan {
 	p.Steps, p.First, p.Decisions = nil, o.First, o.Decisions

@@ -22,7 +22,7 @@ func (e *execution) pruneFirst(ctx context.Context) (err error) {
 	}
 	ctx, cancel := context.WithTimeout(ctx, prune.WaitLimit)
 	defer cancel()
-	return prune.AwaitGone(ctx, e.Cluster, prune.Going(e.outcomes.First))
+	return prune.AwaitGone(ctx, e.Cluster, e.Progress, prune.Going(e.outcomes.First))
 }
 
 func (e *execution) prune(ctx context.Context) (err error) {
@@ -31,6 +31,7 @@ func (e *execution) prune(ctx context.Context) (err error) {
 	}
 	e.Progress.Phase(result.Pruning)
 	pruner := e.newPruner()
+	pruner.RolledOut = true
 	for _, s := range e.outcomes.Steps {
 		pruner.Deployed.Insert(s.Live.GetUID())
 	}

@@ -2,6 +2,7 @@ package deploy
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"time"
 
@@ -26,7 +27,6 @@ func (e *execution) applyWaves(ctx context.Context) error {
 	writing, stopWriting := context.WithCancel(context.WithoutCancel(ctx))
 	defer stopWriting()
 	defer context.AfterFunc(ctx, func() { time.AfterFunc(writeGrace, stopWriting) })()
-	applier := &apply.Applier{Planner: e.plan.Planner, Cluster: e.Cluster, Pruner: e.newPruner()}
 
 	for wave := range plan.Main + 1 {
 		steps := where(e.outcomes.Steps, func(s *Outcome) bool { return s.Wave == wave })
@@ -41,10 +41,11 @@ func (e *execution) applyWaves(ctx context.Context) error {
 		if err := e.awaitKinds(ctx, steps); err != nil {
 			return err
 		}
-		if err := e.awaitEarlierRuns(ctx, steps); err != nil {
+		if err := e.awaitEarlierRuns(ctx, e.newApplier(), steps); err != nil {
 			return err
 		}
-		if err := parallel.Each(e.Cluster.Concurrency, steps, func(_ int, s *Outcome) error { return e.apply(writing, applier, s) }); err != nil {
+		applier := e.newApplier()
+		if err := parallel.Each(e.Cluster.Concurrency, steps, func(_ int, s *Outcome) error { return e.apply(ctx, writing, applier, s) }); err != nil {
 			return err
 		}
 		if wave != plan.Main {
@@ -56,7 +57,13 @@ func (e *execution) applyWaves(ctx context.Context) error {
 	return nil
 }
 
-func (e *execution) apply(ctx context.Context, applier *apply.Applier, s *Outcome) (err error) {
+// newApplier has a Pruner of its own, which therefore sees the cluster as it is now.
+func (e *execution) newApplier() *apply.Applier {
+	return &apply.Applier{Planner: e.plan.Planner, Cluster: e.Cluster, Progress: e.Progress, Pruner: e.newPruner()}
+}
+
+// apply waits under ctx, and writes under writing.
+func (e *execution) apply(ctx, writing context.Context, applier *apply.Applier, s *Outcome) (err error) {
 	if !s.Action.Changes() {
 		return nil
 	}
@@ -64,9 +71,16 @@ func (e *execution) apply(ctx context.Context, applier *apply.Applier, s *Outcom
 		return err
 	}
 	s.submitted = time.Now()
-	s.Change, err = applier.Apply(ctx, s.Change)
-	for s.Deferred && err != nil && time.Since(s.submitted) < admissionLag && cluster.Sleep(ctx, admissionLag/20) == nil {
-		s.Change, err = applier.Apply(ctx, s.Change)
+	s.Change, err = applier.Apply(writing, s.Change)
+	// An earlier run may have started since the plan was made.
+	for errors.Is(err, apply.ErrStillRunning) {
+		if err = e.awaitEarlierRun(ctx, applier, s); err == nil {
+			s.submitted, applier = time.Now(), e.newApplier()
+			s.Change, err = applier.Apply(writing, s.Change)
+		}
+	}
+	for s.Deferred && err != nil && time.Since(s.submitted) < admissionLag && cluster.Sleep(writing, admissionLag/20) == nil {
+		s.Change, err = applier.Apply(writing, s.Change)
 	}
 	if s.applied, s.failed = err == nil, err != nil; s.applied && s.Action.Changes() {
 		e.Progress.Acted(s.Ref(), s.Action)

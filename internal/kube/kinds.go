@@ -5,6 +5,7 @@ package kube
 import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/kubernetes/scheme"
 )
 
 // Built-in kinds that get special treatment. A custom kind of the same name is none of them.
@@ -19,16 +20,27 @@ var (
 	Job                   = schema.GroupKind{Group: "batch", Kind: "Job"}
 	CronJob               = schema.GroupKind{Group: "batch", Kind: "CronJob"}
 
-	ConfigMap      = schema.GroupKind{Kind: "ConfigMap"}
-	Secret         = schema.GroupKind{Kind: "Secret"}
-	Service        = schema.GroupKind{Kind: "Service"}
-	Endpoints      = schema.GroupKind{Kind: "Endpoints"}
-	ServiceAccount = schema.GroupKind{Kind: "ServiceAccount"}
-	PVC            = schema.GroupKind{Kind: "PersistentVolumeClaim"}
-	PV             = schema.GroupKind{Kind: "PersistentVolume"}
-	Ingress        = schema.GroupKind{Group: "networking.k8s.io", Kind: "Ingress"}
-	HPA            = schema.GroupKind{Group: "autoscaling", Kind: "HorizontalPodAutoscaler"}
-	CRD            = schema.GroupKind{Group: "apiextensions.k8s.io", Kind: "CustomResourceDefinition"}
+	ConfigMap             = schema.GroupKind{Kind: "ConfigMap"}
+	Secret                = schema.GroupKind{Kind: "Secret"}
+	Service               = schema.GroupKind{Kind: "Service"}
+	Endpoints             = schema.GroupKind{Kind: "Endpoints"}
+	ServiceAccount        = schema.GroupKind{Kind: "ServiceAccount"}
+	PVC                   = schema.GroupKind{Kind: "PersistentVolumeClaim"}
+	Ingress               = schema.GroupKind{Group: "networking.k8s.io", Kind: "Ingress"}
+	Role                  = schema.GroupKind{Group: "rbac.authorization.k8s.io", Kind: "Role"}
+	RoleBinding           = schema.GroupKind{Group: "rbac.authorization.k8s.io", Kind: "RoleBinding"}
+	ResourceClaim         = schema.GroupKind{Group: "resource.k8s.io", Kind: "ResourceClaim"}
+	ResourceClaimTemplate = schema.GroupKind{Group: "resource.k8s.io", Kind: "ResourceClaimTemplate"}
+	HPA                   = schema.GroupKind{Group: "autoscaling", Kind: "HorizontalPodAutoscaler"}
+
+	PV                 = schema.GroupKind{Kind: "PersistentVolume"}
+	ClusterRole        = schema.GroupKind{Group: "rbac.authorization.k8s.io", Kind: "ClusterRole"}
+	ClusterRoleBinding = schema.GroupKind{Group: "rbac.authorization.k8s.io", Kind: "ClusterRoleBinding"}
+	PriorityClass      = schema.GroupKind{Group: "scheduling.k8s.io", Kind: "PriorityClass"}
+	RuntimeClass       = schema.GroupKind{Group: "node.k8s.io", Kind: "RuntimeClass"}
+	StorageClass       = schema.GroupKind{Group: "storage.k8s.io", Kind: "StorageClass"}
+	IngressClass       = schema.GroupKind{Group: "networking.k8s.io", Kind: "IngressClass"}
+	CRD                = schema.GroupKind{Group: "apiextensions.k8s.io", Kind: "CustomResourceDefinition"}
 )
 
 // KindOf is object's group and kind.
@@ -49,3 +61,8 @@ func (n Name) String() string { return n.Kind.Kind + "/" + n.Name }
 
 // IsPodOrJob reports whether objects of kind run once and then finish.
 func IsPodOrJob(kind schema.GroupKind) bool { return kind == Pod || kind == Job }
+
+// IsCustom reports whether a kind comes from a CRD or an extension server, not from Kubernetes.
+func IsCustom(kind schema.GroupKind) bool {
+	return !scheme.Scheme.IsGroupRegistered(kind.Group) && kind.Group != CRD.Group && kind.Group != "apiregistration.k8s.io"
+}

@@ -1,6 +1,7 @@
 package kube
 
 import (
+	"maps"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -55,4 +56,33 @@ func PodLabels(object *unstructured.Unstructured) (labels map[string]string, ok 
 	}
 	labels, _, _ = unstructured.NestedStringMap(object.Object, LabelsPath(path[:len(path)-1])...)
 	return labels, true
+}
+
+// PodSpecs returns the pod specs inside object, not copies. A custom kind may keep them anywhere under its spec.
+func PodSpecs(object *unstructured.Unstructured) []map[string]any {
+	kind := KindOf(object)
+	if IsCustom(kind) {
+		return findPodSpecs(object.Object["spec"])
+	}
+	if path := PodSpecPath(kind); path != nil {
+		return []map[string]any{MapAt(object.Object, path...)}
+	}
+	return nil
+}
+
+func findPodSpecs(value any) (specs []map[string]any) {
+	switch value := value.(type) {
+	case []any:
+		for _, item := range value {
+			specs = append(specs, findPodSpecs(item)...)
+		}
+	case map[string]any:
+		if len(ItemsAt(value, "containers")) > 0 {
+			return []map[string]any{value}
+		}
+		for _, key := range slices.Sorted(maps.Keys(value)) {
+			specs = append(specs, findPodSpecs(value[key])...)
+		}
+	}
+	return specs
 }

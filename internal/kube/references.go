@@ -1,20 +1,16 @@
 package kube
 
 import (
-	"maps"
 	"slices"
-	"strings"
 
-	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 )
 
-// referenceField is a field that holds the name of another object in the same namespace.
+// referenceField is a field that holds the name of another object: one in the same namespace, or a cluster-scoped one.
 type referenceField struct {
 	path    string // "[]" after a step means each item of that list
 	kind    schema.GroupKind
+	ofKind  bool // it counts only where the field "kind" beside it names this kind
 	exposed bool // the pod's containers can read the object's content
 }
 
@@ -29,7 +25,15 @@ var (
 	inPodSpec = slices.Concat(
 		under("initContainers[]", inContainer), under("containers[]", inContainer), under("ephemeralContainers[]", inContainer),
 		[]referenceField{
+			{path: "serviceAccountName", kind: ServiceAccount},
+			{path: "serviceAccount", kind: ServiceAccount},
+			{path: "priorityClassName", kind: PriorityClass},
+			{path: "runtimeClassName", kind: RuntimeClass},
+			{path: "resourceClaims[].resourceClaimName", kind: ResourceClaim},
+			{path: "resourceClaims[].resourceClaimTemplateName", kind: ResourceClaimTemplate},
 			{path: "imagePullSecrets[].name", kind: Secret},
+			{path: "volumes[].persistentVolumeClaim.claimName", kind: PVC},
+			{path: "volumes[].ephemeral.volumeClaimTemplate.spec.storageClassName", kind: StorageClass},
 			{path: "volumes[].configMap.name", kind: ConfigMap, exposed: true},
 			{path: "volumes[].secret.secretName", kind: Secret, exposed: true},
 			{path: "volumes[].projected.sources[].configMap.name", kind: ConfigMap, exposed: true},
@@ -47,7 +51,22 @@ var (
 	)
 	inKind = map[schema.GroupKind][]referenceField{
 		ServiceAccount: {{path: "imagePullSecrets[].name", kind: Secret}},
-		Ingress:        {{path: "spec.tls[].secretName", kind: Secret}},
+		Ingress: {
+			{path: "spec.tls[].secretName", kind: Secret},
+			{path: "spec.ingressClassName", kind: IngressClass},
+			{path: "spec.defaultBackend.service.name", kind: Service},
+			{path: "spec.rules[].http.paths[].backend.service.name", kind: Service},
+		},
+		StatefulSet: {
+			{path: "spec.serviceName", kind: Service},
+			{path: "spec.volumeClaimTemplates[].spec.storageClassName", kind: StorageClass},
+		},
+		PVC: {{path: "spec.volumeName", kind: PV}},
+		RoleBinding: {
+			{path: "roleRef.name", kind: Role, ofKind: true},
+			{path: "roleRef.name", kind: ClusterRole, ofKind: true},
+		},
+		ClusterRoleBinding: {{path: "roleRef.name", kind: ClusterRole}},
 	}
 )
 
@@ -57,93 +76,4 @@ func under(parent string, fields []referenceField) []referenceField {
 		nested[i].path = parent + "." + nested[i].path
 	}
 	return nested
-}
-
-// Reference is one place where an object names another.
-type Reference struct {
-	To       Name
-	Optional bool // the object works without it
-	Exposed  bool // the pod's containers can read its content
-
-	parent map[string]any
-	field  string
-}
-
-// Rename changes the name in the object from which the reference was read.
-func (r Reference) Rename(name string) { r.parent[r.field] = name }
-
-// References lists every reference in object.
-func References(object *unstructured.Unstructured) []Reference {
-	kind := KindOf(object)
-	references := referencesIn(object.Object, inKind[kind])
-	if path := PodSpecPath(kind); path != nil {
-		references = append(references, referencesIn(MapAt(object.Object, path...), inPodSpec)...)
-	}
-	return references
-}
-
-// Requires lists the objects without which object does not work.
-func Requires(object *unstructured.Unstructured) (required []Name) {
-	for _, reference := range References(object) {
-		if !reference.Optional {
-			required = append(required, reference.To)
-		}
-	}
-	return required
-}
-
-// ExposedSecrets names the Secrets that a pod's containers can read, optional ones included.
-func ExposedSecrets(pod *corev1.Pod) (names []string) {
-	spec, _ := runtime.DefaultUnstructuredConverter.ToUnstructured(&pod.Spec) // an API type always converts
-	for _, reference := range referencesIn(spec, inPodSpec) {
-		if reference.Exposed && reference.To.Kind == Secret {
-			names = append(names, reference.To.Name)
-		}
-	}
-	slices.Sort(names)
-	return slices.Compact(names)
-}
-
-func referencesIn(root map[string]any, fields []referenceField) (references []Reference) {
-	for _, field := range fields {
-		path, last := "", field.path
-		if dot := strings.LastIndexByte(last, '.'); dot >= 0 {
-			path, last = last[:dot], last[dot+1:]
-		}
-		for _, parent := range mapsAt(root, path) {
-			if name, _ := parent[last].(string); name != "" {
-				references = append(references, Reference{
-					To: Name{field.kind, name}, Optional: parent["optional"] == true, Exposed: field.exposed, parent: parent, field: last,
-				})
-			}
-		}
-	}
-	return references
-}
-
-// mapsAt follows a path of the table, through every item of each list on the way.
-func mapsAt(fields map[string]any, path string) (found []map[string]any) {
-	if fields == nil {
-		return nil
-	}
-	if path == "" {
-		return []map[string]any{fields}
-	}
-	step, rest, _ := strings.Cut(path, ".")
-	list, isList := strings.CutSuffix(step, "[]")
-	if !isList {
-		return mapsAt(MapAt(fields, step), rest)
-	}
-	for _, item := range ItemsAt(fields, list) {
-		found = append(found, mapsAt(item, rest)...)
-	}
-	return found
-}
-
-// IsReferable reports whether any field of the table names objects of kind.
-func IsReferable(kind schema.GroupKind) bool {
-	names := func(fields []referenceField) bool {
-		return slices.ContainsFunc(fields, func(field referenceField) bool { return field.kind == kind })
-	}
-	return names(inPodSpec) || slices.ContainsFunc(slices.Collect(maps.Values(inKind)), names)
 }

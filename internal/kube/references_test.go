@@ -38,7 +38,7 @@ spec:
 	}
 	slices.Sort(got)
 	want := []string{
-		"ConfigMap/init", "ConfigMap/key", "ConfigMap/projected", "ConfigMap/volume",
+		"ConfigMap/init", "ConfigMap/key", "ConfigMap/projected", "ConfigMap/volume", "PersistentVolumeClaim/claim",
 		"Secret/csi", "Secret/init", "Secret/key", "Secret/projected", "Secret/pull", "Secret/volume",
 	}
 	if !slices.Equal(got, want) {

@@ -50,3 +50,11 @@ func PodCondition(pod *corev1.Pod, conditionType corev1.PodConditionType) corev1
 func Containers(pod *corev1.Pod) []corev1.ContainerStatus {
 	return slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses)
 }
+
+// IsRunning reports whether a Pod or Job has begun and not ended. A Pod that has no node has done nothing yet, and might never.
+func IsRunning(object *unstructured.Unstructured) bool {
+	if finished, _ := Finished(object); finished || object.GetDeletionTimestamp() != nil {
+		return false
+	}
+	return KindOf(object) == Job || StringAt(object.Object, "spec", "nodeName") != ""
+}

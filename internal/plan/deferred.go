@@ -6,8 +6,8 @@ import (
 	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/kdeploy/kdeploy/internal/kube"
 	"github.com/kdeploy/kdeploy/internal/prune"
 	"github.com/kdeploy/kdeploy/internal/result"
 )
@@ -33,13 +33,13 @@ func (p *Plan) resolvedByEarlierWave(s Step, status *apierrors.StatusError) bool
 		return false
 	}
 	// For a binding, the server gives the missing role's name but not its kind.
-	role, _, _ := unstructured.NestedStringMap(s.Source.Object, "roleRef")
+	isBinding := s.Kind.GroupKind() == kube.RoleBinding || s.Kind.GroupKind() == kube.ClusterRoleBinding
 	return earlier(func(other Step) bool {
 		if other.Action != result.Created {
 			return false
 		}
-		if role != nil {
-			return other.Kind.Kind == role["kind"] && other.Name == role["name"]
+		if isBinding {
+			return slices.Contains(kube.Requires(s.Source.Unstructured), other.ID())
 		}
 		return strings.Contains(message, strconv.Quote(other.Name)) && strings.Contains(strings.ToLower(message), strings.ToLower(other.Kind.Kind))
 	})

@@ -10,9 +10,11 @@ import (
 
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/kdeploy/kdeploy/internal/annotation"
 	"github.com/kdeploy/kdeploy/internal/apply"
 	"github.com/kdeploy/kdeploy/internal/cluster"
 	"github.com/kdeploy/kdeploy/internal/input"
+	"github.com/kdeploy/kdeploy/internal/kube"
 	"github.com/kdeploy/kdeploy/internal/manifest"
 	"github.com/kdeploy/kdeploy/internal/parallel"
 	"github.com/kdeploy/kdeploy/internal/prune"
@@ -149,6 +151,16 @@ func (p *Plan) Kinds() []string {
 	}
 	slices.Sort(kinds)
 	return slices.Compact(kinds)
+}
+
+// Owned names the objects of the templates, less the shared ones that another stack made first.
+func (p *Plan) Owned() (names []kube.Name) {
+	for _, s := range p.Steps {
+		if s.Live == nil || !annotation.IsShared(s.Source) || p.Scope.Selector.Marked(s.Live) {
+			names = append(names, s.ID())
+		}
+	}
+	return names
 }
 
 // Resource is the step as a line of the result.

@@ -22,18 +22,31 @@ func Preflight(ctx context.Context, client *cluster.Client, p Plan) (Plan, error
 	pruner := prune.New(client, p.Catalog, p.Scope)
 	applier := &apply.Applier{Planner: p.Planner, Cluster: client, Pruner: pruner}
 
+	permissions := client.Permissions()
+	// A read-only user can still see a diff.
+	checksPermissions := p.DryRuns || !p.DiffOnly
+
 	var deletions sync.WaitGroup
+	if candidates := p.Deletions(); checksPermissions {
+		deletions.Go(func() { _ = prune.CheckPermission(ctx, permissions, candidates) }) // so that the answers are ready below
+	}
 	var pruneErr error
 	deletions.Go(func() { p.Decisions, pruneErr = pruner.Check(ctx, p.Decisions) })
 	failures := make([]error, len(p.Steps))
 	_ = parallel.Each(client.Concurrency, p.Steps, func(i int, s Step) error {
 		p.Steps[i].Change, failures[i] = dryRun(ctx, applier, s, p.DryRuns)
+		if failures[i] == nil && !s.refused && checksPermissions {
+			failures[i] = apply.CheckPermissions(ctx, permissions, p.Steps[i].Change)
+		}
 		return nil
 	})
 	deletions.Wait()
 
 	if p.Prune && pruneErr == nil {
-		pruneErr = p.finishPrune(ctx, client, pruner)
+		pruneErr = p.finishPrune(ctx, pruner)
+	}
+	if pruneErr == nil && checksPermissions {
+		pruneErr = prune.CheckPermission(ctx, permissions, p.Deletions())
 	}
 	p.refuse(pruneErr)
 	for i, failure := range failures {

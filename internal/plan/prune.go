@@ -10,7 +10,6 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 
-	"github.com/kdeploy/kdeploy/internal/cluster"
 	"github.com/kdeploy/kdeploy/internal/input"
 	"github.com/kdeploy/kdeploy/internal/kube"
 	"github.com/kdeploy/kdeploy/internal/problem"
@@ -41,7 +40,10 @@ func checkNoOtherStacks(selector stack.Selector, live Live) error {
 
 // newScope finds the live objects of the templates by name, since an object may be listed at another version than its template has.
 func newScope(bundle input.Bundle, steps []Step, live Live, opts Options) prune.Scope {
-	scope := prune.Scope{Selector: bundle.Selector, Global: bundle.Global, AdoptAll: opts.AdoptAll, DeleteData: opts.DeleteData, Deployed: sets.New[types.UID]()}
+	scope := prune.Scope{
+		Selector: bundle.Selector, Global: bundle.Global, AdoptAll: opts.AdoptAll, DeleteData: opts.DeleteData,
+		Recorded: live.Record.LastDeploy.Names(), Deployed: sets.New[types.UID](),
+	}
 	named := sets.New[kube.Name]()
 	for _, s := range steps {
 		named.Insert(s.ID())
@@ -51,27 +53,23 @@ func newScope(bundle input.Bundle, steps []Step, live Live, opts Options) prune.
 			scope.Deployed.Insert(object.GetUID())
 		}
 	}
-	scope.Protect(live.Objects)
 	return scope
 }
 
 func (p *Plan) planPrune(live Live) {
-	if p.Decisions = p.Scope.Decide(live.Objects); prune.DeletesReferable(p.Decisions) {
+	if p.Decisions = p.Scope.Decide(live.Objects); len(p.Deletions()) > 0 {
 		addReferences(&p.Scope, p.Steps)
-		p.Decisions = p.Scope.KeepReferenced(p.Decisions)
+		p.Decisions = p.Scope.Decide(live.Objects)
 	}
 }
 
-// finishPrune settles the deletions, once the dry runs have shown what each change does.
-func (p *Plan) finishPrune(ctx context.Context, client *cluster.Client, pruner *prune.Pruner) (err error) {
-	if prune.DeletesReferable(p.Decisions) {
+// finishPrune settles the deletions, once the dry runs have shown which objects stay as they are.
+func (p *Plan) finishPrune(ctx context.Context, pruner *prune.Pruner) (err error) {
+	if len(p.Deletions()) > 0 {
 		addReferences(&pruner.Scope, p.Steps)
-		if err := addReferencesOfOldPods(ctx, client, &pruner.Scope, p.Steps); err != nil {
+		if p.Decisions, err = pruner.Check(ctx, p.Decisions); err != nil {
 			return err
 		}
-	}
-	if p.Decisions, err = pruner.KeepReferencedByKept(ctx, p.Decisions); err != nil {
-		return err
 	}
 	pvcs, err := pruner.StatefulSetPVCs(ctx, p.Decisions, nil)
 	p.Scope, p.PVCs = pruner.Scope, prune.UIDs(pvcs)

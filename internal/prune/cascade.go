@@ -17,7 +17,7 @@ import (
 var controlledKinds = []string{"Pod", "ReplicaSet", "Job", "ControllerRevision", "EndpointSlice", "Endpoints", "PersistentVolumeClaim"}
 
 // deleteWithDependants deletes objects, and waits until they and all that the cluster deletes after them have gone.
-func (p *Pruner) deleteWithDependants(ctx context.Context, decisions []*Decision, hooks Hooks) error {
+func (p *Pruner) deleteWithDependants(ctx context.Context, scope *Scope, decisions []*Decision, hooks Hooks) error {
 	if len(decisions) == 0 {
 		return nil
 	}
@@ -29,7 +29,7 @@ func (p *Pruner) deleteWithDependants(ctx context.Context, decisions []*Decision
 		}
 		return err
 	}
-	if err := p.deleteAll(ctx, decisions, hooks); err != nil {
+	if err := p.deleteAll(ctx, scope, decisions, hooks); err != nil {
 		return err
 	}
 	var deleted []cluster.Object
@@ -40,8 +40,8 @@ func (p *Pruner) deleteWithDependants(ctx context.Context, decisions []*Decision
 	}
 	deleted = append(deleted, deletedAfter(deleted, controlled)...)
 	for awaited := deleted; len(awaited) > 0; deleted = append(deleted, awaited...) {
-		slow := time.AfterFunc(2*time.Second, noteWait(hooks.Progress, awaited))
-		err := AwaitGone(ctx, p.client, awaited)
+		slow := time.AfterFunc(noticeableWait, noteWait(hooks.Progress, awaited))
+		err := AwaitGone(ctx, p.client, hooks.Progress, awaited)
 		if slow.Stop(); err != nil {
 			return err
 		}
@@ -67,25 +67,9 @@ func (p *Pruner) listControlled(ctx context.Context) ([]cluster.Object, error) {
 
 // deletedAfter returns those of the others that the cluster deletes once deleted have gone.
 func deletedAfter(deleted, others []cluster.Object) []cluster.Object {
-	var graph kube.OwnerGraph
-	for _, object := range others {
-		graph.Add(object)
-	}
-	services := sets.New[string]()
-	for _, object := range deleted {
-		if object.Kind.GroupKind() == kube.Service {
-			services.Insert(object.GetName())
-		}
-	}
 	already := sets.New(UIDs(deleted)...)
-	gone := graph.Cascade(already)
-	return slices.DeleteFunc(slices.Clone(others), func(object cluster.Object) bool {
-		goes := gone.Has(object.GetUID())
-		if object.Kind.GroupKind() == kube.Endpoints {
-			goes = services.Has(object.GetName()) // tied to its Service by name alone
-		}
-		return !goes || already.Has(object.GetUID())
-	})
+	gone := kube.NewOwnerGraph(slices.Concat(deleted, others)).Cascade(already)
+	return slices.DeleteFunc(slices.Clone(others), func(object cluster.Object) bool { return !gone.Has(object.GetUID()) || already.Has(object.GetUID()) })
 }
 
 func noteWait(progress result.Progress, awaited []cluster.Object) func() {

@@ -24,30 +24,28 @@ type Hooks struct {
 // Delete carries decisions out, tier by tier, and returns what became of each. It does not wait for finalizers.
 func (p *Pruner) Delete(ctx context.Context, decisions []Decision, hooks Hooks) ([]Decision, error) {
 	decisions = slices.Clone(decisions)
-	return decisions, inTiers(&decisions, func(_ tier, going []*Decision) error { return p.deleteAll(ctx, going, hooks) })
+	err := p.inTiers(ctx, &decisions, func(_ tier, scope *Scope, going []*Decision) error { return p.deleteAll(ctx, scope, going, hooks) })
+	return decisions, err
 }
 
-func (p *Pruner) deleteAll(ctx context.Context, decisions []*Decision, hooks Hooks) error {
+func (p *Pruner) deleteAll(ctx context.Context, scope *Scope, decisions []*Decision, hooks Hooks) error {
 	return parallel.Each(p.client.Concurrency, decisions, func(_ int, decision *Decision) error {
-		err := p.delete(ctx, decision, hooks.MayWrite)
+		err := p.delete(ctx, scope, decision, hooks.MayWrite)
 		decision.ignored = false // it was planned, so it is reported even if someone else deleted it first
 		switch {
 		case err != nil:
 			decision.Keep = "deleting it failed or was cut short"
 		case decision.Goes():
+			decision.deleted = true
 			hooks.Progress.Acted(decision.Ref(), result.Pruned)
 		}
 		return err
 	})
 }
 
-func (p *Pruner) delete(ctx context.Context, decision *Decision, mayWrite func() error) (err error) {
-	// A rollout may lie between the plan and now, so the rules are applied again.
-	if *decision, err = p.check(ctx, p.decide(decision.Object)); err != nil {
-		return err
-	}
+func (p *Pruner) delete(ctx context.Context, scope *Scope, decision *Decision, mayWrite func() error) error {
 	var deleteErr error
-	err = cluster.RetryOnConflict(apierrors.IsConflict, func() error {
+	err := cluster.RetryOnConflict(apierrors.IsConflict, func() error {
 		if !decision.Goes() {
 			return nil
 		}
@@ -58,7 +56,7 @@ func (p *Pruner) delete(ctx context.Context, decision *Decision, mayWrite func()
 		return deleteErr
 	}, func() (err error) {
 		deleteErr = nil
-		*decision, err = p.reread(ctx, decision.Object)
+		*decision, err = p.reread(ctx, scope, decision.Object)
 		return err
 	})
 	if deleteErr == nil || ctx.Err() != nil {
@@ -74,13 +72,13 @@ func (p *Pruner) delete(ctx context.Context, decision *Decision, mayWrite func()
 
 // DeleteToReplace deletes an object that WhyNotReplace has passed, and waits until its name is free. It fails with
 // a conflict if the object has changed since it was read. If ctx ends first, it returns the finalizers that hold it.
-func (p *Pruner) DeleteToReplace(ctx context.Context, object cluster.Object) (finalizers []string, err error) {
+func (p *Pruner) DeleteToReplace(ctx context.Context, object cluster.Object, progress result.Progress) (finalizers []string, err error) {
 	if object.GetDeletionTimestamp() == nil {
 		if err := p.client.Delete(ctx, object.Kind, object.Object); err != nil {
 			return nil, err
 		}
 	}
-	remaining, err := awaitGone(ctx, p.client, object.Kind, "metadata.name="+object.GetName(), []cluster.Object{object})
+	remaining, err := awaitGone(ctx, p.client, progress, object.Kind, "metadata.name="+object.GetName(), []cluster.Object{object})
 	if len(remaining) > 0 {
 		finalizers = remaining[0].GetFinalizers()
 	}

@@ -24,12 +24,10 @@ type Removal struct {
 // PlanRemoval decides about a stack's objects, the Pods that `run` made for it, and the PVCs of its
 // StatefulSets. recorded are the PVCs of StatefulSets that were deleted earlier.
 func (p *Pruner) PlanRemoval(ctx context.Context, objects []cluster.Object, recorded []types.UID) (Removal, error) {
-	decisions, err := p.Check(ctx, p.Decide(objects))
+	// The Pods come first, or they would count as users of the stack's configuration.
+	decisions, err := p.withRunPods(ctx, p.Decide(objects))
 	if err == nil {
-		decisions, err = p.withRunPods(ctx, decisions)
-	}
-	if err == nil {
-		decisions, err = p.KeepReferencedByKept(ctx, decisions)
+		decisions, err = p.Check(ctx, decisions)
 	}
 	if err != nil {
 		return Removal{}, err
@@ -40,8 +38,8 @@ func (p *Pruner) PlanRemoval(ctx context.Context, objects []cluster.Object, reco
 // withUnapplied adds objects that the stack made without applying them, in place of any earlier decision about them.
 func (p *Pruner) withUnapplied(ctx context.Context, decisions []Decision, objects []cluster.Object) ([]Decision, error) {
 	made := sets.New(UIDs(objects)...)
-	added, err := p.Check(ctx, p.Decide(objects))
-	return append(slices.DeleteFunc(slices.Clone(decisions), func(d Decision) bool { return made.Has(d.GetUID()) }), added...), err
+	others := slices.DeleteFunc(slices.Clone(decisions), func(d Decision) bool { return made.Has(d.GetUID()) })
+	return p.Check(ctx, append(others, p.Decide(objects)...))
 }
 
 // withRunPods adds the Pods that `run` made from a PodTemplate that goes. They have no mark if the
@@ -56,7 +54,7 @@ func (p *Pruner) withRunPods(ctx context.Context, decisions []Decision) ([]Decis
 	if len(templates) == 0 {
 		return decisions, nil
 	}
-	all, err := p.listNamespace(ctx)
+	all, err := p.read(ctx, referableKinds(Going(decisions)))
 	if err != nil {
 		return nil, err
 	}
@@ -112,8 +110,11 @@ func (p *Pruner) Remove(ctx context.Context, removal Removal, hooks Hooks) (Remo
 	ctx, cancel := context.WithTimeout(ctx, WaitLimit)
 	defer cancel()
 	removal.Decisions = slices.Clone(removal.Decisions)
-	err := inTiers(&removal.Decisions, func(current tier, going []*Decision) error {
-		err := p.deleteWithDependants(ctx, going, hooks)
+	err := p.inTiers(ctx, &removal.Decisions, func(current tier, scope *Scope, going []*Decision) error {
+		err := p.deleteWithDependants(ctx, scope, going, hooks)
+		if len(going) > 0 {
+			p.around = nil // time has passed
+		}
 		if err == nil && current == workloadTier {
 			removal, err = p.withPVCs(ctx, removal) // a StatefulSet may have made another just before it went
 		}

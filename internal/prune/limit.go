@@ -54,15 +54,12 @@ func (l Limit) Check(decisions []Decision, existing, wanted int) error {
 	if l.allows(pruned, before, wanted) {
 		return nil
 	}
-	if pruned > mostNamed {
-		names = append(names[:mostNamed], fmt.Sprintf("and %d more", pruned-mostNamed))
-	}
 	excess := fmt.Sprintf("leaving %d", wanted)
 	if l.given {
 		excess = "more than --max-prune " + l.String()
 	}
 	return problem.Problem{
-		Cause:  fmt.Sprintf("this deploy would prune %d of the stack's %d objects, %s: %s", pruned, before, excess, strings.Join(names, ", ")),
+		Cause:  fmt.Sprintf("this deploy would prune %d of the stack's %d objects, %s: %s", pruned, before, excess, nameSome(names)),
 		Remedy: fmt.Sprintf("check that -f names all of the stack's templates; if these should go, pass --max-prune %d", pruned),
 	}
 }
@@ -75,4 +72,11 @@ func (l Limit) allows(pruned, before, after int) bool {
 		return pruned <= l.amount
 	}
 	return before-after <= smallShrink || 2*after >= before
+}
+
+func nameSome(names []string) string {
+	if len(names) > mostNamed {
+		names = append(names[:mostNamed:mostNamed], fmt.Sprintf("and %d more", len(names)-mostNamed))
+	}
+	return strings.Join(names, ", ")
 }

@@ -4,20 +4,22 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"sync"
+
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/kdeploy/kdeploy/internal/cluster"
-	"github.com/kdeploy/kdeploy/internal/kube"
 	"github.com/kdeploy/kdeploy/internal/parallel"
 )
 
-// Pruner checks and makes deletions. It reads what its guards need only once, so a new Pruner sees the cluster afresh.
+// Pruner checks and makes deletions. It reads the cluster only once, so a new Pruner is needed to see later changes.
 type Pruner struct {
 	Scope
 	client  *cluster.Client
 	catalog *cluster.Catalog
 
-	namespaceListing cached[namespaceListing]
-	pvcOwners        cached[pvcOwners]
+	reading sync.Mutex
+	around  *surroundings
 }
 
 // New returns a Pruner with its own copy of scope.
@@ -25,37 +27,60 @@ func New(client *cluster.Client, catalog *cluster.Catalog, scope Scope) *Pruner 
 	return &Pruner{Scope: scope.clone(), client: client, catalog: catalog}
 }
 
-// Check applies the guards to the decisions that delete, and returns the decisions as they then stand.
+// Check applies the rules to the decisions that delete, now with all that lies around them in view.
+// It returns the decisions as they then stand.
 func (p *Pruner) Check(ctx context.Context, decisions []Decision) ([]Decision, error) {
 	checked := slices.Clone(decisions)
+	var early sync.WaitGroup
+	defer early.Wait()
+	if going := Going(decisions); len(going) > 0 {
+		early.Go(func() { _, _ = p.read(ctx, referableKinds(going)) }) // settle reports its error
+	}
 	err := parallel.Each(p.client.Concurrency, decisions, func(i int, decision Decision) (err error) {
-		checked[i], err = p.check(ctx, decision)
+		if decision.Goes() && decision.Whole() == nil && rulesReadSpec(decision.Kind.GroupKind()) {
+			checked[i], err = p.reread(ctx, &p.Scope, decision.Object)
+		}
 		return err
 	})
+	if err == nil {
+		_, err = p.settle(ctx, checked)
+	}
 	if err != nil {
 		return nil, err
 	}
 	return slices.DeleteFunc(checked, func(d Decision) bool { return d.ignored }), nil
 }
 
-func (p *Pruner) check(ctx context.Context, d Decision) (_ Decision, err error) {
-	if !d.Goes() {
-		return d, nil
+// settle decides again, in place, about each object that goes. One that turns out to stay may need
+// others, so it repeats until nothing changes. It returns the scope in which that was so.
+func (p *Pruner) settle(ctx context.Context, decisions []Decision) (*Scope, error) {
+	going := Going(decisions)
+	if len(going) == 0 {
+		return &p.Scope, nil
 	}
-	if d.Whole() == nil && rulesReadSpec(d.Kind.GroupKind()) {
-		return p.reread(ctx, d.Object)
+	around, err := p.read(ctx, referableKinds(going))
+	if err == nil {
+		around, err = p.read(ctx, referableKinds(around.dependantsOf(sets.New(UIDs(going)...))))
 	}
-	for _, guard := range guards {
-		if d.Keep, err = guard.check(p, ctx, d.Object); d.Keep != "" {
-			d.HoldsData = guard.data
-			break
+	if err != nil {
+		return nil, err
+	}
+	for {
+		scope := p.withTies(around, sets.New(UIDs(going)...))
+		for i, decision := range decisions {
+			if decision.Goes() && !decision.deleted {
+				decisions[i] = scope.decide(decision.Object)
+			}
+		}
+		before := len(going)
+		if going = Going(decisions); len(going) == before {
+			return scope, nil
 		}
 	}
-	return d, err
 }
 
 // reread decides from a fresh read of the whole object.
-func (p *Pruner) reread(ctx context.Context, object cluster.Object) (Decision, error) {
+func (p *Pruner) reread(ctx context.Context, scope *Scope, object cluster.Object) (Decision, error) {
 	live, err := p.client.Find(ctx, object.Kind, object.GetName())
 	switch {
 	case err != nil:
@@ -65,31 +90,28 @@ func (p *Pruner) reread(ctx context.Context, object cluster.Object) (Decision, e
 	case live.GetUID() != object.GetUID():
 		return Decision{Object: object, Keep: "someone has replaced it by a new object of that name"}, nil
 	}
-	return p.check(ctx, p.decide(cluster.Object{Kind: object.Kind, Object: live}))
-}
-
-// KeepReferencedByKept returns the decisions with namespaceListing kept that a kept workload of the stack needs.
-func (p *Pruner) KeepReferencedByKept(ctx context.Context, decisions []Decision) ([]Decision, error) {
-	if decisions = p.KeepReferenced(decisions); !DeletesReferable(decisions) {
-		return decisions, nil
-	}
-	for _, kept := range decisions {
-		if !kept.Ours || kept.Goes() || kube.PodSpecPath(kept.Kind.GroupKind()) == nil {
-			continue
-		}
-		live, err := p.client.Find(ctx, kept.Kind, kept.GetName())
-		if err != nil {
-			return nil, fmt.Errorf("cannot read %s, which stays: %w", kept.Ref(), p.client.Explain(err))
-		}
-		if live != nil {
-			p.AddReferences(kept.Ref(), live)
-		}
-	}
-	return p.KeepReferenced(decisions), nil
+	return scope.decide(cluster.Object{Kind: object.Kind, Object: live}), nil
 }
 
 // WhyNotReplace says why an object of the templates must not be deleted in order to create it again, or returns "".
 func (p *Pruner) WhyNotReplace(ctx context.Context, object cluster.Object) (string, error) {
-	decision, err := p.check(ctx, Decision{Object: object, Keep: p.keepIfProtected(object)})
-	return decision.Keep, err
+	scope := p.Scope
+	scope.replacing = true
+	if reason := scope.whyNotReplace(object); reason != "" {
+		return reason, nil
+	}
+	around, err := p.read(ctx, nil)
+	if err != nil {
+		return "", err
+	}
+	return scope.withTies(around, sets.New(object.GetUID())).whyNotReplace(object), nil
+}
+
+func (s *Scope) whyNotReplace(object cluster.Object) string {
+	for _, rule := range rules {
+		if reason := rule.keep(s, object); rule.replacing && reason != "" {
+			return reason
+		}
+	}
+	return ""
 }

@@ -1,7 +1,6 @@
 package prune
 
 import (
-	"context"
 	"fmt"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -14,21 +13,26 @@ import (
 	"github.com/kdeploy/kdeploy/internal/stack"
 )
 
-// A rule says why an object of the stack must stay, or returns "". It makes no request, and
-// it has only the object's metadata unless rulesReadSpec names the kind.
-type rule func(*Scope, cluster.Object) string
-
-// A guard is a rule that reads the cluster. Guards also hold for an object that is deleted to be created again.
-type guard struct {
-	check func(*Pruner, context.Context, cluster.Object) (string, error)
-	data  bool // what it keeps holds data, so the stack stays listed for it
+// A rule keeps an object of the stack from being deleted.
+type rule struct {
+	// keep returns why the object stays, or "". It makes no request. It has only the object's metadata
+	// unless rulesReadSpec names the kind, and finds what it needs of other objects in the Scope's ties.
+	keep func(*Scope, cluster.Object) string
+	// replacing says that it also holds for an object that would be deleted to be created again.
+	replacing bool
+	// leftover says that a later command may delete the object, so a destroyed stack stays listed for it.
+	leftover bool
 }
 
 // The first reason counts. All are applied when a deletion is planned, and again just before it is made.
-var (
-	rules  = []rule{(*Scope).keepIfProtected, (*Scope).keepIfReferenced, (*Scope).keepIfRunning}
-	guards = []guard{{check: (*Pruner).keepIfOwner}, {check: (*Pruner).keepIfHoldsData, data: true}}
-)
+var rules = []rule{
+	{keep: (*Scope).keepIfProtected, replacing: true},
+	{keep: (*Scope).keepIfAlias},
+	{keep: (*Scope).keepIfReferenced, leftover: true},
+	{keep: (*Scope).keepIfRunning},
+	{keep: (*Scope).keepIfOwner, replacing: true, leftover: true},
+	{keep: (*Scope).keepIfHoldsData, replacing: true, leftover: true},
+}
 
 const deleteDataHint = " (--delete-data deletes it)"
 
@@ -37,7 +41,7 @@ func (s *Scope) decide(object cluster.Object) Decision {
 	d := Decision{Object: object}
 	kind, controller := object.Kind.GroupKind(), metav1.GetControllerOf(object)
 	mark, marked := stack.MarkOf(object)
-	switch membership := s.Selector.MembershipOf(object, kind.Kind, s.AdoptAll); {
+	switch membership := s.Selector.MembershipOf(object, kind.Kind, stack.Evidence{AdoptAll: s.AdoptAll, Recorded: s.Recorded.Has(object.ID())}); {
 	case s.Deployed.Has(object.GetUID()):
 		d.Keep = "it is part of this deploy"
 	case (s.pvcs.Has(object.GetUID()) || s.runPods.Has(object.GetUID())) && !marked && !stack.WasApplied(object, kind.Kind):
@@ -57,7 +61,8 @@ func (s *Scope) decide(object cluster.Object) Decision {
 		d.Ours, d.ignored = true, object.GetDeletionTimestamp() != nil && !s.Destroy
 	}
 	for i := 0; i < len(rules) && d.Goes(); i++ {
-		d.Keep = rules[i](s, object)
+		d.Keep = rules[i].keep(s, object)
+		d.Leftover = d.Keep != "" && rules[i].leftover
 	}
 	if object.Whole() != nil {
 		d.Finished, _ = kube.Finished(object.Whole())
@@ -65,7 +70,7 @@ func (s *Scope) decide(object cluster.Object) Decision {
 	return d
 }
 
-// rulesReadSpec reports whether a rule or guard needs more of a kind's objects than their metadata.
+// rulesReadSpec reports whether a rule needs more of a kind's objects than their metadata.
 func rulesReadSpec(kind schema.GroupKind) bool {
 	return kube.IsPodOrJob(kind) || kind == kube.StatefulSet
 }
@@ -82,9 +87,19 @@ func (*Scope) keepIfProtected(object cluster.Object) string {
 	return ""
 }
 
+func (s *Scope) keepIfAlias(object cluster.Object) string {
+	if s.ties.aliases.Has(object.GetUID()) {
+		return "it is an object of this deploy, served under another API group"
+	}
+	return ""
+}
+
 func (s *Scope) keepIfReferenced(object cluster.Object) string {
-	if referrer, needed := s.needed[object.ID()]; needed {
+	if referrer, needed := s.referrers[object.ID()]; needed && object.Kind.Namespaced != s.Global {
 		return referrer.String() + " needs it"
+	}
+	if referrer, needed := s.ties.referrers[placeOf(object)]; needed {
+		return s.describe(referrer) + " needs it"
 	}
 	return ""
 }
@@ -113,43 +128,43 @@ func mustFinish(live *unstructured.Unstructured) bool {
 	return kube.StringAt(live.Object, "spec", "restartPolicy") != "Always" && kube.StringAt(live.Object, "status", "phase") == "Running"
 }
 
-// keepIfOwner lists the whole namespace only for a destroy, or for a custom resource: it is
-// operators that make other people's objects their dependants.
-func (p *Pruner) keepIfOwner(ctx context.Context, object cluster.Object) (string, error) {
-	dependant, owns := p.protected[object.GetUID()]
-	if !owns && (p.Destroy || object.Kind.Custom()) {
-		all, err := p.listNamespace(ctx)
-		if err != nil {
-			return "its dependants could not be read", err
-		}
-		dependant, owns = all.protected[object.GetUID()]
+func (s *Scope) keepIfOwner(object cluster.Object) string {
+	if dependant, owns := s.ties.dependants[object.GetUID()]; owns {
+		return fmt.Sprintf("it owns %s, which must stay", s.describe(dependant))
 	}
-	if !owns {
-		return "", nil
-	}
-	return fmt.Sprintf("it owns %s, which must stay", dependant), nil
+	return ""
 }
 
-func (p *Pruner) keepIfHoldsData(ctx context.Context, object cluster.Object) (string, error) {
+func (s *Scope) keepIfHoldsData(object cluster.Object) string {
 	kind := object.Kind.GroupKind()
-	if !p.DeleteData && (kind == kube.PVC || kind == kube.CRD || kind == kube.PV) {
-		return "it holds data" + deleteDataHint, nil
-	}
-	owners, err := p.readPVCOwners(ctx)
-	pvc, owned := owners.pvcs[object.GetUID()]
-	switch {
-	case err != nil:
-		return "its PVCs could not be read", fmt.Errorf("cannot tell whether deletions would take PVCs with them: %w", p.client.Explain(err))
+	switch pvc, owned := s.ties.pvcs[object.GetUID()]; {
 	case owned && annotation.IsShared(pvc):
-		return fmt.Sprintf("deleting it would delete the shared PVC %s", pvc.GetName()), nil
-	case p.DeleteData:
-		return "", nil
+		return "deleting it would delete the shared PVC " + s.locate(pvc.GetName(), pvc)
+	case s.DeleteData:
+	case kind == kube.PVC || kind == kube.CRD || kind == kube.PV:
+		return "it holds data" + deleteDataHint
 	case owned:
-		return fmt.Sprintf("deleting it would delete the PVC %s%s", pvc.GetName(), deleteDataHint), nil
-	case kind == kube.StatefulSet && deletesItsPVCs(object.Whole()):
-		return "deleting it would delete its PVCs" + deleteDataHint, nil
-	case owners.incomplete && object.Kind.Custom() && object.Kind.Namespaced:
-		return "this user cannot see whether it owns any PVC" + deleteDataHint, nil
+		return "deleting it would delete the PVC " + s.locate(pvc.GetName(), pvc) + deleteDataHint
+	case kind == kube.StatefulSet && object.Whole() != nil && deletesItsPVCs(object.Whole()):
+		return "deleting it would delete its PVCs" + deleteDataHint
+	case s.ties.pvcsHidden && object.Kind.Custom():
+		return "this user cannot see whether it owns any PVC" + deleteDataHint
 	}
-	return "", nil
+	return ""
+}
+
+// describe names an object that is a reason to keep another, and says whose it is.
+func (s *Scope) describe(object cluster.Object) string {
+	name := s.locate(object.Ref().String(), object)
+	if mark, marked := stack.MarkOf(object); marked && mark != s.Selector.String() {
+		return name + " of " + stack.Name(mark)
+	}
+	return name
+}
+
+func (s *Scope) locate(name string, object cluster.Object) string {
+	if s.Global && object.Kind.Namespaced {
+		return name + " in namespace " + object.GetNamespace()
+	}
+	return name
 }

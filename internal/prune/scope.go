@@ -4,7 +4,6 @@ package prune
 
 import (
 	"maps"
-	"slices"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
@@ -23,59 +22,44 @@ type Scope struct {
 	AdoptAll   bool
 	DeleteData bool
 	Destroy    bool                // the whole stack is being deleted, running tasks too
+	Recorded   sets.Set[kube.Name] // the objects of the stack's last deploy
 	Deployed   sets.Set[types.UID] // the objects of this deploy
+	// KeepsOldPods are those of Deployed whose pods of earlier revisions can outlast the rollout.
+	KeepsOldPods sets.Set[types.UID]
+	// RolledOut says that the deploy's objects have been applied, so what controllers make for them is up to date.
+	RolledOut bool
 
-	needed    map[kube.Name]result.Ref // each with an object that stays and requires it
+	referrers map[kube.Name]result.Ref // for each object that the templates require, one that does
 	pvcs      sets.Set[types.UID]      // made by the stack's StatefulSets, and used by none that stays
 	runPods   sets.Set[types.UID]      // made by `run` from the stack's unmarked PodTemplates
-	protected map[types.UID]result.Ref // owners, each with a dependant that must stay
+	replacing bool                     // what is deleted is created again, and so is whatever its controller makes for others to use
+	ties      ties                     // empty until a Pruner has read the objects around
 }
 
 func (s Scope) clone() Scope {
-	needed := map[kube.Name]result.Ref{}
-	maps.Copy(needed, s.needed)
-	s.Deployed, s.needed = s.Deployed.Clone(), needed
+	s.Deployed, s.KeepsOldPods, s.referrers = s.Deployed.Clone(), s.KeepsOldPods.Clone(), maps.Clone(s.referrers)
 	return s
 }
 
 // AddReferences notes that referrer stays, and requires what object requires.
 func (s *Scope) AddReferences(referrer result.Ref, object *unstructured.Unstructured) {
-	if s.needed == nil {
-		s.needed = map[kube.Name]result.Ref{}
+	if s.referrers == nil {
+		s.referrers = map[kube.Name]result.Ref{}
 	}
 	for _, required := range kube.Requires(object) {
-		s.needed[required] = referrer
+		s.referrers[required] = referrer
 	}
-}
-
-// Protect notes the owners of those objects that must stay, since the garbage collector would delete them with their owner.
-func (s *Scope) Protect(objects []cluster.Object) { s.protected = s.ownersOfWhatStays(objects) }
-
-func (s *Scope) ownersOfWhatStays(objects []cluster.Object) map[types.UID]result.Ref {
-	var graph kube.OwnerGraph
-	for _, object := range objects {
-		graph.Add(object)
-	}
-	protected := map[types.UID]result.Ref{}
-	for _, object := range slices.Backward(objects) {
-		owners := graph.Owners(object.GetUID())
-		if len(owners) > 0 && (s.Deployed.Has(object.GetUID()) || s.Selector.MustOutlive(object, object.Kind.Kind, s.AdoptAll)) {
-			for _, owner := range owners {
-				protected[owner.UID] = object.Ref()
-			}
-		}
-	}
-	return protected
 }
 
 // Decision says whether one live object that is not in the templates is deleted.
 type Decision struct {
 	cluster.Object
-	Keep      string // why it stays; "" if it goes
-	Ours      bool   // it is the stack's own, whether it stays or not
-	HoldsData bool   // it stays only because --delete-data was not given
-	Finished  bool   // a Pod or Job that has finished
-	ignored   bool   // nobody would expect it to be deleted, so the result does not mention it
+	Keep     string // why it stays; "" if it goes
+	Ours     bool   // it is the stack's own, whether it stays or not
+	Leftover bool   // it stays for its data, or while something needs it, so a later command may delete it
+	Finished bool   // a Pod or Job that has finished
+	deleted  bool
+	ignored  bool // nobody would expect it to be deleted, so the result does not mention it
 }
 
 // Goes reports whether the object is to be deleted.
@@ -118,7 +102,7 @@ func UIDs(objects []cluster.Object) (uids []types.UID) {
 // Decide applies the rules to the objects that are not deployed. It leaves out those that nobody would
 // expect to be deleted. A deletion is not final until Pruner.Check has passed it.
 func (s *Scope) Decide(objects []cluster.Object) (decisions []Decision) {
-	seen := s.Deployed.Clone()
+	seen := s.Deployed.Union(aliasesOf(s.Deployed, objects))
 	for _, object := range objects {
 		if seen.Has(object.GetUID()) { // one object can be served under two API groups
 			continue
@@ -129,20 +113,4 @@ func (s *Scope) Decide(objects []cluster.Object) (decisions []Decision) {
 		}
 	}
 	return decisions
-}
-
-// KeepReferenced cancels the deletion of objects that are still referenced.
-func (s *Scope) KeepReferenced(decisions []Decision) []Decision {
-	decisions = slices.Clone(decisions)
-	for i, decision := range decisions {
-		if decision.Goes() {
-			decisions[i].Keep = s.keepIfReferenced(decision.Object)
-		}
-	}
-	return decisions
-}
-
-// DeletesReferable reports whether anything goes that another object could refer to.
-func DeletesReferable(decisions []Decision) bool {
-	return slices.ContainsFunc(decisions, func(d Decision) bool { return d.Goes() && kube.IsReferable(d.Kind.GroupKind()) })
 }

@@ -1,6 +1,8 @@
 package prune
 
 import (
+	"context"
+
 	"github.com/kdeploy/kdeploy/internal/cluster"
 	"github.com/kdeploy/kdeploy/internal/kube"
 )
@@ -30,23 +32,32 @@ func tierOf(kind cluster.Kind) tier {
 	return workloadTier
 }
 
-// inTiers calls deleteTier with each tier's deletions in turn. It may change the decisions of later tiers.
-// After a failure those are kept: a workload that could not be deleted still needs its configuration.
-func inTiers(decisions *[]Decision, deleteTier func(tier, []*Decision) error) (err error) {
+// inTiers calls deleteTier for each tier in turn, once the rules have been applied to it again. It may change the decisions
+// of later tiers. After a failure those are kept: a workload that could not be deleted still needs its configuration.
+func (p *Pruner) inTiers(ctx context.Context, decisions *[]Decision, deleteTier func(tier, *Scope, []*Decision) error) (err error) {
 	for current := range tierCount {
-		var going []*Decision
-		for i := range *decisions {
-			if decision := &(*decisions)[i]; decision.Goes() && tierOf(decision.Kind) == current {
-				going = append(going, decision)
-			}
+		scope, reason := &p.Scope, "what has to go before it has not gone"
+		if err == nil && len(inTier(*decisions, current)) > 0 {
+			scope, err = p.settle(ctx, *decisions)
+			reason = "the command stopped before its turn"
 		}
+		going := inTier(*decisions, current)
 		if err == nil {
-			err = deleteTier(current, going)
+			err = deleteTier(current, scope, going)
 			continue
 		}
 		for _, decision := range going {
-			decision.Keep = "what has to go before it has not gone"
+			decision.Keep = reason
 		}
 	}
 	return err
+}
+
+func inTier(decisions []Decision, wanted tier) (going []*Decision) {
+	for i := range decisions {
+		if decision := &decisions[i]; decision.Goes() && tierOf(decision.Kind) == wanted {
+			going = append(going, decision)
+		}
+	}
+	return going
 }

@@ -2,9 +2,11 @@ package prune
 
 import (
 	"context"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -23,13 +25,16 @@ import (
 // WaitLimit is how long deleted objects may take to go.
 const WaitLimit = 5 * time.Minute
 
+// noticeableWait is how long a wait may be before the user is told what it is for.
+const noticeableWait = 2 * time.Second
+
 // AwaitGone waits until the objects no longer exist. When ctx's time is up it names each that
 // remains, with the finalizers that hold it.
-func AwaitGone(ctx context.Context, client *cluster.Client, objects []cluster.Object) error {
+func AwaitGone(ctx context.Context, client *cluster.Client, progress result.Progress, objects []cluster.Object) error {
 	kinds := cluster.KindsOf(objects)
 	return parallel.Each(len(kinds), kinds, func(_ int, kind cluster.Kind) error {
 		ofKind := slices.DeleteFunc(slices.Clone(objects), func(object cluster.Object) bool { return object.Kind != kind })
-		remaining, err := awaitGone(ctx, client, kind, "", ofKind)
+		remaining, err := awaitGone(ctx, client, progress, kind, "", ofKind)
 		if ctx.Err() != context.DeadlineExceeded {
 			return err
 		}
@@ -38,14 +43,22 @@ func AwaitGone(ctx context.Context, client *cluster.Client, objects []cluster.Ob
 }
 
 // awaitGone watches the objects of one kind that match a field selector. It returns those of objects that remain, as last seen.
-func awaitGone(ctx context.Context, client *cluster.Client, kind cluster.Kind, fields string, objects []cluster.Object) (remaining []metav1.Object, err error) {
+func awaitGone(ctx context.Context, client *cluster.Client, progress result.Progress, kind cluster.Kind, fields string, objects []cluster.Object) (remaining []metav1.Object, err error) {
 	left := make(map[types.UID]metav1.Object, len(objects))
 	for _, object := range objects {
 		left[object.GetUID()] = object.Object
 	}
+	var mutex sync.Mutex
+	defer time.AfterFunc(noticeableWait, func() {
+		mutex.Lock()
+		defer mutex.Unlock()
+		noteFinalizers(progress, kind, left)
+	}).Stop()
 	watching, stop := context.WithCancel(ctx)
 	defer stop()
 	watch.Metadata(client, kind, fields).Follow(watching, func(event watch.Event[*metav1.PartialObjectMetadata]) {
+		mutex.Lock()
+		defer mutex.Unlock()
 		crdGone := event.ListFailed && kind.Custom() && apierrors.IsNotFound(event.Err)
 		present := sets.New[types.UID]()
 		for _, object := range event.Objects {
@@ -77,6 +90,19 @@ func awaitGone(ctx context.Context, client *cluster.Client, kind cluster.Kind, f
 		err = ctx.Err()
 	}
 	return remaining, err
+}
+
+// noteFinalizers says which finalizers hold the objects up.
+func noteFinalizers(progress result.Progress, kind cluster.Kind, objects map[types.UID]metav1.Object) {
+	held := map[string][]string{}
+	for _, object := range objects {
+		if finalizers := strings.Join(object.GetFinalizers(), ", "); finalizers != "" {
+			held[finalizers] = append(held[finalizers], kind.Ref(object.GetName()).String())
+		}
+	}
+	for _, finalizers := range slices.Sorted(maps.Keys(held)) {
+		progress.Note(fmt.Sprintf("waiting for the finalizer %s to release %s", finalizers, nameSome(slices.Sorted(slices.Values(held[finalizers])))))
+	}
 }
 
 // isHalfDeleted spots a Pod that nothing holds. The server removes a finished Pod in two steps, and

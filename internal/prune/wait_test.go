@@ -14,6 +14,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/kdeploy/kdeploy/internal/cluster"
+	"github.com/kdeploy/kdeploy/internal/result"
 )
 
 // serve answers each request with the next body, and repeats the last. It returns the requests' bodies so far.
@@ -59,7 +60,7 @@ func TestGatewaysAnswerNeverMeansGone(t *testing.T) {
 		{200, "application/json", `{"apiVersion": "v1", "kind": "SecretList", "items": [{"data": {"a": "hidden"`},
 	} {
 		client, _ := serve(t, c.code, c.contentType, c.body)
-		if err := AwaitGone(t.Context(), client, deleted(cluster.Secrets)); err == nil || strings.Contains(err.Error(), "hidden") {
+		if err := AwaitGone(t.Context(), client, silence{}, deleted(cluster.Secrets)); err == nil || strings.Contains(err.Error(), "hidden") {
 			t.Errorf("%q gave %v, want an error that does not quote the answer", c.body, err)
 		}
 	}
@@ -68,7 +69,7 @@ func TestGatewaysAnswerNeverMeansGone(t *testing.T) {
 func TestCustomResourcesGoWithTheirCRD(t *testing.T) {
 	client, _ := serve(t, 404, "text/plain", "404 page not found")
 	widgets := cluster.Kind{GroupVersionKind: schema.GroupVersionKind{Group: "example.test", Version: "v1", Kind: "Widget"}, Plural: "widgets", Namespaced: true}
-	if left, err := awaitGone(t.Context(), client, widgets, "", deleted(widgets)); len(left) > 0 || err != nil {
+	if left, err := awaitGone(t.Context(), client, silence{}, widgets, "", deleted(widgets)); len(left) > 0 || err != nil {
 		t.Fatalf("%v remain, with error %v", left, err)
 	}
 }
@@ -83,9 +84,13 @@ func TestOnlyAHalfDeletedPodIsDeletedAgain(t *testing.T) {
 		`"deletionGracePeriodSeconds": 0, "finalizers": ["a/b"]`: false,
 	} {
 		client, requests := serve(t, 200, "application/json", list(`{"metadata": {"name": "a", "uid": "1", "deletionTimestamp": "2001-01-01T00:00:00Z", `+metadata+`}}`), list(""))
-		err := AwaitGone(t.Context(), client, deleted(cluster.Pods))
+		err := AwaitGone(t.Context(), client, silence{}, deleted(cluster.Pods))
 		if again := strings.Contains(requests()[1], `"preconditions":{"uid":"1"`); err != nil || again != want {
 			t.Errorf("with %s it was deleted again: %t, with error %v", metadata, again, err)
 		}
 	}
 }
+
+type silence struct{ result.Progress }
+
+func (silence) Note(string) {}

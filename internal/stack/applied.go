@@ -32,7 +32,10 @@ func appliedLabels(live metav1.Object, kind string) (labels map[string]string, a
 		return managed.Applied(entry, KubectlManager)
 	})
 	wroteMark := written.At(MarkKey) != nil
-	if !wroteMark && written.At(LastAppliedKey) == nil && !byKubectlOnServer {
+	// Restored from a backup, an object has only its annotations. A copy's would name its original, which is checked below.
+	_, marked := MarkOf(live)
+	restored := marked && live.GetAnnotations()[LastAppliedKey] != "" && len(live.GetOwnerReferences()) == 0
+	if !wroteMark && written.At(LastAppliedKey) == nil && !byKubectlOnServer && !restored {
 		return nil, false
 	}
 

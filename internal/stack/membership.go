@@ -29,15 +29,27 @@ const (
 	Member
 )
 
-// MembershipOf classifies a live object. With adoptAll, another stack's mark does not count against it.
-func (s Selector) MembershipOf(live metav1.Object, kind string, adoptAll bool) Membership {
+// Evidence is what counts besides the object itself.
+type Evidence struct {
+	AdoptAll bool // another stack's mark does not count against it
+	// Recorded says that the stack's last deploy applied an object of this kind and name. With the stack's mark,
+	// that is proof enough: an object that was restored from a backup has lost its managedFields.
+	Recorded bool
+}
+
+// MembershipOf classifies a live object.
+func (s Selector) MembershipOf(live metav1.Object, kind string, evidence Evidence) Membership {
 	if !s.Matches(live.GetLabels()) {
 		return NotSelected
 	}
-	switch labels, applied := appliedLabels(live, kind); {
+	labels, applied := appliedLabels(live, kind)
+	if !applied && evidence.Recorded && s.Marked(live) {
+		labels, applied = s, true
+	}
+	switch {
 	case !applied:
 		return NotApplied
-	case !s.Owns(live) && !adoptAll:
+	case !s.Owns(live) && !evidence.AdoptAll:
 		return OtherStack
 	case !s.Matches(labels):
 		return LabelsNotApplied
@@ -47,11 +59,16 @@ func (s Selector) MembershipOf(live metav1.Object, kind string, adoptAll bool) M
 	return Member
 }
 
+// Marked reports whether a live object has this stack's mark.
+func (s Selector) Marked(live metav1.Object) bool {
+	mark, marked := MarkOf(live)
+	return marked && mark == s.String()
+}
+
 // MustOutlive reports whether a live object must survive whatever this stack deletes, because it was
-// deployed as a shared object or by another stack.
+// applied as a shared object, or for another stack, be that with kdeploy or with kubectl.
 func (s Selector) MustOutlive(live metav1.Object, kind string, adoptAll bool) bool {
-	_, marked := MarkOf(live)
-	others := marked && !s.Owns(live) && (!adoptAll || !s.Matches(live.GetLabels()))
+	others := !s.Owns(live) && (!adoptAll || !s.Matches(live.GetLabels()))
 	return (others || annotation.IsShared(live)) && WasApplied(live, kind)
 }
 

@@ -73,3 +73,14 @@ func takeOver(t *testing.T, h *harness.H, first, second string, flags []string) 
 		t.Errorf("after the destroy, the stacks are listed as %+v", left)
 	}
 }
+
+func TestStatusNoticesADeployByTheLastRelease(t *testing.T) {
+	h, released := harness.New(t), lastRelease(t)
+	h.Write("app.yaml", harness.Labelled(selector, harness.ConfigMap("kept"), harness.ConfigMap("dropped"))...)
+	h.Run("deploy", "-f", "app.yaml", "-l", selector).Succeeds()
+	h.Write("app.yaml", harness.ConfigMap("kept").Labels(selector))
+	h.StartProgram(released.Binary, "deploy", "-f", "app.yaml", "-l", selector).Wait().Succeeds()
+
+	h.Absent("ConfigMap/dropped")
+	h.Run("status", "-l", selector).Succeeds()
+}

@@ -85,3 +85,15 @@ func TestDeployThatWaitedForADestroyStartsAfresh(t *testing.T) {
 	h.Present("ConfigMap/settings")
 	check.Equal(t, "pinned", recordOf(t, h, "branch=a").Pinned, false)
 }
+
+func TestFirstDeployWaitsForTheDestroyOfAKubectlStack(t *testing.T) {
+	h := harness.New(t)
+	kubectlApply(h, "branch=a", harness.ConfigMap("settings"), harness.Deployment("old").Replicas(0))
+	removal := pauseAt(h, writeTo("deployments"), "destroy", "-l", "branch=a", "--yes")
+
+	deployment := h.Start("deploy", stackOf(h, "branch=a", harness.ConfigMap("settings"))...).WaitFor("which is locked by destroy")
+	removal.resume()
+	removal.Wait().Succeeds()
+	deployment.Wait().Succeeds()
+	h.Present("ConfigMap/settings", leaseOf("branch=a"))
+}

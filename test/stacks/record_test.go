@@ -48,7 +48,7 @@ func TestRefusalLeavesTheRecordAsItWas(t *testing.T) {
 	h.Expect(leaseOf("branch=a"), holderPath, "")
 }
 
-func TestOnlyADeployCreatesALease(t *testing.T) {
+func TestOnlyADeployLeavesALease(t *testing.T) {
 	h := harness.New(t)
 	kubectlApply(h, "branch=a", harness.Deployment("web").Replicas(0).Annotations("kdeploy/restart=true"))
 	watched, p := h.WithProxy(nil)
@@ -56,8 +56,9 @@ func TestOnlyADeployCreatesALease(t *testing.T) {
 	watched.Run("restart", "-l", "branch=a").Succeeds()
 	watched.Run("label", "-l", "branch=a", "--labels", "team=x").Succeeds()
 	watched.Run("status", "-l", "branch=a").Succeeds("Deployment/web")
-	destroy(watched, "branch=a").Succeeds().Did(result.Pruned, "Deployment/web")
 	p.ExpectNone(t, "writes to Leases", writeTo("leases"))
+	destroy(watched, "branch=a").Succeeds().Did(result.Pruned, "Deployment/web")
+	check.Equal(t, "Leases", h.Names("Lease", ""), nil)
 }
 
 func TestUnreadableRecordIsNeverOverwritten(t *testing.T) {

@@ -1,6 +1,7 @@
 package stacks_test
 
 import (
+	"syscall"
 	"testing"
 
 	"github.com/kdeploy/kdeploy/internal/result"
@@ -64,4 +65,33 @@ func TestStatusOfAHalfAppliedStackIsAFailure(t *testing.T) {
 	waiting := h.Start("status", "-l", "branch=a", "--wait").WaitFor("locked by")
 	deploying.resume()
 	waiting.Wait().Succeeds("Deployment/web")
+}
+
+func TestStatusFailsUntilADeployHasAppliedEverything(t *testing.T) {
+	h := harness.New(t)
+	args := stackOf(h, "branch=a", harness.ConfigMap("settings"), harness.Secret("api"), harness.Deployment("web").Replicas(0))
+	first := pauseAt(h, writeTo("secrets"), "deploy", args...)
+	h.Eventually("the ConfigMap", func() bool { return h.Exists("ConfigMap/settings") })
+	first.Signal(syscall.SIGTERM).Wait().Fails()
+	h.Absent("Deployment/web")
+
+	h.Run("status", "-l", "branch=a").Fails("stopped halfway")
+	h.Run("deploy", stackOf(h, "branch=a", harness.Deployment("web").Replicas(-1))...).Fails()
+	h.Run("status", "-l", "branch=a").Fails("stopped halfway")
+	h.Run("deploy", args...).Succeeds()
+	h.Run("status", "-l", "branch=a").Succeeds()
+}
+
+func TestStatusMissesWhatWasDeletedByHand(t *testing.T) {
+	h := harness.New(t)
+	args := stackOf(h, "branch=a", harness.Deployment("web").Replicas(0).Annotations("kdeploy/restart=true"), harness.Service("web"), harness.Task("migrate").Does("exit 0"))
+	h.Run("deploy", args...).Succeeds()
+	h.Run("restart", "-l", "branch=a").Succeeds()
+	h.Delete("Pod/migrate")
+	h.Run("status", "-l", "branch=a").Succeeds()
+
+	h.Delete("Service/web")
+	h.Run("status", "-l", "branch=a").Fails("lacks what its last deploy left: Service/web")
+	h.Run("deploy", args...).Succeeds()
+	h.Run("status", "-l", "branch=a").Succeeds()
 }

@@ -47,7 +47,7 @@ func Run(ctx context.Context, env command.Env, opts Options, res *result.Result)
 	outcomes, err := deploy.Execute(ctx, deploy.Env{Cluster: env.Cluster, Progress: env.Progress, Watcher: env.Watcher, MayWrite: lock.Check}, p)
 	res.Resources, res.Addresses = outcomes.Resources(p), outcomes.Addresses
 	res.Fail(ctx, env.Cluster.ExplainFinal(err))
-	release(env, lock, bundle, outcomes.AsCarriedOut(p), opts.TTL, res)
+	release(env, lock, bundle, p, outcomes, opts.TTL, res)
 	return nil
 }
 

@@ -40,7 +40,7 @@ func load(ctx context.Context, env command.Env, opts Options, res *result.Result
 		if opts.Input.Global {
 			server.catalog, discoveryErr = env.Cluster.Discover(reading)
 		} else {
-			server.catalog, discoveryErr = env.Discover(reading, res)
+			server.catalog, discoveryErr = env.DiscoverActive(reading, res)
 		}
 	})
 	requests.Go(func() { server.lease, server.leaseErr = lease.Read(reading, env.Cluster, server.id) })

@@ -86,13 +86,9 @@ func readUnlocked(ctx context.Context, env command.Env, bundle input.Bundle, ser
 	return plan.Read(ctx, env.Cluster, server.catalog, bundle, record, opts.Plan)
 }
 
-// releaseUnchanged frees the lock after a refusal, which it returns. A stack that was never written keeps no Lease.
+// releaseUnchanged frees the lock after a refusal, which it returns.
 func releaseUnchanged(env command.Env, lock *lease.Lock, refusal error) error {
 	refusal = result.WithCause(lock.Context(), refusal)
-	if record := lock.Record(); record.Result != "" {
-		result.WarnIf(env.Progress, lock.Release(record))
-	} else {
-		result.WarnIf(env.Progress, lock.Remove())
-	}
+	result.WarnIf(env.Progress, lock.Abandon())
 	return refusal
 }

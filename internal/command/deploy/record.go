@@ -6,6 +6,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/kdeploy/kdeploy/internal/command"
+	"github.com/kdeploy/kdeploy/internal/deploy"
 	"github.com/kdeploy/kdeploy/internal/input"
 	"github.com/kdeploy/kdeploy/internal/plan"
 	"github.com/kdeploy/kdeploy/internal/result"
@@ -13,8 +14,10 @@ import (
 )
 
 // release records the deploy's result and frees the lock.
-func release(env command.Env, lock *lease.Lock, bundle input.Bundle, done plan.Plan, ttl *time.Duration, res *result.Result) {
+func release(env command.Env, lock *lease.Lock, bundle input.Bundle, p plan.Plan, outcomes deploy.Outcomes, ttl *time.Duration, res *result.Result) {
+	done := outcomes.AsCarriedOut(p)
 	record := newRecord(lock.Record(), bundle, done, ttl, string(res.Verdict()))
+	record.LastDeploy.Incomplete = !outcomes.AppliedAll()
 	if done.Prune && res.Verdict() == result.Success {
 		record.Kinds = done.Kinds()
 	}
@@ -29,6 +32,7 @@ func newRecord(record lease.Record, bundle input.Bundle, p plan.Plan, ttl *time.
 	record.Labels, record.Revision, record.Result = bundle.Labels, bundle.Revision, outcome
 	record.Kinds = sets.List(sets.New(record.Kinds...).Insert(p.Kinds()...))
 	record.PVCs = sets.List(sets.New(record.PVCs...).Insert(p.PVCs...))
+	record.LastDeploy = &lease.LastDeploy{Incomplete: true, Objects: p.Owned()}
 	record.Renew(time.Now(), ttl)
 	return record
 }

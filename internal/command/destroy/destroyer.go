@@ -5,11 +5,13 @@ import (
 	"errors"
 	"slices"
 
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/kdeploy/kdeploy/internal/cluster"
 	"github.com/kdeploy/kdeploy/internal/command"
+	"github.com/kdeploy/kdeploy/internal/kube"
 	"github.com/kdeploy/kdeploy/internal/problem"
 	"github.com/kdeploy/kdeploy/internal/prune"
 	"github.com/kdeploy/kdeploy/internal/result"
@@ -35,22 +37,44 @@ func (d *destroyer) plan(ctx context.Context, record lease.Record) (*prune.Prune
 	if err != nil {
 		return nil, err
 	}
-	pruner := prune.New(d.Cluster, d.catalog, prune.Scope{Selector: d.id.Pairs(), Global: d.id.Global, DeleteData: d.deleteData, Destroy: true})
-	d.removal, err = pruner.PlanRemoval(ctx, live.Objects, record.PVCs)
-	return pruner, err
+	pruner := prune.New(d.Cluster, d.catalog, prune.Scope{
+		Selector: d.id.Pairs(), Global: d.id.Global, DeleteData: d.deleteData, Destroy: true, Recorded: record.LastDeploy.Names(),
+	})
+	if d.removal, err = pruner.PlanRemoval(ctx, live.Objects, record.PVCs); err != nil {
+		return nil, err
+	}
+	return pruner, checkNothingRestored(live.Objects, d.removal.Decisions, record)
+}
+
+// checkNothingRestored refuses to forget a stack whose objects seem to come from a backup. Applied on the
+// server side, and with no list of the last deploy to go by, they cannot be told from a controller's copies.
+func checkNothingRestored(live []cluster.Object, decisions []prune.Decision, record lease.Record) error {
+	proven := sets.New[schema.GroupKind]()
+	for _, decision := range decisions {
+		if decision.Ours {
+			proven.Insert(decision.Kind.GroupKind())
+		}
+	}
+	for _, object := range live {
+		kind := object.Kind.GroupKind()
+		if (record.LastDeploy == nil || kind == kube.PVC) && slices.Contains(record.Kinds, kind.String()) && !proven.Has(kind) &&
+			record.Pairs().Marked(object) && len(object.GetOwnerReferences()) == 0 && !stack.WasApplied(object, kind.Kind) {
+			return problem.Problem{
+				Object: object.Ref().String(),
+				Cause:  "it has the stack's mark, but nothing shows that kdeploy applied it, as after a restore from a backup",
+				Remedy: "deploy the stack once and then destroy it, or delete the object by hand",
+			}
+		}
+	}
+	return nil
 }
 
 // preview plans without the lock.
 func (d *destroyer) preview(ctx context.Context) error {
-	var record lease.Record
-	seen, err := d.Locker.Peek(ctx, d.id)
-	if err != nil {
-		return err
+	record, err := d.Locker.PeekRecord(ctx, d.id)
+	if err == nil {
+		_, err = d.plan(ctx, record)
 	}
-	if seen != nil {
-		record = seen.Record
-	}
-	_, err = d.plan(ctx, record)
 	return err
 }
 
@@ -58,31 +82,34 @@ func (d *destroyer) preview(ctx context.Context) error {
 func (d *destroyer) run(ctx context.Context, lock *lease.Lock, wanted func(lease.Record) bool) error {
 	record := lock.Record()
 	if !wanted(record) {
-		result.WarnIf(d.Progress, lock.Release(record))
+		result.WarnIf(d.Progress, lock.Abandon())
 		return nil
 	}
 	pruner, err := d.plan(lock.Context(), record)
 	if err == nil {
-		err = d.checkApproved()
+		err = errors.Join(d.checkApproved(), prune.CheckPermission(lock.Context(), d.Cluster.Permissions(), prune.Going(d.removal.Decisions)))
 	}
-	if err == nil && !lock.HasLease() && len(d.removal.PVCs) > 0 {
-		// Once a StatefulSet has gone, only a record can say whose its PVCs were.
+	if err == nil && !lock.HasLease() && (len(d.going()) > 0 || len(d.removal.PVCs) > 0) {
+		// A stack that only kubectl applied has no Lease. One keeps a first deploy waiting, and records whose the PVCs are.
 		switch created, err := d.Locker.Acquire(ctx, d.id, &lease.Record{}); {
 		case err == nil:
 			return d.run(ctx, created, wanted)
 		case !errors.Is(err, lease.ErrNotAllowed):
 			return err
-		case !d.deleteData:
+		case len(d.removal.PVCs) > 0 && !d.deleteData:
 			d.Progress.Warn("without a Lease the StatefulSets' PVCs cannot be recorded, so no later destroy will find them; delete them by hand")
 		}
 	}
 	if err == nil {
 		record.Result, record.PVCs = lease.Unfinished, d.removal.PVCs
+		if last := record.LastDeploy; last != nil {
+			record.LastDeploy = &lease.LastDeploy{Incomplete: true, Objects: last.Objects}
+		}
 		err = lock.Save(record)
 	}
 	if err != nil {
 		err = result.WithCause(lock.Context(), err)
-		result.WarnIf(d.Progress, lock.Release(lock.Record()))
+		result.WarnIf(d.Progress, lock.Abandon())
 		return err
 	}
 	return d.remove(lock, pruner, record)
@@ -124,7 +151,7 @@ func (d *destroyer) checkApproved() error {
 }
 
 func (d *destroyer) leavesData() bool {
-	return slices.ContainsFunc(d.removal.Decisions, func(decision prune.Decision) bool { return decision.HoldsData })
+	return slices.ContainsFunc(d.removal.Decisions, func(decision prune.Decision) bool { return decision.Leftover })
 }
 
 func (d *destroyer) resources() []result.Resource { return prune.Resources(d.removal.Decisions) }

@@ -50,7 +50,7 @@ func Run(ctx context.Context, env command.Env, opts Options, res *result.Result)
 		}
 	}
 	l := &labeller{Env: env, Options: opts}
-	if l.catalog, err = env.Discover(ctx, res); err != nil {
+	if l.catalog, err = env.DiscoverActive(ctx, res); err != nil {
 		return err
 	}
 	objects, err := l.find(ctx)
@@ -126,7 +126,11 @@ func (l *labeller) reread(ctx context.Context, old *edit) (*edit, error) {
 
 func (l *labeller) find(ctx context.Context) ([]cluster.Object, error) {
 	if len(l.Objects) == 0 {
-		objects, err := find.Members(ctx, l.Cluster, l.catalog, lease.ID{Selector: l.Selector.String()}, nil)
+		record, err := l.Locker.PeekRecord(ctx, lease.ID{Selector: l.Selector.String()})
+		if err != nil {
+			return nil, err
+		}
+		objects, _, err := find.Members(ctx, l.Cluster, l.catalog, record)
 		if err == nil && len(objects) == 0 {
 			err = problem.Problem{Cause: stack.Name(l.Selector.String()) + " has no objects", Remedy: "`kdeploy list` shows the stacks that there are"}
 		}

@@ -15,6 +15,7 @@ import (
 
 	"github.com/kdeploy/kdeploy/internal/cluster"
 	"github.com/kdeploy/kdeploy/internal/kube"
+	"github.com/kdeploy/kdeploy/internal/problem"
 	"github.com/kdeploy/kdeploy/internal/prune"
 	"github.com/kdeploy/kdeploy/internal/result"
 	"github.com/kdeploy/kdeploy/internal/rollout"
@@ -103,4 +104,17 @@ func deletionOrder(a, b *corev1.Pod) int {
 		return -1
 	}
 	return byOrdinal
+}
+
+// checkMayDeletePods refuses a restart that could annotate an OnDelete workload and then not replace its pods.
+func checkMayDeletePods(ctx context.Context, client *cluster.Client, workloads []*workload) error {
+	first := slices.IndexFunc(workloads, func(w *workload) bool { return w.outcome.Action != result.Skipped && w.isOnDelete() })
+	if first < 0 || !client.Permissions().Deny(ctx, "delete", cluster.Pods, "") {
+		return nil
+	}
+	return problem.Problem{
+		Object: workloads[first].outcome.String(),
+		Cause:  "its strategy is OnDelete, and this user may not delete pods",
+		Remedy: "grant this user delete on pods",
+	}
 }

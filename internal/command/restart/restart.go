@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/kdeploy/kdeploy/internal/cluster"
 	"github.com/kdeploy/kdeploy/internal/command"
 	"github.com/kdeploy/kdeploy/internal/parallel"
 	"github.com/kdeploy/kdeploy/internal/problem"
@@ -31,7 +32,7 @@ type Options struct {
 // Run restarts workloads, holding the lock of the selector's stack if it has one.
 // It writes nothing unless every named workload exists and can be restarted.
 func Run(ctx context.Context, env command.Env, opts Options, res *result.Result) (err error) {
-	if res.NamespaceLabels, err = env.Cluster.CheckNamespace(ctx); err != nil {
+	if res.NamespaceLabels, err = env.Cluster.CheckNamespace(ctx, cluster.Active); err != nil {
 		return err
 	}
 	if len(opts.Selector) > 0 {
@@ -62,6 +63,9 @@ func restart(ctx context.Context, watcher rollout.Watcher, opts Options) ([]resu
 		}
 	}
 
+	if err := checkMayDeletePods(ctx, watcher.Cluster, workloads); err != nil {
+		return nil, err
+	}
 	watcher.Progress.Phase(result.Applying)
 	// With nanoseconds, two restarts in one second still differ.
 	restartedAt := time.Now().UTC().Format(time.RFC3339Nano)

@@ -32,7 +32,7 @@ type Options struct {
 
 // Run creates the Pod. It never deletes it, not even on a timeout.
 func Run(ctx context.Context, env command.Env, opts Options, res *result.Result) (err error) {
-	if res.NamespaceLabels, err = env.Cluster.CheckNamespace(ctx); err != nil {
+	if res.NamespaceLabels, err = env.Cluster.CheckNamespace(ctx, cluster.Active); err != nil {
 		return err
 	}
 	res.Resources, err = runPod(ctx, env.Watcher, opts)

@@ -4,6 +4,7 @@ package status
 import (
 	"context"
 	"fmt"
+	"strings"
 
 	"github.com/kdeploy/kdeploy/internal/cluster"
 	"github.com/kdeploy/kdeploy/internal/command"
@@ -17,7 +18,7 @@ import (
 
 // Run puts the health of a stack's objects in res. With wait, it watches until each has a verdict.
 func Run(ctx context.Context, env command.Env, id lease.ID, wait bool, res *result.Result) error {
-	catalog, err := env.Discover(ctx, res)
+	catalog, err := env.DiscoverActive(ctx, res)
 	if err != nil {
 		return err
 	}
@@ -34,7 +35,7 @@ func Run(ctx context.Context, env command.Env, id lease.ID, wait bool, res *resu
 	if seen != nil {
 		known.Record, known.Holder = seen.Record, seen.Holder()
 	}
-	objects, err := find.Members(ctx, env.Cluster, catalog, id, known.Kinds)
+	objects, missing, err := find.Members(ctx, env.Cluster, catalog, known.Record)
 	if err != nil {
 		return err
 	}
@@ -57,15 +58,15 @@ func Run(ctx context.Context, env command.Env, id lease.ID, wait bool, res *resu
 		res.Resources = append(res.Resources, result.Resource{Ref: objects[i].Ref(), Health: health})
 	}
 	res.Addresses = env.Watcher.Addresses(ctx, objects, wait)
-	return checkRecord(env, known)
+	return checkRecord(env, known, missing)
 }
 
 // checkRecord catches what the objects' own health cannot show.
-func checkRecord(env command.Env, known find.Stack) error {
+func checkRecord(env command.Env, known find.Stack, missing []string) error {
 	name := stack.Name(known.Selector)
 	switch {
 	case known.Result == lease.Leftovers:
-		return problem.Problem{Cause: name + " was destroyed, and only its data is left", Remedy: "`kdeploy destroy --delete-data` removes that too"}
+		return problem.Problem{Cause: name + " was destroyed, and only its data is left, or what others still use", Remedy: "`kdeploy destroy --delete-data` removes that too"}
 	case known.Objects == 0:
 		return problem.Problem{
 			Cause:  fmt.Sprintf("%s has no objects in namespace %s", name, known.Namespace),
@@ -76,6 +77,12 @@ func checkRecord(env command.Env, known find.Stack) error {
 			Cause:  "a deploy or destroy of " + name + " has not finished, so objects may be missing or old",
 			Remedy: "if it is still running, pass --wait; if it was killed, run it again",
 		}
+	case known.LastDeploy != nil && known.LastDeploy.Incomplete:
+		return problem.Problem{Cause: "the last deploy or destroy of " + name + " stopped halfway, so objects may be missing or old", Remedy: "deploy it again"}
+	case len(missing) > 0:
+		return problem.Problem{Cause: fmt.Sprintf("%s lacks what its last deploy left: %s", name, strings.Join(missing, ", ")), Remedy: "deploy it again"}
+	case known.LastDeploy != nil && known.Result != string(result.Success):
+		env.Progress.Warn(fmt.Sprintf("the last deploy's result is %q: it applied everything, and may not have pruned", known.Result))
 	case known.Result != "" && known.Result != string(result.Success):
 		env.Progress.Warn(fmt.Sprintf("the last deploy's result is %q, so objects of its templates may be missing or old", known.Result))
 	}

@@ -97,6 +97,9 @@ func countObjects(found map[place]*Stack, live cluster.Listing) {
 	unmarked := map[types.UID]bool{}
 	for _, object := range live.Objects {
 		mark, marked := stack.OwnMark(object, object.Kind.Kind)
+		if known := found[place{object.GetNamespace(), lease.ID{Selector: mark}}]; !marked && known != nil && known.LastDeploy != nil {
+			marked = known.Pairs().Marked(object) && slices.Contains(known.LastDeploy.Objects, object.ID()) // restored from a backup
+		}
 		switch at := (place{object.GetNamespace(), lease.ID{Selector: mark}}); {
 		case !marked:
 			unmarked[object.GetUID()] = true

@@ -75,6 +75,15 @@ func (k Locker) Peek(ctx context.Context, id ID) (*Lease, error) {
 	return seen, seen.Unreadable
 }
 
+// PeekRecord is the record in the Lease that Peek reads, or an empty one.
+func (k Locker) PeekRecord(ctx context.Context, id ID) (Record, error) {
+	seen, err := k.Peek(ctx, id)
+	if seen == nil {
+		return Record{ID: id}, err
+	}
+	return seen.Record, err
+}
+
 // AcquireFrom is Acquire for a caller that has already called Read, alongside other requests.
 func (k Locker) AcquireFrom(ctx context.Context, id ID, initial *Record, seen *Lease, err error) (*Lock, error) {
 	lock := &Lock{client: k.Cluster, id: id, holder: fmt.Sprintf("%s #%s", k.Holder, strings.ToLower(rand.Text()[:8]))}

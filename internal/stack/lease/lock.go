@@ -197,6 +197,9 @@ func (l *Lock) store(ctx context.Context, base *Lease, record Record, holder str
 	}
 	object := base.object.DeepCopy()
 	metav1.SetMetaDataAnnotation(&object.ObjectMeta, recordKey, string(text))
+	if err := writeState(object, record); err != nil {
+		return err
+	}
 	object.ManagedFields = nil
 	object.Spec.HolderIdentity = nil
 	if holder != "" {
@@ -223,4 +226,12 @@ func (l *Lock) store(ctx context.Context, base *Lease, record Record, holder str
 		l.renewed.Store(&sent)
 	}
 	return err
+}
+
+// Abandon frees the lock of a command that has written nothing. A stack that was never written keeps no Lease.
+func (l *Lock) Abandon() error {
+	if record := l.Record(); record.Result != "" {
+		return l.Release(record)
+	}
+	return l.Remove()
 }

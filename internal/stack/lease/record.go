@@ -68,6 +68,9 @@ type Record struct {
 	Expires    time.Time         `json:"expires,omitzero"`
 	Pinned     bool              `json:"pinned,omitempty"`
 	PVCs       []types.UID       `json:"claims,omitempty"` // made by StatefulSets that have gone
+
+	// LastDeploy is nil if an older release made that deploy. It is stored in an annotation of its own.
+	LastDeploy *LastDeploy `json:"-"`
 }
 
 // Renew notes a deploy at now and moves the expiry. A nil ttl keeps the earlier one; zero pins.
@@ -122,6 +125,7 @@ func parse(object *unstructured.Unstructured) (*Lease, error) {
 	if err != nil && json.Unmarshal(text, &format) == nil {
 		l.Version = format.Version
 	}
+	l.LastDeploy = readLastDeploy(&l.object, l.Record)
 	switch name := l.object.Name; {
 	case l.Version > FormatVersion:
 		l.Unreadable = problem.Problem{
