@@ -95,6 +95,7 @@ func (c *Client) Find(ctx context.Context, kind Kind, name string) (*unstructure
 // MaskIfSecret has the values of an object masked from now on, if it is a Secret.
 // Everything that reads objects from the server calls it.
 func (c *Client) MaskIfSecret(object *unstructured.Unstructured) {
+	c.redactor.AddName(object.GetKind(), object.GetName())
 	if kube.KindOf(object) == kube.Secret {
 		c.redactor.AddSecret(object)
 	}

@@ -71,6 +71,9 @@ func Load(ctx context.Context, options Options) (Bundle, error) {
 		if each.file.EJSON {
 			decrypted := l.decrypt(ctx, each)
 			each.Objects, bundle.Unchecked = decrypted.Objects, append(bundle.Unchecked, decrypted.Unchecked...)
+			for _, secret := range each.Objects {
+				l.Redactor.AddName(secret.GetKind(), secret.GetName())
+			}
 		}
 		objects = append(objects, each.Objects...)
 	}

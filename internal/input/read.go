@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/kdeploy/kdeploy/internal/kube"
 	"github.com/kdeploy/kdeploy/internal/manifest"
 	"github.com/kdeploy/kdeploy/internal/problem"
 	"github.com/kdeploy/kdeploy/internal/redact"
@@ -83,6 +84,10 @@ func (l *loader) read(ctx context.Context, withEJSON bool) []inputFile {
 		inputs[i].Parsed, l.problems = each, append(l.problems, each.Problems...)
 		for _, object := range each.Objects {
 			l.Redactor.AddSecret(object.Unstructured)
+			l.Redactor.AddName(object.GetKind(), object.GetName())
+			for _, reference := range kube.References(object.Unstructured) {
+				l.Redactor.AddName(reference.To.Kind.Kind, reference.To.Name)
+			}
 		}
 	}
 	return inputs
@@ -136,6 +141,8 @@ func (l *loader) maskAndSort(found problem.List) problem.List {
 	var sorted problem.List
 	seen := map[problem.Problem]bool{}
 	for _, each := range found {
+		kind, name, _ := strings.Cut(each.Object, "/")
+		l.Redactor.AddName(kind, strings.TrimSuffix(name, "*"))
 		each.Object, each.Cause, each.Remedy = l.Redactor.Mask(each.Object), l.Redactor.Mask(each.Cause), l.Redactor.Mask(each.Remedy)
 		if !seen[each] {
 			seen[each], sorted = true, append(sorted, each)

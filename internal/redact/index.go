@@ -38,7 +38,7 @@ func (x *index) add(patterns ...string) {
 }
 
 // mask hides the union of all matches, so that no part of two overlapping secrets shows.
-func (x *index) mask(text string) string {
+func (x *index) mask(text string, public names) string {
 	if len(x.patterns) == 0 {
 		return text
 	}
@@ -46,7 +46,7 @@ func (x *index) mask(text string) string {
 	done := 0
 	for start := range len(text) {
 		end := x.matchEnd(text, start)
-		if end == start {
+		if end == start || public.cover(text, start, end) {
 			continue
 		}
 		if start >= done {

@@ -24,6 +24,7 @@ type Redactor struct {
 	known   sets.Set[entry]
 	pending []entry // known, but not yet in index
 	public  sets.Set[string]
+	names   names
 	index   index
 }
 
@@ -79,7 +80,7 @@ func (r *Redactor) Mask(text string) string {
 		r.indexEntry(each)
 	}
 	r.pending = nil
-	return r.index.mask(text)
+	return r.index.mask(text, r.names)
 }
 
 func (r *Redactor) add(entries ...entry) {
