@@ -50,6 +50,7 @@ func Objects(objects []*manifest.Object, options Options) Findings {
 			continue
 		}
 		c.name()
+		c.derivedNames()
 		c.scope()
 		c.labelsAndAnnotations()
 		c.selector()
