@@ -5,6 +5,7 @@ package cluster
 import (
 	"fmt"
 	"net/http"
+	"sync/atomic"
 	"time"
 
 	"k8s.io/client-go/discovery"
@@ -31,11 +32,14 @@ type Client struct {
 
 	config    *rest.Config
 	http      *http.Client
+	transport *retrier
 	rest      *rest.RESTClient
 	discovery *discovery.DiscoveryClient
 	cacheDir  string
 	warn      func(message string)
 	redactor  *redact.Redactor
+	kinds     *kindMemory
+	wholeOnly *atomic.Bool // requests for metadata only are refused
 }
 
 // Options say how to connect.
@@ -68,7 +72,8 @@ func Connect(opts Options) (*Client, error) {
 	config.QPS = -1    // the server's flow control is the only throttle
 	config.WarningHandler = rest.NoWarnings{}
 
-	authenticated, err := authenticate(config)
+	clock := &requestClock{}
+	authenticated, err := authenticate(config, clock)
 	if err != nil {
 		return nil, fmt.Errorf("the kubeconfig's credentials cannot be used: %w", err)
 	}
@@ -77,12 +82,10 @@ func Connect(opts Options) (*Client, error) {
 	}
 	c := &Client{
 		Namespace: opts.Namespace, Context: opts.Context, Concurrency: opts.Concurrency,
-		config: config, cacheDir: opts.CacheDir, warn: opts.Warn, redactor: opts.Redactor,
+		config: config, cacheDir: opts.CacheDir, warn: opts.Warn, redactor: opts.Redactor, kinds: &kindMemory{}, wholeOnly: &atomic.Bool{},
+		transport: &retrier{next: newSharedDial(authenticated), clock: clock, timeout: timeout, warn: opts.Warn, trace: opts.Trace, sleep: Sleep},
 	}
-	c.http = &http.Client{
-		Transport:     &retrier{next: newSharedDial(authenticated), timeout: timeout, warn: opts.Warn, trace: opts.Trace, sleep: Sleep},
-		CheckRedirect: followReadsOnly,
-	}
+	c.http = &http.Client{Transport: c.transport, CheckRedirect: followReadsOnly}
 	if c.rest, err = rest.UnversionedRESTClientForConfigAndClient(config, c.http); err != nil {
 		return nil, err
 	}

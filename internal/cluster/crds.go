@@ -22,12 +22,19 @@ func (c *Client) ReadCRDs(ctx context.Context, kinds []Kind) (CRDAnnotations, er
 			return nil
 		}
 		name := kind.Resource().GroupResource().String()
-		crd, err := c.Metadata.Resource(CRDs.Resource()).Get(ctx, name, metav1.GetOptions{})
+		var crd metav1.Object
+		err := c.metadataOrWhole(ctx, func() (err error) {
+			crd, err = c.Metadata.Resource(CRDs.Resource()).Get(ctx, name, metav1.GetOptions{})
+			return err
+		}, func() (err error) {
+			crd, err = c.Dynamic.Resource(CRDs.Resource()).Get(ctx, name, metav1.GetOptions{})
+			return err
+		})
 		switch {
 		case apierrors.IsForbidden(err):
 			c.warn(fmt.Sprintf("this user may not read the CRD %s, so any rollout conditions set there are not applied", name))
 		case err == nil:
-			found[i] = crd.Annotations
+			found[i] = crd.GetAnnotations()
 		case !apierrors.IsNotFound(err):
 			return fmt.Errorf("cannot read the CRD %s: %w", name, c.Explain(err))
 		}

@@ -63,6 +63,8 @@ func (f failure) tries(ctx context.Context) int {
 	switch {
 	case f == noFailure:
 		return 1
+	case f == throttled && unusedKindTimer(ctx) != nil:
+		return 3
 	case f == throttled:
 		return 20
 	case f == unavailable && ctx.Value(fewRetriesKey{}) == nil:
@@ -71,6 +73,14 @@ func (f failure) tries(ctx context.Context) int {
 		return 4 // a 500 is as often the request's fault as the server's
 	}
 	return 2
+}
+
+// longestWait is the longest Retry-After that a request waits out.
+func longestWait(ctx context.Context) time.Duration {
+	if unusedKindTimer(ctx) != nil {
+		return time.Second
+	}
+	return longestRetryAfter
 }
 
 type fewRetriesKey struct{}

@@ -7,7 +7,6 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/kubernetes/scheme"
 )
@@ -44,28 +43,6 @@ func (c *Client) List(ctx context.Context, resource schema.GroupVersionResource,
 	list := &unstructured.UnstructuredList{Items: items}
 	list.SetResourceVersion(version)
 	return list, nil
-}
-
-// ListMetadata is List for when the objects' metadata is enough.
-func (c *Client) ListMetadata(ctx context.Context, kind Kind, selector string) ([]metav1.PartialObjectMetadata, error) {
-	items, _, err := c.ListMetadataWithVersion(ctx, kind, metav1.ListOptions{LabelSelector: selector})
-	return items, err
-}
-
-// ListMetadataWithVersion is ListMetadata that also returns the resourceVersion from which to watch.
-func (c *Client) ListMetadataWithVersion(ctx context.Context, kind Kind, opts metav1.ListOptions) (items []metav1.PartialObjectMetadata, version string, err error) {
-	lister := c.Metadata.Resource(kind.Resource()).Namespace(c.NamespaceFor(kind))
-	return allPages(kind.Resource(), opts, func(opts metav1.ListOptions) ([]metav1.PartialObjectMetadata, metav1.ListMeta, error) {
-		page, err := lister.List(ctx, opts)
-		switch {
-		case runtime.IsMissingKind(err) || runtime.IsMissingVersion(err): // these quote the answer, which may hold Secrets
-		case err != nil:
-			return nil, metav1.ListMeta{}, err
-		case !lacksVersion(kind.Resource(), page.ListMeta):
-			return page.Items, page.ListMeta, nil
-		}
-		return nil, metav1.ListMeta{}, notAList(kind.Resource())
-	})
 }
 
 // lacksVersion tells an answer that merely has no items from an empty list. Only an extension server may omit the version.

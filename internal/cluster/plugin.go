@@ -31,20 +31,21 @@ func isPluginFailure(err error) bool {
 }
 
 // authenticate returns the transport that adds config's credentials.
-func authenticate(config *rest.Config) (http.RoundTripper, error) {
+func authenticate(config *rest.Config, clock *requestClock) (http.RoundTripper, error) {
 	if config.ExecProvider == nil {
 		return rest.TransportFor(config)
 	}
 	config = rest.CopyConfig(config)
 	config.Wrap(func(next http.RoundTripper) http.RoundTripper { return gateExit{next} })
 	next, err := rest.TransportFor(config)
-	return &pluginGate{next: next}, err
+	return &pluginGate{next: next, clock: clock}, err
 }
 
 // pluginGate lets one request at a time ask for credentials. Left alone, client-go runs a failing
 // plugin for each request that waits, and each run may be a prompt or a browser window.
 type pluginGate struct {
-	next http.RoundTripper
+	next  http.RoundTripper
+	clock *requestClock
 
 	mutex    sync.Mutex
 	failures int
@@ -52,19 +53,56 @@ type pluginGate struct {
 	failedAt time.Time
 }
 
-type leaveGateKey struct{}
+type gateKey struct{}
 
+// gateHooks let gateExit tell the gate how far a request has come.
+type gateHooks struct{ authenticated, rejected func() }
+
+// RoundTrip returns when the request's context ends, even though client-go cannot interrupt a plugin.
 func (g *pluginGate) RoundTrip(req *http.Request) (*http.Response, error) {
+	type answer struct {
+		resp *http.Response
+		err  error
+	}
+	answers := make(chan answer)
+	go func() {
+		resp, err := g.pass(req)
+		select {
+		case answers <- answer{resp, err}:
+		case <-req.Context().Done():
+			if err == nil {
+				_ = resp.Body.Close()
+			}
+		}
+	}()
+	select {
+	case got := <-answers:
+		return got.resp, got.err
+	case <-req.Context().Done():
+		return nil, req.Context().Err()
+	}
+}
+
+func (g *pluginGate) pass(req *http.Request) (*http.Response, error) {
+	resume := g.clock.pause()
+	defer func() { resume() }()
 	g.mutex.Lock()
 	leave := sync.OnceFunc(g.mutex.Unlock)
 	defer leave()
+	if err := req.Context().Err(); err != nil {
+		return nil, err
+	}
 	if g.failures >= pluginTries && time.Since(g.failedAt) < pluginBackoff {
 		return nil, g.failure
 	}
 	passed := false
-	resp, err := g.next.RoundTrip(req.WithContext(context.WithValue(req.Context(), leaveGateKey{}, func() {
-		g.failures, passed = 0, true
-		leave()
+	resp, err := g.next.RoundTrip(req.WithContext(context.WithValue(req.Context(), gateKey{}, gateHooks{
+		authenticated: func() {
+			g.failures, passed = 0, true
+			leave()
+			resume()
+		},
+		rejected: func() { resume = g.clock.pause() }, // client-go runs the plugin again before it returns a 401
 	})))
 	if passed || err == nil || !strings.HasPrefix(err.Error(), pluginFailurePrefix) {
 		return resp, err
@@ -81,8 +119,18 @@ func (g *pluginGate) RoundTrip(req *http.Request) (*http.Response, error) {
 type gateExit struct{ next http.RoundTripper }
 
 func (e gateExit) RoundTrip(req *http.Request) (*http.Response, error) {
-	if leave, gated := req.Context().Value(leaveGateKey{}).(func()); gated {
-		leave()
+	hooks, gated := req.Context().Value(gateKey{}).(gateHooks)
+	if !gated {
+		return e.next.RoundTrip(req)
 	}
-	return e.next.RoundTrip(req)
+	hooks.authenticated()
+	// The lock may have lapsed while the plugin ran.
+	if err := askGuard(req); err != nil {
+		return nil, err
+	}
+	resp, err := e.next.RoundTrip(req)
+	if err == nil && resp.StatusCode == http.StatusUnauthorized {
+		hooks.rejected()
+	}
+	return resp, err
 }

@@ -22,11 +22,14 @@ const defaultTimeout = 30 * time.Second
 // after a 401 carries the credential that a plugin has just refreshed.
 type retrier struct {
 	next    http.RoundTripper
+	clock   *requestClock
 	timeout time.Duration
 	warn    func(string)
 	trace   func(Exchange)
 	sleep   func(context.Context, time.Duration) error
 	reached atomic.Bool
+	// serverAhead is how far the server's clock is ahead of ours, in nanoseconds.
+	serverAhead atomic.Int64
 }
 
 func (r *retrier) RoundTrip(req *http.Request) (*http.Response, error) {
@@ -41,7 +44,7 @@ func (r *retrier) RoundTrip(req *http.Request) (*http.Response, error) {
 		failed := failureOf(resp, err, r.reached.Load())
 		counts[failed]++
 		asked := retryAfter(resp, time.Now())
-		if counts[failed] >= failed.tries(req.Context()) || asked > longestRetryAfter || req.Context().Err() != nil {
+		if counts[failed] >= failed.tries(req.Context()) || asked > longestWait(req.Context()) || req.Context().Err() != nil {
 			return r.final(req, resp, err)
 		}
 		if asked >= noticeableWait && r.warn != nil {
@@ -71,6 +74,9 @@ func (r *retrier) final(req *http.Request, resp *http.Response, err error) (*htt
 	default:
 		return nil, unreachable(hideRetryPhrases.Replace(err.Error()))
 	}
+	if limit := unusedKindTimer(req.Context()); limit != nil && resp.StatusCode == http.StatusOK {
+		limit.restart() // a long list that keeps coming is not a broken one
+	}
 	resp.Header.Del("Retry-After") // or client-go would retry some more
 	// Warnings about reads concern the kinds that prune looks through, not the user's manifests.
 	if req.Method != http.MethodGet && r.warn != nil {
@@ -95,8 +101,8 @@ func (r *retrier) try(req *http.Request) (resp *http.Response, err error) {
 		}(time.Now())
 	}
 	ctx, cancel := context.WithCancelCause(req.Context())
-	timer := time.AfterFunc(r.timeout, func() { cancel(errNoAnswer) })
-	defer timer.Stop()
+	timer := r.clock.afterFunc(r.timeout, func() { cancel(errNoAnswer) })
+	defer timer.stop()
 
 	resp, err = r.send(req.Clone(ctx))
 	if err == nil && isStream(req) && resp.StatusCode == http.StatusOK {
@@ -125,8 +131,10 @@ func (r *retrier) send(req *http.Request) (resp *http.Response, err error) {
 			return nil, err
 		}
 	}
+	sent := time.Now()
 	if resp, err = r.next.RoundTrip(req); err == nil {
 		r.reached.Store(true)
+		r.serverAhead.Store(int64(serverAhead(resp, sent, time.Now())))
 	}
 	return resp, err
 }

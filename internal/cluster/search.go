@@ -45,8 +45,9 @@ type Search struct {
 	Whole    []Kind // kinds to read in full
 	Metadata []Kind // more kinds; those in Whole, at whatever version, are not read again
 	// Required are the kinds, as Kind.group, that the stack is known to use. It is an error not to see one of those.
+	// Any other custom kind is skipped if it is slow to answer, unless an earlier search required it.
 	Required []string
-	Quiet    bool // do not warn of skipped kinds, because an earlier search has
+	Quiet    bool // do not warn of forbidden kinds and unavailable groups, because an earlier search has
 }
 
 // Listing is what a search found.
@@ -75,7 +76,14 @@ func (c *Client) Search(ctx context.Context, catalog *Catalog, search Search) (L
 	found := make([][]Object, len(kinds))
 	failures := make([]error, len(kinds))
 	_ = parallel.Each(listsAtOnce, kinds, func(i int, kind Kind) error {
-		found[i], failures[i] = c.listKind(ctx, kind, search.Selector, i < len(search.Whole))
+		list := func(ctx context.Context) ([]Object, error) {
+			return c.listKind(ctx, kind, search.Selector, i < len(search.Whole))
+		}
+		if kind.Custom() {
+			found[i], failures[i] = c.listCustom(ctx, kind, slices.Contains(search.Required, kind.GroupKind().String()), list)
+		} else {
+			found[i], failures[i] = list(ctx)
+		}
 		return nil
 	})
 	if ctx.Err() != nil {
@@ -91,11 +99,9 @@ func (c *Client) Search(ctx context.Context, catalog *Catalog, search Search) (L
 	slices.SortStableFunc(listing.Objects, func(a, b Object) int {
 		return cmp.Or(cmp.Compare(a.Kind.Kind, b.Kind.Kind), cmp.Compare(a.GetName(), b.GetName()))
 	})
-	warnings, err := listing.checkSkipped(catalog, search.Required)
-	if !search.Quiet {
-		for _, warning := range warnings {
-			c.warn(warning)
-		}
+	warnings, err := listing.checkSkipped(catalog, search)
+	for _, warning := range warnings {
+		c.warn(warning)
 	}
 	return listing, err
 }
@@ -123,12 +129,12 @@ func (c *Client) listKind(ctx context.Context, kind Kind, selector string, whole
 
 // checkSkipped returns an error for a required kind that was skipped, and for a built-in kind that failed for
 // any reason but a missing permission. It returns warnings for the others.
-func (l Listing) checkSkipped(catalog *Catalog, required []string) (warnings []string, err error) {
+func (l Listing) checkSkipped(catalog *Catalog, search Search) (warnings []string, err error) {
 	var problems problem.List
 	var forbidden []string
 	for kind, err := range l.Skipped {
 		resource := kind.Resource().GroupResource().String()
-		needed := slices.Contains(required, kind.GroupKind().String())
+		needed := slices.Contains(search.Required, kind.GroupKind().String())
 		switch {
 		case apierrors.IsForbidden(err) && needed:
 			problems = append(problems, problem.Problem{
@@ -144,13 +150,13 @@ func (l Listing) checkSkipped(catalog *Catalog, required []string) (warnings []s
 		}
 	}
 	for _, group := range catalog.Unavailable {
-		if slices.ContainsFunc(required, func(kind string) bool { return schema.ParseGroupKind(kind).Group == group }) {
+		if slices.ContainsFunc(search.Required, func(kind string) bool { return schema.ParseGroupKind(kind).Group == group }) {
 			problems = append(problems, Unavailable(group))
-		} else {
+		} else if !search.Quiet {
 			warnings = append(warnings, fmt.Sprintf("skipped the API group %s, which is unavailable", group))
 		}
 	}
-	if slices.Sort(forbidden); len(forbidden) > 0 {
+	if slices.Sort(forbidden); len(forbidden) > 0 && !search.Quiet {
 		warnings = append(warnings, "skipped kinds that this user may not list: "+strings.Join(slices.Compact(forbidden), ", "))
 	}
 	slices.Sort(warnings)

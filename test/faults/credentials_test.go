@@ -108,3 +108,12 @@ func TestFailingCredentialPlugin(t *testing.T) {
 	withPlugin(h, `echo '{"token": "`+staleToken+`"}'`).Run("deploy", deployArgs("-v")...).Fails("credential plugin").Lacks(staleToken)
 	expectChangeNotMade(h)
 }
+
+func TestGlobalTimeoutEndsAWaitForThePlugin(t *testing.T) {
+	h := harness.New(t)
+	prepareChange(h)
+	// The plugin waits for as long as kdeploy runs.
+	withPlugin(h, "while kill -0 $PPID 2>/dev/null; do sleep 0.1; done").
+		Run("deploy", deployArgs("--request-timeout", "100ms", "--global-timeout", "2s")...).TimesOut("--global-timeout").Lacks("did not answer")
+	expectChangeNotMade(h)
+}

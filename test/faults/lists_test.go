@@ -3,6 +3,7 @@ package faults_test
 import (
 	"net/http"
 	"slices"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -162,5 +163,65 @@ func TestRetryAfterIsObeyed(t *testing.T) {
 		if len(times) != 2 || times[1].Sub(times[0]) < 2*time.Second {
 			t.Errorf("%s came at %v, want twice and 2s apart", request, times)
 		}
+	}
+}
+
+func TestDeadKindThatNoStackUsesIsTriedOnce(t *testing.T) {
+	for name, c := range map[string]struct {
+		action proxy.Action
+		tries  int
+	}{
+		"it hangs":                 {proxy.Hang(), 1},
+		"it asks for a short wait": {proxy.RetryAfter(http.StatusTooManyRequests, 1), 3},
+		"it asks for a long wait":  {proxy.RetryAfter(http.StatusTooManyRequests, 30), 1},
+	} {
+		t.Run(name, func(t *testing.T) {
+			h := harness.New(t)
+			widgets := h.InstallCRD("Widget")
+			prepareChange(h)
+			h.WriteText("keep.txt", "main\n")
+			dead := func(r proxy.Request) bool { return r.Group == widgets.Group }
+			for _, i := range []int{0, 3, 4, 2, 1} { // those that remove the stack come last
+				command := commandsThatList[i]
+				faulty, p := h.WithProxy(proxy.When(dead, c.action))
+				faulty.Run(command[0], command[1:]...).Succeeds("warning: skipped " + widgets.Name())
+				if tries := len(p.Requests(dead)); tries > c.tries {
+					t.Errorf("%s asked %d times, want at most %d", command[0], tries, c.tries)
+				}
+			}
+			h.Absent("ConfigMap/kept", "Secret/old")
+		})
+	}
+}
+
+func TestProxyThatRefusesMetadataOnly(t *testing.T) {
+	forMetadata := func(r proxy.Request) bool { return strings.Contains(r.Accept, "PartialObjectMetadata") }
+	for name, hook := range map[string]proxy.Hook{
+		"as an error":     proxy.When(forMetadata, proxy.Status(http.StatusInternalServerError)),
+		"as forbidden":    proxy.When(forMetadata, proxy.Status(http.StatusForbidden)),
+		"as unacceptable": proxy.When(forMetadata, proxy.Status(http.StatusNotAcceptable)),
+		"in watches":      proxy.When(func(r proxy.Request) bool { return forMetadata(r) && r.IsWatch() }, proxy.Status(http.StatusBadRequest)),
+	} {
+		t.Run(name, func(t *testing.T) {
+			h := harness.New(t)
+			prepareChange(h)
+			h.Write("app/widget.yaml", h.InstallCRD("Widget").Instance("one").Labels(ours))
+			faulty, p := h.WithProxy(hook)
+			faulty.Run("deploy", deployArgs()...).Succeeds().Lacks("may not")
+			expectChangeMade(h)
+			faulty.Run("status", "-l", ours).Succeeds("Widget/one")
+
+			h.Patch("ConfigMap/kept", "metadata: {finalizers: [example.com/hold]}")
+			earlier := len(p.Requests(always))
+			destroy := faulty.Start("destroy", "-l", ours, "--yes")
+			h.Eventually("a watch of whole objects", func() bool {
+				return len(p.Requests(func(r proxy.Request) bool {
+					return r.Number > earlier && r.IsWatch() && r.Resource == "configmaps" && !forMetadata(r)
+				})) > 0
+			})
+			h.Patch("ConfigMap/kept", "metadata: {finalizers: null}")
+			destroy.Wait().Succeeds()
+			h.Absent("ConfigMap/kept")
+		})
 	}
 }

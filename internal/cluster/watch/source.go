@@ -51,7 +51,9 @@ func Metadata(client *cluster.Client, kind cluster.Kind, fields string) Source[*
 			items, version, err := client.ListMetadataWithVersion(ctx, kind, options)
 			return pointers(items), version, err
 		},
-		watch:    client.Metadata.Resource(kind.Resource()).Namespace(client.NamespaceFor(kind)).Watch,
+		watch: func(ctx context.Context, options metav1.ListOptions) (apiwatch.Interface, error) {
+			return client.WatchMetadata(ctx, kind, options)
+		},
 		onObject: func(*metav1.PartialObjectMetadata) {},
 		relist:   true,
 	}

@@ -162,7 +162,7 @@ func (w *waiter) stillHeld(seen *Lease) bool {
 
 func (w *waiter) pause(ctx context.Context, seen *Lease) error {
 	name := stack.Name(w.id.Selector)
-	if time.Since(w.start) >= w.Timeout {
+	if w.Cluster.Since(w.start) >= w.Timeout {
 		return problem.Problem{
 			Cause:  fmt.Sprintf("%s is locked by %s", name, seen.Holder()),
 			Remedy: fmt.Sprintf("try again when that has finished, or wait longer than %s with --lock-timeout", duration.Format(w.Timeout)),

@@ -114,12 +114,12 @@ func (l *Lock) Remove() error {
 }
 
 func (l *Lock) finish(write func(context.Context) error) error {
-	timeout := giveUpAfter
+	timeout, withTimeout := giveUpAfter, l.client.WithTimeout
 	if l.ctx.Err() != nil {
-		timeout = shortReleaseTimeout
+		timeout, withTimeout = shortReleaseTimeout, context.WithTimeout
 	}
 	l.lose(nil)
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(l.ctx), timeout)
+	ctx, cancel := withTimeout(context.WithoutCancel(l.ctx), timeout)
 	defer cancel()
 	if err := l.change(ctx, write); err != nil && !errors.Is(err, errTaken) {
 		return fmt.Errorf("the lock on %s could not be freed, and will lapse in %s: %w", stack.Name(l.id.Selector), expireAfter, err)
@@ -136,7 +136,7 @@ func (l *Lock) take(ctx context.Context, seen *Lease, initial *Record) error {
 	}
 	seen.object.Spec.AcquireTime = new(metav1.NowMicro())
 	// Not cut short by an interrupt: a lock that was taken unknowingly could not be freed.
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), expireAfter)
+	ctx, cancel := l.client.WithTimeout(context.WithoutCancel(ctx), expireAfter)
 	defer cancel()
 	if err := l.store(ctx, seen, seen.Record, l.holder); err != nil {
 		return err
@@ -147,12 +147,12 @@ func (l *Lock) take(ctx context.Context, seen *Lease, initial *Record) error {
 
 func (l *Lock) keepAlive() {
 	for pause := renewEvery; cluster.Sleep(l.ctx, pause) == nil; {
-		if l.unrenewedFor() >= giveUpAfter {
+		if l.client.Since(*l.renewed.Load()) >= giveUpAfter {
 			l.lost(fmt.Errorf("it could not be renewed for %s", giveUpAfter))
 			return
 		}
 		// Later tries get more time, since the server may only be slow.
-		ctx, cancel := context.WithTimeout(l.ctx, min(max(l.unrenewedFor(), renewEvery), pauseAfter))
+		ctx, cancel := l.client.WithTimeout(l.ctx, min(max(l.unrenewedFor(), renewEvery), pauseAfter))
 		err := l.change(ctx, func(ctx context.Context) error {
 			if ctx.Err() != nil {
 				return ctx.Err() // released while this waited its turn

@@ -18,6 +18,7 @@ type Request struct {
 	Method string
 	Path   string
 	Query  url.Values
+	Accept string
 	Body   []byte
 	Status int // of the answer; 0 while there is none
 
@@ -28,7 +29,7 @@ type Request struct {
 func readRequest(r *http.Request) (Request, error) {
 	body, err := io.ReadAll(r.Body)
 	r.Body = io.NopCloser(bytes.NewReader(body))
-	request := Request{Method: r.Method, Path: r.URL.Path, Query: r.URL.Query(), Body: body}
+	request := Request{Method: r.Method, Path: r.URL.Path, Query: r.URL.Query(), Accept: r.Header.Get("Accept"), Body: body}
 
 	parts := strings.Split(strings.Trim(r.URL.Path, "/"), "/")
 	switch {
