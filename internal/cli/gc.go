@@ -2,6 +2,9 @@ package cli
 
 import (
 	"context"
+	"io/fs"
+	"os"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -11,6 +14,9 @@ import (
 	"github.com/kdeploy/kdeploy/internal/problem"
 	"github.com/kdeploy/kdeploy/internal/result"
 )
+
+// fileTimeLag is how far a file's time can be behind the clock: Linux updates it once in each timer tick.
+const fileTimeLag = 10 * time.Millisecond
 
 func (a *app) gcCommand() *cobra.Command {
 	c := a.newClusterCommand()
@@ -25,13 +31,15 @@ func (a *app) gcCommand() *cobra.Command {
 
 With --key and --keep-from, also destroy each stack whose selector has that key with a value that
 the list lacks. A line keeps a stack as written or as its slug, with or without refs/heads/ or
-origin/. Pinned stacks, and stacks without the key, are safe.`,
+a remote's name. A line that is no branch's name refuses the list. Pinned stacks, stacks without
+the key, and stacks that were deployed after the list was written are safe.`,
 		Example: `  kdeploy gc staging my-cluster --dry-run
 
   # Also the stacks of deleted branches, for one application
   git ls-remote --heads origin > branches.txt
   kdeploy gc staging my-cluster --selector app=shop --key branch --keep-from branches.txt --yes`,
 		RunE: func(cmd *cobra.Command, args []string) error {
+			started := time.Now()
 			if (collection.Key == "") != (keepFrom == "") {
 				return usageError{"--key and --keep-from only work together", "give both, such as --key branch --keep-from branches.txt"}
 			}
@@ -42,7 +50,7 @@ origin/. Pinned stacks, and stacks without the key, are safe.`,
 			collection.Narrow = c.selector
 			return c.run(cmd, args, func(ctx context.Context, env command.Env, res *result.Result) error {
 				if keepFrom != "" {
-					if collection.Keep, err = a.readKeepList(keepFrom); err != nil {
+					if err := a.readKeepList(keepFrom, started, &collection); err != nil {
 						return err
 					}
 				}
@@ -59,19 +67,31 @@ origin/. Pinned stacks, and stacks without the key, are safe.`,
 	return cmd
 }
 
-func (a *app) readKeepList(path string) (destroy.KeepList, error) {
+// readKeepList reads the list, and notes when it was made. For a pipe, all that is known is when this command started.
+func (a *app) readKeepList(path string, started time.Time, gc *destroy.GCOptions) error {
 	var reader manifest.Reader
-	read := reader.File
+	read, stat := reader.File, os.Stat
 	if path == "-" {
 		path, read = "stdin", func(name string) ([]byte, error) { return reader.Stream(name, a.stdin) }
+		stat = func(string) (fs.FileInfo, error) {
+			if file, isFile := a.stdin.(*os.File); isFile {
+				return file.Stat()
+			}
+			return nil, fs.ErrInvalid
+		}
+	}
+	gc.Listed, gc.Piped = started, true
+	if info, err := stat(path); err == nil && info.Mode().IsRegular() && info.ModTime().Before(started) {
+		gc.Listed, gc.Piped = info.ModTime().Add(fileTimeLag), false
 	}
 	text, err := read(path)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	keep, err := destroy.ParseKeepList(string(text))
-	if err != nil {
-		return nil, problem.Problem{File: path, Cause: err.Error(), Remedy: "give --keep-from the live branches, one on each line"}
+	if gc.Keep, err = destroy.ParseKeepList(string(text)); err != nil {
+		refusal := problem.From(err)[0]
+		refusal.File = path
+		return refusal
 	}
-	return keep, nil
+	return nil
 }

@@ -37,7 +37,6 @@ func TestNoLeakFromCommandsThatSucceed(t *testing.T) {
 		c.Write("app/api.yaml", secretWithValues("api").Labels(ours))
 		c.Write("app/web.yaml", harness.Deployment("web").Labels(ours),
 			printsSecrets(harness.Task("migrate"), "exit 0").Labels(ours), printsSecrets(harness.PodTemplate("console"), "exit 0").Labels(ours))
-		c.WriteText("keep.txt", "main\n")
 
 		c.run(0, "validate", deployArgs()...)
 		c.run(0, "diff", deployArgs()...).Has("token")
@@ -57,6 +56,7 @@ func TestNoLeakFromCommandsThatSucceed(t *testing.T) {
 		c.run(0, "diff", deployArgs()...).Has("token")
 		c.run(0, "diff", deployArgs("--server-side")...)
 		c.run(0, "destroy", "-l", ours, "--dry-run")
+		c.WriteText("keep.txt", "main\n")
 		c.run(0, "gc", "--key", "branch", "--keep-from", "keep.txt", "--yes")
 		c.Absent("Secret/api", "Secret/sealed")
 	})

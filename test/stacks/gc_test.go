@@ -146,3 +146,34 @@ func TestGCKeepsDataUntilDeleteData(t *testing.T) {
 	gcKeeping(h, "main", "--delete-data").Succeeds().Did(result.Pruned, dbPVC)
 	h.Absent(dbPVC, leaseOf("branch=a"))
 }
+
+func TestStackNewerThanTheKeepListStays(t *testing.T) {
+	h := harness.New(t)
+	keeping := []string{"--key", "branch", "--keep-from", "branches.txt"}
+	deployOne(h, "branch=again", "again")
+	deployOne(h, "branch=gone", "gone")
+	h.WriteText("branches.txt", "main\n")
+	deployOne(h, "branch=new", "new")
+	deployOne(h, "branch=again", "again")
+	deployOne(h, "branch=no-lease", "no-lease")
+	h.Delete(leaseOf("branch=no-lease"))
+	deployExpired(t, h, "branch=expired", "expired")
+	before := h.Snapshot("branch")
+
+	h.Run("gc", with(keeping, "--dry-run")...).Succeeds("branch=new", "newer than the list")
+	gc(h, keeping...).Succeeds("newer than the list")
+	before.Changed("deleted ConfigMap/expired", "deleted ConfigMap/gone")
+
+	h.WriteText("branches.txt", "no-lease\n")
+	gc(h, keeping...).Succeeds().Did(result.Pruned, "ConfigMap/again", "ConfigMap/new")
+	gcKeeping(h, "main").Succeeds().Did(result.Pruned, "ConfigMap/no-lease")
+}
+
+func TestKeepListAsToolsPrintIt(t *testing.T) {
+	h := harness.New(t)
+	deployOne(h, "branch=main", "main")
+	gcKeeping(h, "  \x1b[31mfork/HEAD\x1b[m -> fork/main\n  \x1b[31mfork/main\x1b[m\n").Succeeds()
+	gcKeeping(h, "\xff\xfem\x00a\x00i\x00n\x00\r\x00\n\x00").Succeeds() // UTF-16, as PowerShell writes it
+	gcKeeping(h, "dev\nfatal: early EOF\n").Fails("stdin:2", "fatal: early EOF")
+	h.Present("ConfigMap/main")
+}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/kdeploy/kdeploy/internal/cluster"
 	"github.com/kdeploy/kdeploy/internal/command"
 	"github.com/kdeploy/kdeploy/internal/parallel"
 	"github.com/kdeploy/kdeploy/internal/problem"
@@ -26,6 +27,18 @@ type GCOptions struct {
 	Narrow stack.Selector // only stacks with these labels are looked at
 	Key    string         // if set, stacks whose selector has this key go unless Keep names its value
 	Keep   KeepList
+	Listed time.Time // when Keep was made, by this machine's clock
+	Piped  bool      // Keep came through a pipe, so Listed is when the command started
+}
+
+// isNewer reports whether a stack that has not expired was deployed after the list was made.
+func (o GCOptions) isNewer(known find.Stack, client *cluster.Client) bool {
+	deployed := known.Deployed
+	if known.Time.IsZero() && !o.Piped {
+		// Without a record, only the second is known. A file of that same second may be the older.
+		deployed = deployed.Add(time.Second)
+	}
+	return !known.Expired(time.Now()) && deployed.After(client.ServerTime(o.Listed))
 }
 
 // why says why a stack with this record is garbage, or returns "".
@@ -66,7 +79,7 @@ func GC(ctx context.Context, env command.Env, gc GCOptions, opts Options, res *r
 	var due []garbage
 	for _, known := range stacks {
 		if result.WarnIf(env.Progress, known.Unreadable); known.Unreadable == nil && gc.why(known.Record) != "" {
-			due = append(due, garbage{gc, known, &destroyer{Env: env, id: known.ID, catalog: catalog, deleteData: opts.DeleteData}})
+			due = append(due, garbage{gc, known, gc.isNewer(known, env.Cluster), &destroyer{Env: env, id: known.ID, catalog: catalog, deleteData: opts.DeleteData}})
 		}
 	}
 
@@ -90,6 +103,7 @@ func GC(ctx context.Context, env command.Env, gc GCOptions, opts Options, res *r
 type garbage struct {
 	gc        GCOptions
 	listed    find.Stack
+	newer     bool // than the list to keep
 	destroyer *destroyer
 }
 
@@ -113,6 +127,9 @@ func (g garbage) collect(ctx context.Context, dryRun bool) (summary result.Stack
 	case g.listed.Pairs().String() != g.listed.Selector:
 		// A mark that was edited by hand must not be read as some other stack's selector.
 		summary.Action, summary.Message = result.Kept, "its mark is not a selector that kdeploy wrote"
+		return summary, nil
+	case g.newer:
+		summary.Action, summary.Message = result.Kept, "it stays, because it is newer than the list to keep; write the list again to have it checked"
 		return summary, nil
 	case dryRun:
 		if err = d.preview(ctx); err != nil {

@@ -7,12 +7,14 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/kdeploy/kdeploy/internal/annotation"
 	"github.com/kdeploy/kdeploy/internal/cluster"
+	"github.com/kdeploy/kdeploy/internal/kube"
 	"github.com/kdeploy/kdeploy/internal/result"
 	"github.com/kdeploy/kdeploy/internal/stack"
 	"github.com/kdeploy/kdeploy/internal/stack/lease"
@@ -24,7 +26,8 @@ type Stack struct {
 	lease.Record
 	Holder     string
 	Objects    int
-	deletable  bool // it has a Lease, or an object that is not shared
+	Deployed   time.Time // by the server's clock; without a record, the last write to one of its objects
+	deletable  bool      // it has a Lease, or an object that is not shared
 	Unreadable error
 }
 
@@ -63,7 +66,7 @@ func Stacks(ctx context.Context, client *cluster.Client, catalog *cluster.Catalo
 			unidentified = append(unidentified, each)
 			continue
 		}
-		found[place{each.Namespace(), each.ID}] = &Stack{Namespace: each.Namespace(), Record: each.Record, Holder: each.Holder(), deletable: true, Unreadable: each.Unreadable}
+		found[place{each.Namespace(), each.ID}] = &Stack{Namespace: each.Namespace(), Record: each.Record, Holder: each.Holder(), Deployed: each.DeployedAt(), deletable: true, Unreadable: each.Unreadable}
 	}
 	if slices.ContainsFunc(leases, func(l *lease.Lease) bool { return l.Global }) {
 		kinds = append(kinds, catalog.Searchable(true)...)
@@ -110,6 +113,9 @@ func countObjects(found map[place]*Stack, live cluster.Listing) {
 				found[at] = &Stack{Namespace: at.namespace, Record: lease.Record{ID: at.id}}
 			}
 			found[at].Objects++
+			if written := kube.LastWritten(object); found[at].Time.IsZero() && written.After(found[at].Deployed) {
+				found[at].Deployed = written
+			}
 			found[at].deletable = found[at].deletable || !annotation.IsShared(object)
 		}
 	}
