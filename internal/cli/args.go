@@ -14,26 +14,48 @@ import (
 const listAnnotation = "kdeploy-list"
 
 // normalizeArgs rewrites krane's forms of list and boolean flags as the --name=value that pflag reads.
-// Whatever it does not recognise stays as it is, for pflag to refuse.
-func normalizeArgs(root *cobra.Command, args []string) []string {
+// Whatever it does not recognise stays as it is, for pflag to refuse. It also returns the words that are, or could be, arguments.
+func normalizeArgs(root *cobra.Command, args []string) (words []string, loose []looseWord) {
 	at := slices.IndexFunc(args, func(word string) bool { return slices.Contains(commandNames(root), word) })
 	if at < 0 || strings.HasPrefix(args[0], cobra.ShellCompRequestCmd) {
-		return append([]string{}, args...) // never nil, or cobra would read os.Args
+		return append([]string{}, args...), nil // never nil, or cobra would read os.Args
 	}
 	cmd, _, err := root.Find(args[at : at+1])
 	if err != nil {
-		return args
+		return args, nil
 	}
-	words := slices.Clone(args[:at+1])
+	words = slices.Clone(args[:at+1])
 	for rest := args[at+1:]; len(rest) > 0; {
 		if rest[0] == "--" {
-			return append(words, rest...)
+			for _, word := range rest[1:] {
+				loose = append(loose, looseWord{text: word})
+			}
+			return append(words, rest...), loose
 		}
-		var rewritten []string
-		rewritten, rest = rewriteFlag(cmd.Flags(), rest[0], rest[1:])
-		words = append(words, rewritten...)
+		rewritten, remaining := rewriteFlag(cmd.Flags(), rest[0], rest[1:])
+		loose = append(loose, looseWords(cmd.Flags(), rest[0], rest[1:len(rest)-len(remaining)])...)
+		words, rest = append(words, rewritten...), remaining
 	}
-	return words
+	return words, loose
+}
+
+// looseWords returns word if it is an argument, or those of the words that it took which a flag can do without.
+func looseWords(flags *pflag.FlagSet, word string, taken []string) (loose []looseWord) {
+	flag, _, hasValue, _ := lookupFlag(flags, word)
+	if !isFlag(word) {
+		return []looseWord{{text: word}}
+	}
+	if len(taken) > 0 && !hasValue && flag.Value.Type() != "bool" {
+		taken = taken[1:]
+	}
+	spelling, _, _ := strings.Cut(word, "=")
+	if !strings.HasPrefix(word, "--") {
+		spelling = word[:2]
+	}
+	for _, text := range taken {
+		loose = append(loose, looseWord{text, flag, spelling})
+	}
+	return loose
 }
 
 func isFlag(word string) bool { return len(word) > 1 && word[0] == '-' }

@@ -32,7 +32,7 @@ func TestNormalizeArgs(t *testing.T) {
 		"run -f tpl -- sh -f a b --no-prune x": "run --template=tpl -- sh -f a b --no-prune x",
 		"frobnicate -f a b":                    "frobnicate -f a b",
 	} {
-		got := normalizeArgs((&app{}).rootCommand("kdeploy"), strings.Fields(given))
+		got, _ := normalizeArgs((&app{}).rootCommand("kdeploy"), strings.Fields(given))
 		if diff := cmp.Diff(strings.Fields(want), got); diff != "" {
 			t.Errorf("%s (-want +got):\n%s", given, diff)
 		}

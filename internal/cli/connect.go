@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"slices"
 	"strconv"
 	"syscall"
 	"time"
@@ -91,6 +92,10 @@ func verifyFlags(flags *pflag.FlagSet, skip *bool, usage string) {
 
 // run connects, does the work, and leaves what happened in the app's result.
 func (c *clusterCommand) run(cmd *cobra.Command, args []string, do work) error {
+	undecided, err := c.checkTarget(cmd, args)
+	if err != nil {
+		return err
+	}
 	if err := takeArguments(cmd.Flags(), args, c.positional...); err != nil {
 		return err
 	}
@@ -117,12 +122,22 @@ func (c *clusterCommand) run(cmd *cobra.Command, args []string, do work) error {
 		}})
 		defer cancel()
 	}
-	err = do(ctx, env, res)
+	if err = refuseNamespaces(ctx, env, cmd, undecided); err == nil {
+		err = do(ctx, env, res)
+	}
 	if err == nil && res.Verdict() != result.Success {
 		err = context.Cause(ctx) // why a watch was left unfinished, if it was
 	}
 	res.Fail(ctx, env.Cluster.ExplainFinal(err))
 	return nil
+}
+
+func (c *clusterCommand) checkTarget(cmd *cobra.Command, args []string) (undecided []looseWord, err error) {
+	check := targetCheck{cmd: cmd, words: c.loose, args: args, names: c.positional}
+	if len(args) < len(c.positional) && slices.ContainsFunc(c.loose, func(word looseWord) bool { return word.flag != nil }) {
+		check.contexts, _ = c.contexts() // connect reports a kubeconfig that cannot be read
+	}
+	return check.refuseAmbiguity()
 }
 
 func (c *clusterCommand) connect() (command.Env, error) {

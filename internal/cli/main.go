@@ -36,6 +36,7 @@ type app struct {
 	stdin    io.Reader
 	reporter *report.Reporter
 	output   outputFlags
+	loose    []looseWord
 	result   *result.Result // set once a command with a result has begun
 	// exitOnChanges is diff's --exit-code.
 	exitOnChanges bool
@@ -50,7 +51,8 @@ func Main(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	root := a.rootCommand(programName(args[0]))
 	root.SetOut(stdout)
 	root.SetErr(stderr)
-	words := normalizeArgs(root, args[1:])
+	words, loose := normalizeArgs(root, args[1:])
+	a.loose = loose
 	root.SetArgs(words)
 
 	ctx, stop := interruptible()
@@ -97,18 +99,17 @@ func (a *app) failEarly(ctx context.Context, cmd *cobra.Command, words []string,
 		err = mistake.problem(cmd)
 	}
 	res.Fail(ctx, err)
-	res = a.reporter.Finish(res)
-	a.reporter.Errors(res)
-	a.annotate(res)
 	// Parsing may have stopped short of the flags that say how to report.
 	a.output.parseLeniently(cmd, words)
-	a.writeReports(res)
+	res = a.writeReports(res)
+	a.reporter.Errors(res)
+	a.annotate(res)
 	return exitFailure
 }
 
 // conclude reports the result, and maps it to the exit code.
 func (a *app) conclude() int {
-	res := a.reporter.Finish(a.result)
+	res := a.writeReports(a.result)
 	a.sendMetrics(res)
 	a.annotate(res)
 	if a.output.format == formatJSON {
@@ -116,10 +117,10 @@ func (a *app) conclude() int {
 	} else {
 		a.reporter.Text(res)
 	}
-	switch written := a.writeReports(res); {
+	switch {
 	case res.Outcome == result.Timeout:
 		return exitTimeout
-	case res.Outcome != result.Success || !written:
+	case res.Outcome != result.Success:
 		return exitFailure
 	case a.exitOnChanges && res.Changes():
 		return exitChanges

@@ -96,22 +96,32 @@ func (a *app) declarePublic(res *result.Result) {
 
 func (a *app) writeSummary(text string) error {
 	if err := os.WriteFile(a.output.summary, []byte(text), 0o666); err != nil {
-		return problem.Problem{Cause: fmt.Sprintf("cannot write the summary: %v", err), Remedy: "give --summary a file in a folder that exists and can be written to"}
+		return problem.Problem{Cause: fmt.Sprintf("cannot write the summary: %v", err), Remedy: "give --summary a file in a folder that exists, can be written to and has room"}
 	}
 	return nil
 }
 
-// writeReports writes the JSON and Markdown that were asked for, and reports whether it could.
-func (a *app) writeReports(res *result.Result) bool {
-	failures := &result.Result{}
-	if a.output.format == formatJSON {
-		failures.Fail(context.Background(), a.reporter.JSON(res))
+// writeReports finishes res, and writes the Markdown and JSON that were asked for. A report that cannot be written
+// is an error of the result that it returns, so that the other reports and the exit code all say the same.
+func (a *app) writeReports(res *result.Result) *result.Result {
+	finished := a.reporter.Finish(res)
+	failed := func(err error) bool {
+		if err != nil {
+			res.Fail(context.Background(), err)
+			finished = a.reporter.Finish(res)
+		}
+		return err != nil
 	}
-	if a.output.summary != "" {
-		failures.Fail(context.Background(), a.writeSummary(report.Markdown(res)))
+	summarize := func() {
+		if a.output.summary != "" && failed(a.writeSummary(report.Markdown(finished))) {
+			_ = os.Truncate(a.output.summary, 0) // the part that was written may say "success"
+		}
 	}
-	a.reporter.Errors(a.reporter.Finish(failures))
-	return len(failures.Errors) == 0
+	summarize()
+	if a.output.format == formatJSON && failed(a.reporter.JSON(finished)) {
+		summarize()
+	}
+	return finished
 }
 
 func (a *app) annotate(res *result.Result) {

@@ -20,7 +20,8 @@ const referenceIntroduction = `# Commands
 
 This page is the program's own help; ` + "`make docs`" + ` writes it.
 
-- A flag shown with ` + "`...`" + ` may be repeated, and takes the words after it: ` + "`-f a b`" + `. Put NAMESPACE and CONTEXT first.
+- A flag shown with ` + "`...`" + ` may be repeated, and takes the words after it: ` + "`-f a b`" + `. Put NAMESPACE and CONTEXT first:
+  a command line in which such a word could be either of them is refused, with both ways to write it.
 - A switch can be turned round: ` + "`--prune`, `--no-adopt`, `--adopt=false`" + `.
 - A duration is ` + "`90s`, `1h30m`, `7d` or ISO 8601 (`PT1H`)" + `.
 - Progress and errors go to stderr, results to stdout. ` + "`NO_COLOR`" + ` turns colour off.
