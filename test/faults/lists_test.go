@@ -120,8 +120,8 @@ func TestUnreadablePVCsStopAPrune(t *testing.T) {
 		return listOf("persistentvolumeclaims")(r) && !r.Query.Has("labelSelector")
 	}
 	faulty, _ := h.WithProxy(proxy.When(allPVCs, proxy.Status(http.StatusInternalServerError)))
-	faulty.Run("deploy", deployArgs()...).Fails("PVCs")
-	faulty.Run("destroy", "-l", ours, "--yes").Fails("claims")
+	faulty.Run("deploy", deployArgs()...).Fails("cannot list persistentvolumeclaims")
+	faulty.Run("destroy", "-l", ours, "--yes").Fails("cannot list persistentvolumeclaims")
 	expectChangeNotMade(h)
 }
 
@@ -141,7 +141,7 @@ func TestRetryAfterIsObeyed(t *testing.T) {
 	var mu sync.Mutex
 	arrivals := map[string][]time.Time{}
 	faulty, _ := h.WithProxy(func(r proxy.Request) proxy.Action {
-		if !listOf("secrets")(r) && !r.IsStackWrite() {
+		if (!listOf("secrets")(r) || !r.Query.Has("labelSelector")) && !r.IsStackWrite() {
 			return nil
 		}
 		mu.Lock()

@@ -128,7 +128,7 @@ func (d *destroyer) remove(lock *lease.Lock, pruner *prune.Pruner, record lease.
 		record.Result, err = string(outcome.Verdict()), result.WithCause(lock.Context(), err)
 		result.WarnIf(d.Progress, lock.Release(record))
 		return err
-	case d.leavesData():
+	case d.hasLeftovers():
 		record.Result = lease.Leftovers
 		return lock.Release(record)
 	}
@@ -150,7 +150,7 @@ func (d *destroyer) checkApproved() error {
 	}
 }
 
-func (d *destroyer) leavesData() bool {
+func (d *destroyer) hasLeftovers() bool {
 	return slices.ContainsFunc(d.removal.Decisions, func(decision prune.Decision) bool { return decision.Leftover })
 }
 

@@ -144,8 +144,8 @@ func (g garbage) collect(ctx context.Context, dryRun bool) (summary result.Stack
 		summary.Action, summary.Message = result.Skipped, "it could not be removed in full"
 	case !dryRun && !d.begun:
 		summary.Action, summary.Message = result.Kept, "it has been deployed or removed in the meantime"
-	case d.leavesData() && len(d.going()) == 0:
-		summary.Action, summary.Message = result.Kept, "only its data is left"
+	case d.hasLeftovers() && len(d.going()) == 0:
+		summary.Action, summary.Message = result.Kept, "only its data is left, or what others still use"
 	}
 	if dryRun || d.begun {
 		summary.Resources = d.resources()
