@@ -26,6 +26,7 @@ type execution struct {
 	Env
 	plan     *plan.Plan
 	outcomes Outcomes
+	waited   bool // some wave had to wait
 }
 
 // errUnhealthy stops the deploy at a bad verdict, which the outcomes show on its object.

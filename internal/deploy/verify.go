@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
 	"github.com/kdeploy/kdeploy/internal/annotation"
 	"github.com/kdeploy/kdeploy/internal/cluster"
 	"github.com/kdeploy/kdeploy/internal/kube"
@@ -13,18 +15,11 @@ import (
 	"github.com/kdeploy/kdeploy/internal/rollout"
 )
 
-// verify judges what no wave has judged. PVCs are judged again, now that their pods exist,
-// and so are custom resources, whose controllers have had more time.
+// verify judges the whole stack, including what passed in an earlier wave. Only a task that has completed stays so.
 func (e *execution) verify(ctx context.Context) error {
 	e.Progress.Phase(result.Verifying)
-	steps := slices.DeleteFunc(slices.Clone(e.outcomes.Steps), func(s *Outcome) bool {
-		return s.Health.Status == result.Ready && s.Kind.GroupKind() != kube.PVC && !makesPods(s) && !s.Kind.Custom()
-	})
-	changed, err := e.refresh(ctx, e.outdated(steps))
-	if err != nil {
-		return err
-	}
-	if err := e.await(ctx, steps, changed); err != nil {
+	steps := where(e.outcomes.Steps, func(s *Outcome) bool { return s.Health.Status != result.Ready || !s.IsPodOrJob() })
+	if err := e.await(ctx, steps, e.outdated(steps)); err != nil {
 		return err
 	}
 	e.warnOfNoStatus(steps)
@@ -50,19 +45,22 @@ func (e *execution) warnOfNoStatus(steps []*Outcome) {
 	}
 }
 
-// makesPods reports whether the step is a long-running workload. A Service is judged by those it
-// selects, so they take part in the last watch even if they were ready before.
+// makesPods reports whether the step is a long-running workload.
 func makesPods(s *Outcome) bool {
 	return !s.IsPodOrJob() && kube.TemplatePaths(s.Kind.GroupKind()) != nil
 }
 
 func (s *Outcome) target() rollout.Target {
-	return rollout.Target{Resource: s.Kind.Resource(), Object: s.Live, CRDAnnotations: s.CRDAnnotations, StreamLogs: s.IsTask()}
+	return rollout.Target{Resource: s.Kind.Resource(), Object: s.Live, Template: s.Source.Unstructured, CRDAnnotations: s.CRDAnnotations, StreamLogs: s.IsTask()}
 }
 
-func (e *execution) await(ctx context.Context, steps []*Outcome, recheck map[*Outcome]bool) error {
+func (e *execution) await(ctx context.Context, steps []*Outcome, outdated map[*Outcome]bool) error {
+	previous := map[*Outcome]*unstructured.Unstructured{}
 	rewritten := map[kube.Name]bool{}
-	for _, s := range e.outcomes.Steps {
+	for i, s := range e.outcomes.Steps {
+		if s.applied {
+			previous[s] = e.plan.Steps[i].Live
+		}
 		if kind := s.Kind.GroupKind(); s.applied && s.Action.Changes() && (kind == kube.ConfigMap || kind == kube.Secret) {
 			rewritten[s.ID()] = true
 		}
@@ -70,17 +68,22 @@ func (e *execution) await(ctx context.Context, steps []*Outcome, recheck map[*Ou
 	targets := make([]rollout.Target, len(steps))
 	for i, s := range steps {
 		targets[i] = s.target()
+		targets[i].Outdated = outdated[s]
 		if s.Health.Status != result.Ready { // one that passed in its wave starts with a clean slate
-			targets[i].Submitted, targets[i].Recheck = s.submitted, e.plan.Recheck || recheck[s]
+			targets[i].Previous, targets[i].Submitted, targets[i].Recheck = previous[s], s.submitted, e.plan.Recheck
 			targets[i].Reconfigured = makesPods(s) && slices.ContainsFunc(kube.Requires(s.Live), func(need kube.Name) bool { return rewritten[need] })
 		}
 	}
 	watcher := e.Watcher
 	watcher.PendingPrunes = e.pendingPrunes()
 	var err error
-	for i, health := range watcher.Await(ctx, targets) {
-		if steps[i].Health = health; health.Status != result.Ready {
+	outcome := watcher.Wait(ctx, targets)
+	e.waited = e.waited || outcome.Waited
+	for i, s := range steps {
+		if s.Health = outcome.Health[i]; s.Health.Status != result.Ready {
 			err = errUnhealthy
+		} else if !s.IsPodOrJob() {
+			s.Live = outcome.Objects[i]
 		}
 	}
 	return err

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -22,6 +21,8 @@ const (
 	reconnectPause = time.Second
 	// drainTimeout limits how long Drain reads what is left of the logs.
 	drainTimeout = time.Minute
+	// largeLog is the size from which a log may be rotated before it has been read to its end.
+	largeLog = 1 << 20
 )
 
 // Follower reports the output of pods as it is written, each line once, across restarts and broken
@@ -36,7 +37,7 @@ type Follower struct {
 	backlog  <-chan struct{} // closed once every run that had already ended when it was queued has been read
 
 	mutex sync.Mutex
-	sent  map[logID]int // how many lines have been reported
+	sent  map[containerID]*history
 }
 
 // runID identifies one run of a container: each restart begins a new run.
@@ -52,20 +53,28 @@ type stream struct {
 	following     context.Context
 	stopFollowing context.CancelFunc // called when the run has ended, or by Drain
 	restarted     atomic.Bool
-	gotLines      atomic.Bool
+	ended         atomic.Bool
+	bytesRead     atomic.Int64
+	history       *history
 }
 
-// logID identifies a log by its first line, timestamp included. A runID is not enough: the container may have
-// restarted, or its log been rotated, since its status was written.
-type logID struct {
-	pod              types.UID
-	container, first string
+// stop ends the following of a run. The request for a large log that has ended is left to finish, since only an
+// open request can still read a file that the kubelet has rotated.
+func (s *stream) stop() {
+	if !s.ended.Load() || s.bytesRead.Load() < largeLog {
+		s.stopFollowing()
+	}
+}
+
+type containerID struct {
+	pod  types.UID
+	name string
 }
 
 // NewFollower returns a Follower that reports lines and warnings to progress until ctx ends.
 func (r *Reader) NewFollower(ctx context.Context, progress result.Progress) *Follower {
 	ctx, cancel := context.WithCancel(ctx)
-	return &Follower{reader: r, progress: progress, ctx: ctx, cancel: cancel, streams: map[runID]*stream{}, sent: map[logID]int{}}
+	return &Follower{reader: r, progress: progress, ctx: ctx, cancel: cancel, streams: map[runID]*stream{}, sent: map[containerID]*history{}}
 }
 
 // Follow starts reading each container run that the pods' statuses show, and stops following the runs that
@@ -89,14 +98,15 @@ func (f *Follower) Follow(pods []*corev1.Pod) {
 func (f *Follower) open(pod *corev1.Pod, id runID, ended, restarted bool) {
 	run, known := f.streams[id]
 	if !known {
-		run = &stream{pod: pod, container: id.container}
+		run = &stream{pod: pod, container: id.container, history: f.historyOf(pod, id)}
 		run.following, run.stopFollowing = context.WithCancel(f.ctx)
 		f.streams[id] = run
 	}
 	// After a restart, an earlier request may have returned the next run's log, so read this run again.
 	readAgain := restarted && !run.restarted.Swap(true)
 	if ended {
-		run.stopFollowing()
+		run.ended.Store(true)
+		run.stop()
 	}
 	if known && !readAgain {
 		return
@@ -112,24 +122,36 @@ func (f *Follower) open(pod *corev1.Pod, id runID, ended, restarted bool) {
 	f.running.Go(func() { f.readRun(run, before) })
 }
 
+func (f *Follower) historyOf(pod *corev1.Pod, run runID) *history {
+	f.mutex.Lock()
+	defer f.mutex.Unlock()
+	id := containerID{run.pod, run.container}
+	if f.sent[id] == nil {
+		f.sent[id] = &history{pod: pod.Name}
+	}
+	f.sent[id].runs = max(f.sent[id].runs, int(run.restarts)+1)
+	return f.sent[id]
+}
+
 // readRun follows a run until it ends, then reads its log once more, because a followed log can stop early
 // without an error.
 func (f *Follower) readRun(run *stream, after <-chan struct{}) {
 	if after != nil {
 		<-after
 	}
-	if warnings := f.reader.MaskSecrets(f.ctx, run.pod); f.ctx.Err() == nil {
-		for _, warning := range warnings {
-			f.progress.Warn(warning)
+	if err := f.reader.MaskSecrets(f.ctx, run.pod); err != nil {
+		if f.ctx.Err() == nil {
+			f.progress.Warn(err.Error())
 		}
+		return
 	}
-	for run.following.Err() == nil {
-		if err := f.sendNewLines(run.following, run, true); apierrors.IsForbidden(err) || cluster.Sleep(run.following, reconnectPause) != nil {
+	for run.following.Err() == nil && !run.ended.Load() {
+		if err := f.sendNewLines(run.following, run, true); apierrors.IsForbidden(err) || run.ended.Load() || cluster.Sleep(run.following, reconnectPause) != nil {
 			break
 		}
 	}
 	err := f.sendNewLines(f.ctx, run, false)
-	if errors.Is(err, errLogRemoved) && run.gotLines.Load() {
+	if errors.Is(err, errLogRemoved) && run.bytesRead.Load() > 0 {
 		return // It was followed while it ran.
 	}
 	if err != nil && !apierrors.IsForbidden(err) && !apierrors.IsNotFound(err) && cluster.Sleep(f.ctx, reconnectPause) == nil {
@@ -146,38 +168,44 @@ func (f *Follower) sendNewLines(ctx context.Context, run *stream, follow bool) e
 	if len(run.pod.Spec.InitContainers)+len(run.pod.Spec.Containers) > 1 {
 		source += "/" + run.container
 	}
-	id, read := logID{pod: run.pod.UID, container: run.container}, 0
+	var place cursor
 	options := &corev1.PodLogOptions{Container: run.container, Follow: follow, Previous: run.restarted.Load(), Timestamps: true}
-	return f.reader.readLog(ctx, run.pod, options, func(line string) {
-		if read++; read == 1 {
-			id.first = line
-			run.gotLines.Store(true)
-		}
+	err := f.reader.readLog(ctx, run.pod, options, func(line string) {
+		run.bytesRead.Add(int64(len(line)) + 1)
+		at, text := splitTimestamp(line)
 		f.mutex.Lock()
 		defer f.mutex.Unlock()
-		if read > f.sent[id] {
-			f.sent[id] = read
-			f.progress.Logged(source, withoutTimestamp(line))
+		if run.history.isNew(&place, line, at) {
+			f.progress.Logged(source, text)
 		}
 	})
-}
-
-func withoutTimestamp(line string) string {
-	stamp, text, _ := strings.Cut(line, " ")
-	if _, err := time.Parse(time.RFC3339Nano, stamp); err != nil {
-		return line
+	// A log that has become empty was rotated, unless it is that of a new run.
+	if size := run.bytesRead.Load(); err == nil && !follow && place.log == nil &&
+		(size >= largeLog || size > 0 && run.pod.Spec.RestartPolicy == corev1.RestartPolicyNever) {
+		f.mutex.Lock()
+		defer f.mutex.Unlock()
+		run.history.rotated = true
 	}
-	return text
+	return err
 }
 
 // Drain stops following, and returns once the remaining output has been reported. It first calls followLast,
 // under the same time limit, so that the caller can look for more pods to Follow.
 func (f *Follower) Drain(followLast func(context.Context)) {
 	defer f.cancel()
-	defer time.AfterFunc(drainTimeout, f.cancel).Stop()
+	limit := time.AfterFunc(drainTimeout, f.cancel)
 	followLast(f.ctx)
 	for _, run := range f.streams {
-		run.stopFollowing()
+		run.stop()
 	}
 	f.running.Wait()
+	if !limit.Stop() {
+		f.progress.Warn("the logs are incomplete: reading their last lines took more than a minute")
+	}
+	for _, sent := range f.sent {
+		// Even an open request can lose lines when the kubelet changes files, and nothing shows whether it has.
+		if sent.wasRotated() {
+			f.progress.Warn(fmt.Sprintf("the logs of Pod/%s may be incomplete: its node rotated them while they were read", sent.pod))
+		}
+	}
 }

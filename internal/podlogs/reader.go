@@ -1,6 +1,5 @@
 // Package podlogs reads and follows container logs. A container can print its Secrets, so those are
-// read, and thereby masked, before its output is shown. A Follower does that itself; callers of
-// Tail must call MaskSecrets.
+// read, and thereby masked, before its output is shown. If they cannot be read, it is not shown.
 package podlogs
 
 import (
@@ -18,12 +17,16 @@ import (
 
 // Reader reads the logs of pods in one cluster. It is safe for concurrent use.
 type Reader struct {
-	client        *cluster.Client
-	maskedSecrets sync.Map // names of the Secrets already read
+	client *cluster.Client
+
+	mutex       sync.Mutex
+	secretReads map[secretRead]func() error
 }
 
 // NewReader returns a Reader that makes its requests through client.
-func NewReader(client *cluster.Client) *Reader { return &Reader{client: client} }
+func NewReader(client *cluster.Client) *Reader {
+	return &Reader{client: client, secretReads: map[secretRead]func() error{}}
+}
 
 const (
 	// maxLineBytes bounds memory. A longer line is dropped, not truncated: truncating could leave half of a

@@ -42,15 +42,29 @@ func (tr *tracker) await(ctx context.Context) []result.Health {
 	return tr.results()
 }
 
-// loop judges targets again as their objects change, until none is waiting.
+// loop judges targets again as their objects change, until none is waiting and all have been read since.
 func (tr *tracker) loop(ctx context.Context, logs *podlogs.Follower) {
+	judgeDirty := func() {
+		for len(tr.dirty) > 0 {
+			for _, t := range tr.takeDirty() {
+				tr.evaluate(t, time.Now())
+				if t.StreamLogs {
+					logs.Follow(view{tr, t}.ownPods())
+				}
+			}
+		}
+	}
+	recheckPassed := func() {
+		if tr.mustReread {
+			tr.recheck(ctx, tr.where(func(t *trackedTarget) bool { return t.passed != nil && !t.final }))
+			judgeDirty()
+		}
+	}
+	tr.recheck(ctx, tr.where(func(t *trackedTarget) bool { return t.Outdated && !t.isPodOrJob() }))
 	var graceOver <-chan time.Time
 	for ctx.Err() == nil {
-		for _, t := range tr.takeDirty() {
-			tr.evaluate(t, time.Now())
-			if t.StreamLogs {
-				logs.Follow(view{tr, t}.ownPods())
-			}
+		if judgeDirty(); tr.waiting == 0 {
+			recheckPassed()
 		}
 		if tr.waiting == 0 {
 			return
@@ -65,6 +79,7 @@ func (tr *tracker) loop(ctx context.Context, logs *podlogs.Follower) {
 				(<-tr.inbox)()
 			}
 		case <-graceOver:
+			recheckPassed()
 			return
 		case <-ctx.Done():
 		}

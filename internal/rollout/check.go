@@ -21,7 +21,7 @@ func (tr *tracker) check(ctx context.Context) []result.Health {
 	}
 	for {
 		for _, t := range tr.takeDirty() {
-			t.verdict = verdict.Judge(t.subject(), view{tr, t})
+			t.verdict = tr.applyRule(t)
 		}
 		if listing == 0 {
 			break

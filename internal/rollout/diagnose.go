@@ -43,11 +43,10 @@ type diagnosis struct {
 	events     []string
 	logs       []result.Log
 
-	eventNotes, logNotes, secretNotes []string // what could not be fetched
+	eventNotes, logNotes []string // what could not be fetched
 
-	crash            *verdict.Verdict // set by saveFirstCrash, as are the next two
-	crashLogs        []result.Log
-	crashSecretNotes []string
+	crash     *verdict.Verdict // set by saveFirstCrash, as is the next
+	crashLogs []result.Log
 }
 
 func newDiagnoser(ctx context.Context, w Watcher) *diagnoser {
@@ -68,10 +67,6 @@ func (d *diagnoser) diagnose(t *trackedTarget) {
 	if d.diagnoses++; d.diagnoses > maxDiagnoses {
 		return
 	}
-	// Events include the output of failed probes, so Secrets must be masked even with NoLogs.
-	if samplePod != nil {
-		d.fetchInBackground(func(ctx context.Context) { found.secretNotes = d.logs.MaskSecrets(ctx, samplePod) })
-	}
 	if !d.NoEvents {
 		objects := []verdict.Reference{{Kind: t.Object.GetKind(), Name: t.Object.GetName(), UID: t.Object.GetUID()}}
 		if set := t.verdict.ReplicaSet; set != nil {
@@ -81,7 +76,14 @@ func (d *diagnoser) diagnose(t *trackedTarget) {
 			objects = append(objects, verdict.Reference{Kind: "Pod", Name: samplePod.Name, UID: samplePod.UID})
 		}
 		d.fetchInBackground(func(ctx context.Context) {
-			found.events, found.eventNotes = d.events(ctx, t.Object.GetNamespace(), objects, t.writtenAt)
+			var unknown error
+			if samplePod != nil {
+				unknown = d.logs.MaskSecrets(ctx, samplePod)
+			}
+			found.events, found.eventNotes = d.events(ctx, t.Object.GetNamespace(), objects, t.writtenAt, samplePod != nil && unknown == nil)
+			if unknown != nil {
+				found.eventNotes = append(found.eventNotes, unknown.Error())
+			}
 		})
 	}
 	if !d.NoLogs && samplePod != nil {
@@ -100,7 +102,6 @@ func (d *diagnoser) saveFirstCrash(t *trackedTarget) {
 	found.crash = new(t.verdict)
 	if !d.NoLogs {
 		d.fetchInBackground(func(ctx context.Context) { found.crashLogs, _ = d.logs.Tail(ctx, samplePod, d.LogLines) })
-		d.fetchInBackground(func(ctx context.Context) { found.crashSecretNotes = d.logs.MaskSecrets(ctx, samplePod) })
 	}
 }
 
@@ -127,7 +128,7 @@ func (e *diagnosis) addedTo(health result.Health) result.Health {
 	if e.crash != nil && health.ExitCode == nil {
 		health.ExitCode, crashNotes = e.crash.ExitCode, e.crash.Notes
 	}
-	for _, note := range slices.Concat(crashNotes, e.readErrors, e.eventNotes, e.logNotes, e.secretNotes, e.crashSecretNotes) {
+	for _, note := range slices.Concat(crashNotes, e.readErrors, e.eventNotes, e.logNotes) {
 		if !slices.Contains(health.Notes, note) {
 			health.Notes = append(health.Notes, note)
 		}

@@ -6,7 +6,6 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"github.com/kdeploy/kdeploy/internal/kube"
 	"github.com/kdeploy/kdeploy/internal/result"
 	"github.com/kdeploy/kdeploy/internal/rollout/verdict"
 )
@@ -23,13 +22,11 @@ func (tr *tracker) evaluate(t *trackedTarget, now time.Time) {
 		return
 	}
 	latest := tr.judge(t)
-	if t.health.Status == result.Ready && t.reported {
-		// While others are awaited, a ready target can still fail or crash. Scaling is ignored.
-		if latest.Status != result.Failed && !latest.Crashed {
+	if t.passed != nil {
+		if t.staysReady(latest) {
 			return
 		}
-		tr.waiting++
-		t.timer = verdict.NewTimer(now, t.subject())
+		tr.awaitAgain(t, now)
 	}
 	t.verdict = latest
 	// The stability period must not end before the pods have been listed.
@@ -44,6 +41,9 @@ func (tr *tracker) evaluate(t *trackedTarget, now time.Time) {
 		tr.finish(t, t.timedOut(timed.Message))
 	case timed.Status == result.Waiting || (timed.Status == result.Failed && t.isLoadingSamplePod(timed)):
 		timed.Status = result.Waiting
+		if !t.needsOnlyALook() || !t.isLoading() {
+			tr.noteWait()
+		}
 		tr.report(t, healthOf(timed))
 		t.stopWakeup()
 		t.wakeup = time.AfterFunc(max(next.Sub(now), minWakeupDelay), func() { tr.post(func() { tr.dirty[t] = true }) })
@@ -55,24 +55,23 @@ func (tr *tracker) evaluate(t *trackedTarget, now time.Time) {
 // judge gives the verdict on the newest known state of a target.
 func (tr *tracker) judge(t *trackedTarget) verdict.Verdict {
 	related := view{tr, t}
-	if !t.reported {
-		if first := verdict.Judge(t.subject(), related); first.Status == result.Failed || first.IsStable() {
+	if !t.watched || t.gone {
+		first := tr.judgeCurrent(t)
+		// During a wait even a ready workload is watched, since a crash loop looks healthy between crashes.
+		if first.Status == result.Failed || first.IsStable() && (!tr.waited || !verdict.KeepsPodsRunning(t.Object)) {
 			return first
 		}
+		t.watched, t.doubted = true, t.doubted || t.passed == nil && !first.IsStable()
 	}
-	t.watched = true
 	own := related.ownCache()
 	object, exists := own.Get(t.Object.GetUID())
 	if last, known := object.(*unstructured.Unstructured); known {
-		t.current = last
+		t.observe(last)
 	}
 	if !exists && own.Listed {
-		return verdict.Gone(t.subject(), related)
+		return verdict.Gone(tr.safeSubject(t), related)
 	}
-	if changed, superseded := verdict.Superseded(t.Object, t.current); superseded {
-		return changed
-	}
-	judged := verdict.Judge(t.subject(), related)
+	judged := tr.judgeCurrent(t)
 	if judged.Status == result.Waiting && apierrors.IsForbidden(own.Err) {
 		judged.Faults = append(judged.Faults, verdict.Fault{
 			Key:     "unreadable",
@@ -83,10 +82,28 @@ func (tr *tracker) judge(t *trackedTarget) verdict.Verdict {
 	return judged
 }
 
+// judgeCurrent compares the target with what was deployed, and then applies its kind's rule.
+func (tr *tracker) judgeCurrent(t *trackedTarget) verdict.Verdict {
+	if t.gone {
+		return verdict.Verdict{Status: result.Failed, Message: "was deleted or replaced during the wait"}
+	}
+	// A reloader restarts a workload that this run did not write when it changes the workload's ConfigMap.
+	if changed, superseded := verdict.Superseded(t.subject()); superseded && (!t.restartable || !verdict.OnlyRestarted(t.Object, t.current)) {
+		return changed
+	}
+	return tr.applyRule(t)
+}
+
+func (tr *tracker) applyRule(t *trackedTarget) verdict.Verdict {
+	return verdict.Judge(tr.safeSubject(t), view{tr, t})
+}
+
 // finish records that a target is ready, has failed or has timed out.
 func (tr *tracker) finish(t *trackedTarget, last verdict.Verdict) {
-	finished, _ := kube.Finished(t.current)
-	t.verdict, t.final = last, last.Status != result.Ready || finished || !t.watched
+	t.verdict, t.final = last, last.Status != result.Ready || t.isPodOrJob()
+	if last.Status == result.Ready {
+		t.passed = t.current
+	}
 	t.stopWakeup()
 	tr.waiting--
 	tr.anyFailed = tr.anyFailed || last.Status == result.Failed

@@ -17,8 +17,9 @@ import (
 // maxEvents is how many distinct events of one object a diagnosis shows.
 const maxEvents = 6
 
-// events describes the objects' events since a time on the cluster's clock.
-func (w Watcher) events(ctx context.Context, namespace string, objects []verdict.Reference, since time.Time) (lines, notes []string) {
+// events describes the objects' events since a time on the cluster's clock. secretsKnown says that the Secrets of
+// the pod among them are masked.
+func (w Watcher) events(ctx context.Context, namespace string, objects []verdict.Reference, since time.Time, secretsKnown bool) (lines, notes []string) {
 	for _, object := range objects {
 		list, err := w.Cluster.Core.Events(cmp.Or(namespace, metav1.NamespaceDefault)).
 			List(ctx, metav1.ListOptions{FieldSelector: "involvedObject.uid=" + string(object.UID)})
@@ -32,6 +33,9 @@ func (w Watcher) events(ctx context.Context, namespace string, objects []verdict
 		from := since.Add(-5 * time.Second)
 		if object.Kind == "Pod" {
 			from = time.Time{}
+			if !secretsKnown {
+				withoutPodOutput(list.Items)
+			}
 		}
 		for _, line := range summarizeEvents(list.Items, from) {
 			lines = append(lines, object.Kind+"/"+object.Name+": "+line)

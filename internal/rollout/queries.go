@@ -2,13 +2,27 @@ package rollout
 
 import (
 	"maps"
+	"slices"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/kdeploy/kdeploy/internal/cluster/watch"
 	"github.com/kdeploy/kdeploy/internal/kube"
+	"github.com/kdeploy/kdeploy/internal/rollout/verdict"
 )
+
+// assignAllQueries groups the targets that will be watched apart from the others, which are watched only if they
+// stop being ready, and would widen the selectors.
+func (tr *tracker) assignAllQueries() {
+	if !slices.ContainsFunc(tr.targets, func(t *trackedTarget) bool { return t.passed == nil || t.Outdated }) {
+		return
+	}
+	willWait := slices.ContainsFunc(tr.targets, func(t *trackedTarget) bool { return t.passed == nil && !t.needsOnlyALook() })
+	watched := func(t *trackedTarget) bool { return t.passed == nil || willWait && verdict.KeepsPodsRunning(t.Object) }
+	tr.assignQueries(tr.where(watched))
+	tr.assignQueries(tr.where(func(t *trackedTarget) bool { return !watched(t) }))
+}
 
 // assignQueries chooses the selectors that find each target and its pods. Targets share selectors, so that a
 // large stack needs only a few watches.

@@ -22,11 +22,15 @@ type Target struct {
 	Resource schema.GroupVersionResource
 	// Object is the object as the server last returned it.
 	Object *unstructured.Unstructured
+	// Template is the object's manifest, and Previous the live object before this run wrote it. Either may be nil.
+	Template, Previous *unstructured.Unstructured
+	// Outdated says that Object was read too long ago to be judged by, so Await first reads it again.
+	Outdated bool
 	// Submitted is when this run wrote the object. If it is zero, time limits count from the start of the wait.
 	Submitted time.Time
 	// CRDAnnotations holds the annotations of a custom resource's live CRD.
 	CRDAnnotations map[string]string
-	// StreamLogs reports all the output of a Pod or a Job while it is awaited.
+	// StreamLogs marks a Pod or a Job as a task: it must complete, and all its output is reported meanwhile.
 	StreamLogs bool
 	// Recheck says that an earlier deploy of the object did not succeed. A crash-looping workload looks healthy
 	// between crashes, so its pods are checked even if its status says ready.
@@ -64,9 +68,30 @@ type Watcher struct {
 
 // Await waits for the targets and returns their health, in order. A target is left Waiting only if ctx is
 // cancelled, or if it is still not ready a few seconds after another has failed. If ctx reaches its deadline,
-// the targets that are waiting time out.
+// the targets that are waiting time out. The verdicts hold together when the wait ends: a target that was
+// ready early is judged again.
 func (w Watcher) Await(ctx context.Context, targets []Target) []result.Health {
-	return newTracker(ctx, w, targets).await(ctx)
+	return w.Wait(ctx, targets).Health
+}
+
+// Outcome is how a wait ended. Its slices are in the order of the targets.
+type Outcome struct {
+	Health []result.Health
+	// Objects are the targets as they were last seen.
+	Objects []*unstructured.Unstructured
+	// Waited says that some target was not ready at first, so whatever was read before may be out of date.
+	Waited bool
+}
+
+// Wait is Await for a caller that goes on to another wait.
+func (w Watcher) Wait(ctx context.Context, targets []Target) Outcome {
+	tr := newTracker(ctx, w, targets)
+	outcome := Outcome{Health: tr.await(ctx)}
+	outcome.Waited = tr.waited
+	for _, t := range tr.targets {
+		outcome.Objects = append(outcome.Objects, t.current)
+	}
+	return outcome
 }
 
 // Check returns the targets' health as it is now: Ready, Waiting or Failed.
@@ -76,20 +101,4 @@ func (w Watcher) Check(ctx context.Context, targets []Target) []result.Health {
 		targets[i].Recheck = true
 	}
 	return newTracker(ctx, w, targets).check(ctx)
-}
-
-// Settled reports whether the target's object alone shows that it is ready, with no request or wait.
-func Settled(target Target) bool {
-	t := &trackedTarget{Target: target, current: target.Object}
-	return verdict.Judge(t.subject(), view{&tracker{}, t}).IsStable()
-}
-
-// Lost reports whether the object that was deployed (ours) has since been deleted, replaced or changed by
-// someone else, and if so the health to report. now is the live object, or nil if there is none.
-func Lost(ours, now *unstructured.Unstructured) (health result.Health, lost bool) {
-	if now == nil || now.GetUID() != ours.GetUID() {
-		return result.Health{Status: result.Failed, Message: "was deleted or replaced during the deploy"}, true
-	}
-	changed, superseded := verdict.Superseded(ours, now)
-	return healthOf(changed), superseded
 }

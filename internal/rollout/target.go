@@ -7,6 +7,7 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/util/resourceversion"
 
 	"github.com/kdeploy/kdeploy/internal/cluster/watch"
 	"github.com/kdeploy/kdeploy/internal/kube"
@@ -32,20 +33,49 @@ type trackedTarget struct {
 
 	oldRestarts map[string]int32 // by pod and container, as first seen
 
-	watched   bool // it needed a watch
-	reported  bool // it has been evaluated, and health is what was reported
-	final     bool // its verdict can no longer change
-	diagnosis diagnosis
+	// passed is the object as it was when last found ready, or nil while it is awaited.
+	passed *unstructured.Unstructured
+
+	restartable bool // it was ready from the start, so a restart of its pods is followed
+	doubted     bool // it has been seen unready, so a ready status is not enough
+	gone        bool // reading it again showed that it was deleted or replaced
+	watched     bool // its own object is being watched
+	reported    bool // it has been evaluated, and health is what was reported
+	final       bool // its verdict can no longer change
+	diagnosis   diagnosis
 }
 
 func (t *trackedTarget) subject() verdict.Subject {
 	return verdict.Subject{
 		Object:         t.current,
+		Template:       t.Template,
+		Previous:       t.Previous,
+		Deployed:       t.Object,
+		Task:           t.StreamLogs,
+		Passed:         t.passed != nil,
 		CRDAnnotations: t.CRDAnnotations,
-		CheckStability: t.watched || t.Recheck,
+		CheckStability: t.doubted || t.Recheck,
 		WrittenAt:      t.writtenAt,
 		Replaced:       t.Replaced,
 	}
+}
+
+// observe keeps the newer of two states of the target, since a watch can lag behind a read.
+func (t *trackedTarget) observe(object *unstructured.Unstructured) {
+	if order, err := resourceversion.CompareResourceVersion(object.GetResourceVersion(), t.current.GetResourceVersion()); err != nil || order >= 0 {
+		t.current = object
+	}
+}
+
+// needsOnlyALook reports whether the target may well be ready already, though it takes other objects to show that.
+func (t *trackedTarget) needsOnlyALook() bool {
+	kind := kube.KindOf(t.Object)
+	return t.Submitted.IsZero() && (kind == kube.PVC || kind == kube.Service)
+}
+
+func (t *trackedTarget) isPodOrJob() bool {
+	kind := kube.KindOf(t.Object)
+	return kind == kube.Pod || kind == kube.Job
 }
 
 func (t *trackedTarget) startTimer(now time.Time) {

@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/kdeploy/kdeploy/internal/result"
-	"github.com/kdeploy/kdeploy/internal/rollout/verdict"
 )
 
 // tracker holds the state of one call of Await or Check. Only the calling goroutine touches it: watches and
@@ -24,6 +23,8 @@ type tracker struct {
 	done         chan struct{}
 	dirty        map[*trackedTarget]bool // to be judged again
 	waiting      int                     // how many targets are waiting
+	waited       bool                    // some target has had to be waited for
+	mustReread   bool                    // that has happened since the ready targets were last read
 	anyFailed    bool
 	lastStreamed *trackedTarget // the StreamLogs target that ended the wait; its result is reported after its logs
 
@@ -41,21 +42,25 @@ func newTracker(ctx context.Context, w Watcher, targets []Target) *tracker {
 		diagnoser:     newDiagnoser(ctx, w),
 	}
 	now := time.Now()
-	var unsettled []*trackedTarget
 	for i, target := range targets {
 		t := &trackedTarget{Target: target, order: i, current: target.Object}
 		tr.targets = append(tr.targets, t)
-		t.verdict = verdict.Judge(t.subject(), view{tr, t})
+		t.verdict = tr.applyRule(t)
 		t.health = healthOf(t.verdict)
-		if !t.verdict.IsStable() || t.StreamLogs {
-			t.startTimer(now)
-			unsettled = append(unsettled, t)
-			tr.dirty[t] = true
+		if t.verdict.IsStable() && !t.StreamLogs {
+			t.passed, t.restartable, t.final = t.current, true, t.isPodOrJob()
+			continue
 		}
+		t.startTimer(now)
+		tr.dirty[t] = true
+		tr.waiting++
 	}
-	tr.waiting = len(unsettled)
-	tr.assignQueries(unsettled)
+	tr.assignAllQueries()
 	return tr
+}
+
+func (tr *tracker) where(matches func(*trackedTarget) bool) []*trackedTarget {
+	return slices.DeleteFunc(slices.Clone(tr.targets), func(t *trackedTarget) bool { return !matches(t) })
 }
 
 // post runs fn on the tracker's goroutine, or drops it if the tracker has finished.

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	appsv1 "k8s.io/api/apps/v1"
+	autoscalingv2 "k8s.io/api/autoscaling/v2"
 	corev1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -77,7 +78,11 @@ func (v view) pods() *watchCache {
 func podResource() schema.GroupVersionResource { return corev1.SchemeGroupVersion.WithResource("pods") }
 
 func (v view) Pods(owner types.UID) []*corev1.Pod {
-	return find[*corev1.Pod](v, v.pods(), string(owner))
+	pods := find[*corev1.Pod](v, v.pods(), string(owner))
+	for i, pod := range pods {
+		pods[i] = v.tracker.safePod(pod)
+	}
+	return pods
 }
 
 // ownPods are the pods of a Job, or a Pod itself.
@@ -122,6 +127,14 @@ func (v view) Workloads(labels map[string]string) (found []*unstructured.Unstruc
 		found = append(found, find[*unstructured.Unstructured](v, c, rarestLabel(labels, c.Count))...)
 	}
 	return slices.DeleteFunc(found, func(object *unstructured.Unstructured) bool { return !makesPodsWith(object, labels) })
+}
+
+func (v view) Autoscalers(kind, name string) (found []*autoscalingv2.HorizontalPodAutoscaler, loading bool) {
+	index := indexTyped(func(hpa *autoscalingv2.HorizontalPodAutoscaler) []string {
+		return []string{hpa.Spec.ScaleTargetRef.Kind + "/" + hpa.Spec.ScaleTargetRef.Name}
+	})
+	c := v.cache(v.query(autoscalingv2.SchemeGroupVersion.WithResource("horizontalpodautoscalers"), ""), indexer{"by target", index})
+	return find[*autoscalingv2.HorizontalPodAutoscaler](v, c, kind+"/"+name), c.loading()
 }
 
 func (v view) PendingPrunes() []verdict.PendingPrune { return v.tracker.PendingPrunes }

@@ -98,7 +98,7 @@ func TestRunMasksTheSecretsOfItsPod(t *testing.T) {
 	run(h).Fails("| using ").Lacks(token)
 
 	narrow := h.WithRules(harness.Allow("", "podtemplates", "pods", "pods/log"))
-	run(narrow).Fails("warning: the values of Secret/api could not be read")
+	run(narrow).Fails("warning: the output of Pod/", "the values of Secret/api could not be read").Lacks(token)
 }
 
 func TestRunReplacesInvalidUTF8(t *testing.T) {

@@ -85,8 +85,8 @@ func TestManyObjectsShareOneNarrowWatch(t *testing.T) {
 		expect(t, health, result.Ready, "")
 	}
 	requests := relay.Requests()
-	if len(requests) > 2 || slices.ContainsFunc(requests, func(r proxy.Request) bool { return r.Query.Get("labelSelector") != "branch=a" }) {
-		t.Errorf("got %v, want a list and a watch of branch=a", requests)
+	if len(requests) > 4 || slices.ContainsFunc(requests, func(r proxy.Request) bool { return r.Query.Get("labelSelector") != "branch=a" }) {
+		t.Errorf("got %v, want a list and a watch of branch=a, and at most a last list of each kind", requests)
 	}
 }
 
@@ -111,7 +111,7 @@ func TestSomeoneElseInterferes(t *testing.T) {
 		"deletes":  {func(h *harness.H) { h.Delete(web) }, result.Failed, "deleted"},
 		"replaces": {func(h *harness.H) { h.Delete(web); h.Create(harness.Deployment("web").Replicas(0)) }, result.Failed, "replaced"},
 		"edits":    {func(h *harness.H) { h.Patch(web, `{spec: {template: {metadata: {annotations: {a: b}}}}}`) }, result.Failed, "someone else"},
-		"scales":   {func(h *harness.H) { h.Patch(web, `{spec: {replicas: 0}}`) }, result.Ready, "0 replicas"},
+		"scales":   {func(h *harness.H) { h.Patch(web, `{spec: {replicas: 0}}`) }, result.Failed, "scaled it to 0"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			h := harness.New(t)

@@ -4,6 +4,7 @@ package restart
 import (
 	"context"
 	"errors"
+	"math"
 	"slices"
 	"sync"
 	"time"
@@ -100,13 +101,32 @@ func await(ctx context.Context, watcher rollout.Watcher, workloads []*workload, 
 		}
 	}
 	var rollouts sync.WaitGroup
-	defer rollouts.Wait()
 	rollouts.Go(func() {
 		for i, health := range watcher.Await(ctx, targets) {
 			rolling[i].outcome.Health = health
 		}
 	})
-	return parallel.Each(concurrency, onDelete, func(_ int, w *workload) error { return w.replacePods(ctx, watcher, restartedAt) })
+	err := parallel.Each(concurrency, onDelete, func(_ int, w *workload) error { return w.replacePods(ctx, watcher, restartedAt) })
+	rollouts.Wait()
+	if verify && len(onDelete) > 0 && len(onDelete)+len(rolling) > 1 {
+		awaitTogether(ctx, watcher, slices.Concat(rolling, onDelete))
+	}
+	return err
+}
+
+// awaitTogether judges the ready workloads once more, since their separate waits ended at different times.
+func awaitTogether(ctx context.Context, watcher rollout.Watcher, workloads []*workload) {
+	workloads = slices.DeleteFunc(workloads, func(w *workload) bool { return w.outcome.Status != result.Ready || ctx.Err() != nil })
+	targets := make([]rollout.Target, len(workloads))
+	for i, w := range workloads {
+		targets[i] = rollout.Target{Resource: w.kind.Resource(), Object: w.live, Outdated: true}
+		if w.isOnDelete() {
+			targets[i].Replaced = new(int32(math.MaxInt32))
+		}
+	}
+	for i, health := range watcher.Await(ctx, targets) {
+		workloads[i].outcome.Health = health
+	}
 }
 
 // outcomes leaves out the workloads whose patch failed; the error names those.

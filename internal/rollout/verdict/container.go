@@ -49,7 +49,7 @@ func startFault(pod *corev1.Pod, container corev1.ContainerStatus) (Fault, bool)
 	case "ErrImageNeverPull":
 		fault.Message, fault.Limit = fmt.Sprintf("%s has no image (%s): %s", name, state.Reason, message), oneRetry
 	case "CreateContainerConfigError", "CreateContainerError":
-		if containsAny(message, "failed to sync", "deadline exceeded", "is reserved for") {
+		if isSlowNode(message) {
 			return Fault{}, false // The node is slow; the pod is not at fault.
 		}
 		fault.Message, fault.Limit = fmt.Sprintf("%s cannot be created (%s): %s", name, state.Reason, message), twoRetries
@@ -57,6 +57,10 @@ func startFault(pod *corev1.Pod, container corev1.ContainerStatus) (Fault, bool)
 		return Fault{}, false
 	}
 	return fault, true
+}
+
+func isSlowNode(message string) bool {
+	return containsAny(message, "failed to sync", "deadline exceeded", "is reserved for")
 }
 
 // lastCrash returns how a container ended, if it is down after a crash, or nil. It does not rely on
@@ -118,10 +122,10 @@ func ranPastBackOffReset(end *corev1.ContainerStateTerminated) bool {
 // describeExit says how a run ended. It leaves out the termination message of a container that ran: that is
 // the container's own output, truncated at an arbitrary byte, so a secret in it could not be masked.
 func describeExit(end *corev1.ContainerStateTerminated) string {
-	switch end.Reason {
-	case "OOMKilled":
+	switch {
+	case end.Reason == "OOMKilled":
 		return fmt.Sprintf("ran out of memory (OOMKilled, exit code %d)", end.ExitCode)
-	case "StartError", "ContainerCannotRun":
+	case neverStarted(end):
 		return fmt.Sprintf("could not start (%s, exit code %d): %s", end.Reason, end.ExitCode, oneLine(end.Message))
 	}
 	return fmt.Sprintf("ended with exit code %d", end.ExitCode)

@@ -28,6 +28,9 @@ func job(j *batchv1.Job, subject Subject, view View) Verdict {
 		}
 	}
 	switch {
+	case ptr.Deref(j.Spec.Suspend, false) && subject.Task:
+		// A task's template cannot be suspended, so a webhook or a person did this.
+		return waiting("suspended; waiting for it to be resumed, as a queue does when it admits a Job")
 	case ptr.Deref(j.Spec.Suspend, false):
 		return unverified("suspended, so it is not awaited")
 	case requiredRollout(subject) == annotation.RequireNone:

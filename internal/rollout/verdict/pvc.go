@@ -16,7 +16,7 @@ func pvc(c *corev1.PersistentVolumeClaim, _ Subject, view View) Verdict {
 	bindsLater, pending := ready("binds when its first pod starts"), waiting("not bound to a volume")
 	switch {
 	case c.Status.Phase == corev1.ClaimBound:
-		return ready("bound")
+		return boundPVC(c)
 	case c.Status.Phase == corev1.ClaimLost:
 		return failed("has lost its volume %s", c.Spec.VolumeName)
 	case c.Spec.VolumeName != "" || (name != nil && *name == ""):
@@ -42,6 +42,15 @@ func pvc(c *corev1.PersistentVolumeClaim, _ Subject, view View) Verdict {
 		return bindsLater
 	}
 	return pending
+}
+
+// boundPVC does not wait for an expansion, which may need a pod of a later wave to mount the volume.
+func boundPVC(c *corev1.PersistentVolumeClaim) Verdict {
+	has, wants := c.Status.Capacity.Storage(), c.Spec.Resources.Requests.Storage()
+	if !has.IsZero() && has.Cmp(*wants) < 0 {
+		return unverified("bound, but its volume has not yet been expanded from %s to %s", has, wants)
+	}
+	return ready("bound")
 }
 
 // classOf finds the named class, or with no name the newest default, as Kubernetes does.

@@ -13,6 +13,7 @@ import (
 
 	jsonpatch "github.com/evanphx/json-patch/v5"
 	appsv1 "k8s.io/api/apps/v1"
+	autoscalingv2 "k8s.io/api/autoscaling/v2"
 	corev1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -172,6 +173,10 @@ func (w *fakeView) Events(object types.UID, reason string) []*corev1.Event {
 
 func (w *fakeView) SelectedPods(set map[string]string) ([]*corev1.Pod, bool) {
 	return all(w, "Pod", func(pod *corev1.Pod) bool { return labels.SelectorFromSet(set).Matches(labels.Set(pod.Labels)) }), false
+}
+
+func (w *fakeView) Autoscalers(string, string) ([]*autoscalingv2.HorizontalPodAutoscaler, bool) {
+	return nil, false
 }
 
 func (w *fakeView) PendingPrunes() []PendingPrune { return nil }

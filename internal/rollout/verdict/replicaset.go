@@ -1,11 +1,14 @@
 package verdict
 
 import (
+	"reflect"
+
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/utils/ptr"
 
 	"github.com/kdeploy/kdeploy/internal/annotation"
+	"github.com/kdeploy/kdeploy/internal/kube"
 )
 
 func replicaSet(set *appsv1.ReplicaSet, subject Subject, view View) Verdict {
@@ -18,6 +21,8 @@ func replicaSet(set *appsv1.ReplicaSet, subject Subject, view View) Verdict {
 		return notRequired()
 	case desired == 0 && status.Replicas == 0:
 		return ready("scaled to 0 replicas")
+	case status.Replicas == desired && status.AvailableReplicas == desired && keepsOldPods(subject):
+		return unverified("%d of %d replicas available, but a %s does not replace its pods when its template changes", desired, desired, subject.Object.GetKind())
 	case status.Replicas == desired && status.AvailableReplicas == desired:
 		return ready("%d of %d replicas available", desired, desired).
 			withStability(subject, set.Spec.Template.Spec, set.Spec.MinReadySeconds, pods)
@@ -25,6 +30,13 @@ func replicaSet(set *appsv1.ReplicaSet, subject Subject, view View) Verdict {
 	verdict := waiting("%d of %d replicas available", status.AvailableReplicas, desired)
 	verdict.Faults = rejectionFromConditions(set, pods)
 	return verdict.withPodFaults(pods(), tolerance{}, view)
+}
+
+// keepsOldPods reports whether this run changed the template of a ReplicaSet that already had pods.
+func keepsOldPods(subject Subject) bool {
+	before, now := subject.Previous, subject.Object
+	return before != nil && before.GetUID() == now.GetUID() && !hasZeroReplicas(before) &&
+		!reflect.DeepEqual(kube.MapAt(before.Object, "spec", "template", "spec"), kube.MapAt(now.Object, "spec", "template", "spec"))
 }
 
 func replicationController(controller *corev1.ReplicationController, subject Subject, view View) Verdict {

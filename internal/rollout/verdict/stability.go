@@ -22,6 +22,7 @@ const (
 type Stability struct {
 	For      time.Duration
 	ResetKey string
+	Reason   string // why the wait goes on, if it is not for a container
 	// Pod and Container name the container most likely to crash, if one is known.
 	Pod       *corev1.Pod
 	Container string

@@ -1,6 +1,7 @@
 package verdict
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/kdeploy/kdeploy/internal/duration"
@@ -61,7 +62,7 @@ func (t *Timer) Evaluate(v Verdict, now time.Time, fresh bool) (evaluated Verdic
 		if fresh && !now.Before(over) {
 			return v, next
 		}
-		v.Status, v.Message, t.faults = result.Waiting, v.Message+"; making sure that it stays up", nil
+		v.Status, v.Message, t.faults = result.Waiting, v.Message+"; "+cmp.Or(v.Stability.Reason, "making sure that it stays up"), nil
 		// It became ready in time, so the deadline moves back, but by one stability period only.
 		if next = next.Add(v.Stability.For); now.Before(over) && over.Before(next) {
 			return v, over

@@ -19,6 +19,14 @@ import (
 // Subject is the object to judge, with what this run knows about it.
 type Subject struct {
 	Object *unstructured.Unstructured
+	// Template is the object's manifest, and Previous the live object before this run wrote it. Either may be nil.
+	Template, Previous *unstructured.Unstructured
+	// Deployed is the object as this run wrote or first read it, or nil.
+	Deployed *unstructured.Unstructured
+	// Task says that later waves depend on the Pod or Job having completed.
+	Task bool
+	// Passed says that the object has been found ready, and that others are still awaited.
+	Passed bool
 	// CRDAnnotations holds the annotations of a custom resource's CRD.
 	CRDAnnotations map[string]string
 	// CheckStability says that a ready status is not enough: the object was not ready when the wait began, or the
@@ -66,7 +74,7 @@ func Judge(subject Subject, view View) Verdict {
 	if finished, _ := kube.Finished(object); !finished && object.GetDeletionTimestamp() != nil {
 		return failed("is being deleted")
 	}
-	return ruleFor(subject).judge(subject, view)
+	return ruleFor(subject).judge(subject, view).withScaledToZero(subject, view)
 }
 
 func ready(format string, args ...any) Verdict {

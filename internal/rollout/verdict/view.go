@@ -2,6 +2,7 @@ package verdict
 
 import (
 	appsv1 "k8s.io/api/apps/v1"
+	autoscalingv2 "k8s.io/api/autoscaling/v2"
 	corev1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -23,6 +24,8 @@ type View interface {
 	TargetWorkload(labels map[string]string) *unstructured.Unstructured
 	// Workloads returns the namespace's Deployments and StatefulSets whose pods carry the labels.
 	Workloads(labels map[string]string) []*unstructured.Unstructured
+	// Autoscalers returns the HPAs that scale a workload. loading says that they have not been listed yet.
+	Autoscalers(kind, name string) (found []*autoscalingv2.HorizontalPodAutoscaler, loading bool)
 	// PendingPrunes returns the objects that will be pruned once the subject is ready.
 	PendingPrunes() []PendingPrune
 	// OldRestarts is how many of a container's restarts came before a change that may have fixed it.

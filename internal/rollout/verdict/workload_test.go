@@ -151,14 +151,14 @@ func TestSuperseded(t *testing.T) {
 	} {
 		w := recording(t, "healthy").until(0)
 		ours := w.subject().Object
-		if _, got := Superseded(ours, w.edit(`{metadata: {generation: 2}, `+patch+`}`).subject().Object); got != want {
+		if _, got := Superseded(Subject{Deployed: ours, Object: w.edit(`{metadata: {generation: 2}, ` + patch + `}`).subject().Object}); got != want {
 			t.Errorf("%s: superseded is %v, want %v", patch, got, want)
 		}
 	}
 	for patch, want := range map[string]bool{`{zone: filled-in}`: false, `{size: 2}`: true, `{size: {gb: 1}}`: true, `{users: [a, b]}`: true} {
 		w := fromYAML(t, `{apiVersion: example.com/v1, kind: Database, metadata: {generation: 1}, spec: {size: 1, users: [a]}}`)
 		ours := w.subject().Object
-		if _, got := Superseded(ours, w.edit(`{metadata: {generation: 2}, spec: `+patch+`}`).subject().Object); got != want {
+		if _, got := Superseded(Subject{Deployed: ours, Object: w.edit(`{metadata: {generation: 2}, spec: ` + patch + `}`).subject().Object}); got != want {
 			t.Errorf("%s: superseded is %v, want %v", patch, got, want)
 		}
 	}

@@ -140,7 +140,7 @@ func (p *process) probeFailure() string {
 func (p *process) failToStart() *corev1.ContainerStateTerminated {
 	c, program := p.container, "sleep"
 	if len(c.Command) > 0 {
-		program = c.Command[0]
+		program = expandVariables(c.Command[0], p.env)
 	}
 	ending := &corev1.ContainerStateTerminated{
 		ExitCode: exitCannotStart, Reason: "StartError", ContainerID: p.id, StartedAt: metav1.Unix(0, 0), FinishedAt: metav1.Now(),

@@ -1,0 +1,98 @@
+package podlogs
+
+import (
+	"strings"
+	"time"
+)
+
+// history remembers which of one container's lines have been reported. Every request returns a log from the start
+// of its current file, and does not say of which run: the container may have restarted since its status was written.
+type history struct {
+	pod     string
+	logs    []*sentLog
+	runs    int  // how many runs the container's status has shown
+	rotated bool // a request began in the middle of a log
+}
+
+// sentLog is the part of one log that has been reported.
+type sentLog struct {
+	firstLine   string // with its timestamp
+	lines       int
+	first, last time.Time
+	linesAtLast int // some runtimes give many lines one timestamp
+}
+
+// cursor is one request's place in a log.
+type cursor struct {
+	log  *sentLog
+	read int
+	// seeking says that the request began in the middle of the log, and has not yet reached the new lines.
+	seeking    bool
+	readAtLast int
+}
+
+// isNew takes a request's next line, and reports whether it has yet to be shown.
+func (h *history) isNew(c *cursor, line string, at time.Time) bool {
+	if c.log == nil {
+		h.locate(c, line, at)
+	}
+	log := c.log
+	if c.seeking {
+		if at.Equal(log.last) {
+			c.readAtLast++
+		}
+		if !at.After(log.last) && c.readAtLast <= log.linesAtLast {
+			return false
+		}
+		c.seeking, c.read = false, log.lines
+	}
+	if c.read++; c.read <= log.lines {
+		return false
+	}
+	log.lines = c.read
+	if at.After(log.last) {
+		log.last, log.linesAtLast = at, 0
+	}
+	if at.Equal(log.last) {
+		log.linesAtLast++
+	}
+	return true
+}
+
+// locate finds the log to which a request's first line belongs. A container's runs do not overlap in time, so
+// a line from within a known log means that the kubelet has rotated that log's file.
+func (h *history) locate(c *cursor, line string, at time.Time) {
+	for _, log := range h.logs {
+		switch {
+		case log.firstLine == line:
+			c.log = log
+			return
+		case !log.first.IsZero() && !at.Before(log.first) && !at.After(log.last):
+			c.log, c.seeking, h.rotated = log, true, true
+			return
+		}
+	}
+	c.log = &sentLog{firstLine: line, first: at}
+	h.logs = append(h.logs, c.log)
+}
+
+// wasRotated also counts the logs: one that begins after all known lines is a new file, unless it is a new run.
+func (h *history) wasRotated() bool {
+	logs := 0
+	for _, log := range h.logs {
+		if !log.first.IsZero() {
+			logs++
+		}
+	}
+	return h.rotated || logs > h.runs
+}
+
+// splitTimestamp returns the zero time for a line that has none, such as the kubelet's own remarks.
+func splitTimestamp(line string) (at time.Time, text string) {
+	stamp, text, _ := strings.Cut(line, " ")
+	at, err := time.Parse(time.RFC3339Nano, stamp)
+	if err != nil {
+		return time.Time{}, line
+	}
+	return at, text
+}
