@@ -19,7 +19,7 @@ func (e *execution) outdated(steps []*Outcome) map[*Outcome]bool {
 	})
 	outdated := map[*Outcome]bool{}
 	for _, s := range steps {
-		justWritten := s.Wave == plan.Main && s.applied && time.Since(s.submitted) <= slowWrites
+		justWritten := s.AwaitedIn >= plan.Main && s.applied && time.Since(s.submitted) <= slowWrites
 		outdated[s] = !justWritten && (delayed || s.applied && s.Kind.Custom())
 	}
 	return outdated

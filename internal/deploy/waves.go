@@ -28,33 +28,37 @@ func (e *execution) applyWaves(ctx context.Context) error {
 	defer stopWriting()
 	defer context.AfterFunc(ctx, func() { time.AfterFunc(writeGrace, stopWriting) })()
 
-	for wave := range plan.Main + 1 {
-		steps := where(e.outcomes.Steps, func(s *Outcome) bool { return s.Wave == wave })
-		if len(steps) == 0 {
-			continue
-		}
-		if wave == plan.Main {
-			e.Progress.Phase(result.Applying)
-		} else {
-			e.Progress.Phase(result.Predeploying)
-		}
-		if err := e.awaitKinds(ctx, steps); err != nil {
+	for wave := range plan.AfterMain + 1 {
+		if err := e.applyWave(ctx, writing, wave); err != nil {
 			return err
-		}
-		if err := e.awaitEarlierRuns(ctx, e.newApplier(), steps); err != nil {
-			return err
-		}
-		applier := e.newApplier()
-		if err := parallel.Each(e.Cluster.Concurrency, steps, func(_ int, s *Outcome) error { return e.apply(ctx, writing, applier, s) }); err != nil {
-			return err
-		}
-		if wave != plan.Main {
-			if err := e.await(ctx, where(steps, (*Outcome).BlocksLaterWaves), nil); err != nil {
-				return err
-			}
 		}
 	}
 	return nil
+}
+
+// applyWave writes a wave's objects side by side. Before the main wave, it then waits for those that are due.
+func (e *execution) applyWave(ctx, writing context.Context, wave plan.Wave) error {
+	steps := where(e.outcomes.Steps, func(s *Outcome) bool { return s.Wave == wave })
+	due := where(e.outcomes.Steps, func(s *Outcome) bool { return s.AwaitedIn == wave && wave < plan.Main && s.BlocksLaterWaves() })
+	switch {
+	case len(steps)+len(due) == 0:
+		return nil
+	case wave < plan.Main:
+		e.Progress.Phase(result.Predeploying)
+	default:
+		e.Progress.Phase(result.Applying)
+	}
+	if err := e.awaitKinds(ctx, steps); err != nil {
+		return err
+	}
+	if err := e.awaitEarlierRuns(ctx, e.newApplier(), steps); err != nil {
+		return err
+	}
+	applier := e.newApplier()
+	if err := parallel.Each(e.Cluster.Concurrency, steps, func(_ int, s *Outcome) error { return e.apply(ctx, writing, applier, s) }); err != nil {
+		return err
+	}
+	return e.await(ctx, due, nil)
 }
 
 // newApplier has a Pruner of its own, which therefore sees the cluster as it is now.

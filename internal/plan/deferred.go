@@ -21,6 +21,8 @@ func (p *Plan) resolvedByEarlierWave(s Step, status *apierrors.StatusError) bool
 	switch {
 	case s.Action == result.Created && slices.ContainsFunc(p.First, func(d prune.Decision) bool { return d.Kind.GroupKind() == s.Kind.GroupKind() }):
 		return mayBeCollision(status)
+	case strings.Contains(message, "admission webhook") && earlier(s.scales):
+		return true
 	case s.crdSource != nil:
 		return earlier(func(other Step) bool { return other.Source == s.crdSource })
 	case strings.Contains(message, "exceeded quota"):

@@ -59,7 +59,8 @@ type Plan struct {
 // Step is the change to one object of the templates.
 type Step struct {
 	apply.Change
-	Wave           Wave
+	Wave           Wave              // in which it is written
+	AwaitedIn      Wave              // at whose end it is judged
 	NewKind        bool              // its kind is served only once this deploy has created its CRD
 	CRDAnnotations map[string]string // the annotations of its CRD
 	// Deferred says that its dry run failed for a reason that an earlier wave removes.
@@ -84,7 +85,6 @@ func Build(bundle input.Bundle, live Live, opts Options) Plan {
 	if err != nil {
 		return Plan{Refusals: []error{err}}
 	}
-	assignWaves(steps)
 	autoscaled := autoscaledObjects(steps, live.Autoscalers)
 	p := Plan{
 		Options: opts, Steps: steps, Catalog: live.Catalog, Warnings: autoscalerWarnings(steps, autoscaled),
@@ -99,6 +99,7 @@ func Build(bundle input.Bundle, live Live, opts Options) Plan {
 		p.Skipped = append(p.Skipped, object.Ref())
 	}
 	p.planChanges(live)
+	assignWaves(p.Steps)
 	if opts.Prune {
 		p.planPrune(live)
 	}

@@ -118,7 +118,7 @@ func TestWaves(t *testing.T) {
 	predeployed := func(value string) string { return "metadata: {annotations: {kdeploy/predeployed: '" + value + "'}}" }
 	want := map[Wave]objects{
 		Prerequisites:   {object(t, "ResourceQuota/quota")},
-		Configuration:   {object(t, "ConfigMap/c"), object(t, "Secret/s"), object(t, "PersistentVolumeClaim/data"), object(t, "ServiceAccount/app"), object(t, "Role/r")},
+		Configuration:   {object(t, "ConfigMap/c"), object(t, "Secret/s"), object(t, "PersistentVolumeClaim/data"), object(t, "ServiceAccount/app"), object(t, "Role/r"), object(t, "Service/new")},
 		Bindings:        {object(t, "RoleBinding/b"), object(t, "Secret/token", "type: kubernetes.io/service-account-token")},
 		CustomResources: {object(t, "Widget/w")},
 		Predeployed: {
@@ -131,8 +131,9 @@ func TestWaves(t *testing.T) {
 			object(t, "ConfigMap/late", predeployed("false")), object(t, "Widget/late", predeployed("false")),
 			object(t, "Service/late", predeployed("false"), "spec: {selector: {app: db}}"),
 		},
+		AfterMain: {object(t, "Widget/scaler", "spec: {scaleTargetRef: {name: web}}")},
 	}
-	bundle, live := inputs(slices.Concat(slices.Collect(maps.Values(want))...), nil)
+	bundle, live := inputs(slices.Concat(slices.Collect(maps.Values(want))...), objects{object(t, "Service/db"), object(t, "Service/web")})
 	p := Build(bundle, live, Options{})
 	if len(p.Steps) != len(bundle.Objects) {
 		t.Fatalf("%d steps for %d objects: %v", len(p.Steps), len(bundle.Objects), p.Refusals)
@@ -142,7 +143,7 @@ func TestWaves(t *testing.T) {
 			t.Errorf("%s is in wave %d", s.Ref(), s.Wave)
 		}
 	}
-	if order := []Wave{Prerequisites, Configuration, Bindings, CustomResources, Predeployed, Tasks, Main}; !slices.IsSorted(order) {
+	if order := []Wave{Prerequisites, Configuration, Bindings, CustomResources, Predeployed, Tasks, Main, AfterMain}; !slices.IsSorted(order) {
 		t.Errorf("the waves are numbered %v", order)
 	}
 }

@@ -41,6 +41,7 @@ func Preflight(ctx context.Context, client *cluster.Client, p Plan) (Plan, error
 		return nil
 	})
 	deletions.Wait()
+	assignWaves(p.Steps)
 
 	if p.Prune && pruneErr == nil {
 		pruneErr = p.finishPrune(ctx, pruner)

@@ -1,12 +1,15 @@
 package plan
 
 import (
+	"cmp"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/kdeploy/kdeploy/internal/annotation"
 	"github.com/kdeploy/kdeploy/internal/kube"
+	"github.com/kdeploy/kdeploy/internal/result"
 	"github.com/kdeploy/kdeploy/internal/stack"
 )
 
@@ -22,6 +25,8 @@ const (
 	Predeployed                 // what the user wants ready before the tasks
 	Tasks
 	Main
+	// AfterMain is written straight after Main, and awaited with it.
+	AfterMain
 )
 
 var earlyKinds = map[string]Wave{
@@ -32,6 +37,7 @@ var earlyKinds = map[string]Wave{
 	"RoleBinding": Bindings, "ClusterRoleBinding": Bindings,
 }
 
+// assignWaves goes by each step's action too, so it is called again when a dry run may have changed that.
 func assignWaves(steps []Step) {
 	var predeployed []Step
 	for i := range steps {
@@ -39,12 +45,32 @@ func assignWaves(steps []Step) {
 			predeployed = append(predeployed, steps[i])
 		}
 	}
-	// A task reaches a predeployed database through its Service, so that comes early too.
 	for i, s := range steps {
-		if s.Wave == Main && selectsAny(s, predeployed) {
-			steps[i].Wave = Predeployed
+		switch {
+		case s.Wave == Main && selectsAny(s, predeployed):
+			s.Wave = Predeployed // a task reaches a predeployed database through its Service
+		case s.Kind.Custom() && s.Source.Map("spec", "scaleTargetRef") != nil && slices.ContainsFunc(steps, s.scales):
+			s.Wave = AfterMain // KEDA's webhook refuses an autoscaler whose target does not exist
 		}
+		if s.AwaitedIn = s.Wave; s.isNewAddress() {
+			s.Wave = min(s.Wave, Configuration)
+		}
+		steps[i] = s
 	}
+}
+
+// isNewAddress reports whether the step creates a Service or its endpoints. A task may need those, and
+// creating them cannot disturb what is running, as changing a live Service can.
+func (s *Step) isNewAddress() bool {
+	kind := s.Kind.GroupKind()
+	isAddress := kind == kube.Service || kind == kube.Endpoints || kind == schema.GroupKind{Group: "discovery.k8s.io", Kind: "EndpointSlice"}
+	return isAddress && s.Action == result.Created && annotation.Predeployed.Of(s.Source) != "false"
+}
+
+// scales reports whether the step is an autoscaler of target.
+func (s *Step) scales(target Step) bool {
+	ref := s.Source.Map("spec", "scaleTargetRef")
+	return ref["name"] == target.Name && cmp.Or(kube.StringAt(ref, "kind"), kube.Deployment.Kind) == target.Kind.Kind
 }
 
 func waveOf(s Step) Wave {

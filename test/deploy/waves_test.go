@@ -2,11 +2,17 @@ package deploy_test
 
 import (
 	"bytes"
+	"fmt"
+	"net/http"
 	"slices"
 	"testing"
 
 	storagev1 "k8s.io/api/storage/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"github.com/kdeploy/kdeploy/internal/kube"
 	"github.com/kdeploy/kdeploy/internal/result"
 	"github.com/kdeploy/kdeploy/test/support/harness"
 	"github.com/kdeploy/kdeploy/test/support/proxy"
@@ -164,4 +170,51 @@ func TestReplaceForceDeletesNothingUnlessItIsSafe(t *testing.T) {
 	before.Unchanged()
 	deploy(h, objects{db, scaledToZero("web")}, "--delete-data").Succeeds()
 	before.Changed("replaced StatefulSet/db")
+}
+
+func TestNewServicesComeBeforeTheTasksAndLiveOnesChangeAfter(t *testing.T) {
+	h := harness.New(t)
+	external := func(name, host string) *harness.Manifest {
+		return harness.Service(name).Merge("spec: {type: ExternalName, externalName: " + host + ", selector: null}")
+	}
+	deploy(h, objects{external("live", "old.example.test")}).Succeeds()
+	watched, p := h.WithProxy(nil)
+	deploy(watched, objects{harness.Task("migrate").Does("exit 0"), external("live", "new.example.test"), external("db", "db.example.test")}).Succeeds()
+	expectWrites(t, p, "POST services/db", "POST pods/migrate", "PATCH services/live")
+}
+
+// The proxy plays KEDA's webhook, which looks for the target of a ScaledObject.
+func TestAutoscalerIsWrittenAfterItsTarget(t *testing.T) {
+	h := harness.New(t)
+	crd := h.InstallCRD("Scaler")
+	admitted, p := h.WithProxy(func(r proxy.Request) proxy.Action {
+		if r.Resource != crd.Plural() || r.Method == http.MethodGet {
+			return nil
+		}
+		if _, err := h.Client.AppsV1().Deployments(h.Namespace).Get(t.Context(), "web", metav1.GetOptions{}); err != nil {
+			return proxy.Fail(apierrors.NewBadRequest(`admission webhook "scaler.example.test" denied the request: no target`))
+		}
+		return nil
+	})
+	deploy(admitted, objects{crd.Instance("web").Merge("spec: {scaleTargetRef: {name: web}}"), scaledToZero("web")}).Succeeds()
+	expectWrites(t, p, "POST deployments/web", "POST scalers/web")
+	h.Present(crd.Ref("web"))
+}
+
+func TestUnchangedDeployMakesFewRequests(t *testing.T) {
+	h := harness.New(t)
+	stack := func() (all objects) {
+		for i := range 50 {
+			name := fmt.Sprint("app-", i)
+			all = append(all, harness.ConfigMap(name, "a=b"), harness.Secret(name, "a=value"), harness.Service(name), scaledToZero(name))
+		}
+		return all
+	}
+	deploy(h, stack()).Succeeds()
+	watched, p := h.WithProxy(nil)
+	deploy(watched, stack()).Succeeds().Did(result.Configured)
+	// Other tests' CRDs are not the stack's cost.
+	if requests := p.Requests(func(r proxy.Request) bool { return !kube.IsCustom(schema.GroupKind{Group: r.Group}) }); len(requests) > 45 {
+		t.Errorf("it made %d requests: %v", len(requests), requests)
+	}
 }
