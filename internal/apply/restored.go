@@ -34,7 +34,7 @@ func dropExportedFields(kind schema.GroupKind, original map[string]any) {
 		return
 	}
 	paths := [][]string{
-		{"metadata", "annotations"}, {"metadata", "finalizers"}, {"metadata", "ownerReferences"},
+		{"metadata", "annotations"}, {"metadata", "finalizers"}, {"metadata", "ownerReferences"}, {"spec", "replicas"},
 		{"spec", "template", "metadata", "annotations", kube.RestartedAtKey},
 	}
 	switch kind {

@@ -3,6 +3,9 @@ package deploy
 import (
 	"context"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/kdeploy/kdeploy/internal/problem"
 	"github.com/kdeploy/kdeploy/internal/prune"
 	"github.com/kdeploy/kdeploy/internal/result"
 )
@@ -17,8 +20,15 @@ func (e *execution) pruneFirst(ctx context.Context) (err error) {
 		return nil
 	}
 	e.Progress.Phase(result.Pruning)
-	if e.outcomes.First, err = e.newPruner().Delete(ctx, e.plan.First, e.hooks()); err != nil {
+	pruner := e.newPruner()
+	pruner.GoingLater = sets.New(prune.UIDs(prune.Going(e.plan.Decisions))...)
+	if e.outcomes.First, err = pruner.Delete(ctx, e.plan.First, e.hooks()); err != nil {
 		return err
+	}
+	for _, decision := range e.outcomes.First {
+		if !decision.Goes() {
+			return problem.Problem{Object: decision.Ref().String(), Cause: "--prune-first cannot delete it any more: " + decision.Keep, Remedy: "deploy again"}
+		}
 	}
 	ctx, cancel := context.WithTimeout(ctx, prune.WaitLimit)
 	defer cancel()

@@ -154,10 +154,11 @@ func (p *Plan) Kinds() []string {
 	return slices.Compact(kinds)
 }
 
-// Owned names the objects of the templates, less the shared ones that another stack made first.
+// Owned names the objects of the templates, less the shared ones that another stack made first,
+// and those with generated names, which run once and may then expire.
 func (p *Plan) Owned() (names []kube.Name) {
 	for _, s := range p.Steps {
-		if s.Live == nil || !annotation.IsShared(s.Source) || p.Scope.Selector.Marked(s.Live) {
+		if !s.HasGeneratedName() && (s.Live == nil || !annotation.IsShared(s.Source) || p.Scope.Selector.Marked(s.Live)) {
 			names = append(names, s.ID())
 		}
 	}

@@ -17,6 +17,9 @@ func addReferences(scope *prune.Scope, steps []Step) {
 	scope.KeepsOldPods = sets.New[types.UID]()
 	for _, s := range steps {
 		scope.AddReferences(s.Ref(), s.Source.Unstructured)
+		if s.Preview != nil {
+			scope.AddReferences(s.Ref(), s.Preview) // with what others have added
+		}
 		if s.Live == nil {
 			continue
 		}

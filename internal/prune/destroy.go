@@ -19,6 +19,8 @@ import (
 type Removal struct {
 	Decisions []Decision
 	PVCs      []types.UID // those that its StatefulSets made, for its record to keep
+	// Confirmed says that the user has agreed to exactly these deletions, so none is added.
+	Confirmed bool
 }
 
 // PlanRemoval decides about a stack's objects, the Pods that `run` made for it, and the PVCs of its
@@ -32,7 +34,7 @@ func (p *Pruner) PlanRemoval(ctx context.Context, objects []cluster.Object, reco
 	if err != nil {
 		return Removal{}, err
 	}
-	return p.withPVCs(ctx, Removal{decisions, recorded})
+	return p.withPVCs(ctx, Removal{Decisions: decisions, PVCs: recorded})
 }
 
 // withUnapplied adds objects that the stack made without applying them, in place of any earlier decision about them.
@@ -72,7 +74,7 @@ func (p *Pruner) withPVCs(ctx context.Context, removal Removal) (Removal, error)
 	if err != nil {
 		return removal, err
 	}
-	next := Removal{PVCs: UIDs(pvcs)}
+	next := Removal{PVCs: UIDs(pvcs), Confirmed: removal.Confirmed}
 	p.pvcs = sets.New(next.PVCs...)
 	if next.Decisions, err = p.withUnapplied(ctx, removal.Decisions, pvcs); err == nil {
 		err = p.keepPVCsOfOtherStacks(ctx, next)
@@ -105,6 +107,16 @@ func (p *Pruner) keepPVCsOfOtherStacks(ctx context.Context, removal Removal) err
 	return nil
 }
 
+// reconsider decides again about the configuration that was kept for another object, once the workloads have gone.
+// That object may have been an operator's, and gone with its custom resource.
+func (p *Pruner) reconsider(removal Removal) {
+	for i, decision := range removal.Decisions {
+		if decision.Leftover && tierOf(decision.Kind) > workloadTier && !removal.Confirmed {
+			removal.Decisions[i] = p.decide(decision.Object)
+		}
+	}
+}
+
 // Remove deletes tier by tier, each once the one before has gone with all its dependants, and returns what became of each object.
 func (p *Pruner) Remove(ctx context.Context, removal Removal, hooks Hooks) (Removal, error) {
 	ctx, cancel := context.WithTimeout(ctx, WaitLimit)
@@ -117,6 +129,7 @@ func (p *Pruner) Remove(ctx context.Context, removal Removal, hooks Hooks) (Remo
 		}
 		if err == nil && current == workloadTier {
 			removal, err = p.withPVCs(ctx, removal) // a StatefulSet may have made another just before it went
+			p.reconsider(removal)
 		}
 		return err
 	})

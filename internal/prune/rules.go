@@ -138,11 +138,15 @@ func (s *Scope) keepIfOwner(object cluster.Object) string {
 func (s *Scope) keepIfHoldsData(object cluster.Object) string {
 	kind := object.Kind.GroupKind()
 	switch pvc, owned := s.ties.pvcs[object.GetUID()]; {
+	case kind == kube.CRD && s.DeleteData && s.ties.hiddenCRDs.Has(object.GetName()):
+		return "its custom resources cannot be listed, and may be other stacks'"
 	case owned && annotation.IsShared(pvc):
 		return "deleting it would delete the shared PVC " + s.locate(pvc.GetName(), pvc)
 	case s.DeleteData:
-	case kind == kube.PVC || kind == kube.CRD || kind == kube.PV:
+	case isData(object):
 		return "it holds data" + deleteDataHint
+	case owned && pvc.Kind.GroupKind() != kube.PVC:
+		return "deleting it would delete " + s.describe(pvc) + ", which holds data" + deleteDataHint
 	case owned:
 		return "deleting it would delete the PVC " + s.locate(pvc.GetName(), pvc) + deleteDataHint
 	case kind == kube.StatefulSet && object.Whole() != nil && deletesItsPVCs(object.Whole()):
@@ -151,6 +155,11 @@ func (s *Scope) keepIfHoldsData(object cluster.Object) string {
 		return "this user cannot see whether it owns any PVC" + deleteDataHint
 	}
 	return ""
+}
+
+func isData(object cluster.Object) bool {
+	kind := object.Kind.GroupKind()
+	return kind == kube.PVC || kind == kube.CRD || kind == kube.PV
 }
 
 // describe names an object that is a reason to keep another, and says whose it is.

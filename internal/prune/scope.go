@@ -26,6 +26,8 @@ type Scope struct {
 	Deployed   sets.Set[types.UID] // the objects of this deploy
 	// KeepsOldPods are those of Deployed whose pods of earlier revisions can outlast the rollout.
 	KeepsOldPods sets.Set[types.UID]
+	// GoingLater will be pruned by this deploy too, so what they require need not stay.
+	GoingLater sets.Set[types.UID]
 	// RolledOut says that the deploy's objects have been applied, so what controllers make for them is up to date.
 	RolledOut bool
 
@@ -46,7 +48,7 @@ func (s *Scope) AddReferences(referrer result.Ref, object *unstructured.Unstruct
 	if s.referrers == nil {
 		s.referrers = map[kube.Name]result.Ref{}
 	}
-	for _, required := range kube.Requires(object) {
+	for _, required := range requires(object) {
 		s.referrers[required] = referrer
 	}
 }

@@ -90,3 +90,20 @@ func labelledFor(set *unstructured.Unstructured, pvc metav1.Object) bool {
 	labels, _, _ := unstructured.NestedStringMap(set.Object, "spec", "selector", "matchLabels")
 	return stack.Selector(labels).Matches(pvc.GetLabels())
 }
+
+// requires is kube.Requires, and for a StatefulSet the PVCs of its replicas too, which it names by their ordinals.
+func requires(object *unstructured.Unstructured) []kube.Name {
+	const mostReplicas = 10_000
+	required := kube.Requires(object)
+	if kube.KindOf(object) != kube.StatefulSet {
+		return required
+	}
+	first, _, _ := unstructured.NestedInt64(object.Object, "spec", "ordinals", "start")
+	replicas, _, _ := unstructured.NestedInt64(object.Object, "spec", "replicas")
+	for _, template := range claimTemplates(object) {
+		for i := range min(max(replicas, 1), mostReplicas) {
+			required = append(required, kube.Name{Kind: kube.PVC, Name: fmt.Sprintf("%s-%s-%d", template, object.GetName(), first+i)})
+		}
+	}
+	return required
+}

@@ -16,10 +16,12 @@ import (
 // surroundings are all the objects that a deletion could affect, whatever their labels: those of the
 // namespace, or for a cluster-scoped object those of the whole cluster.
 type surroundings struct {
-	objects []cluster.Object
-	byUID   map[types.UID]cluster.Object
-	graph   kube.OwnerGraph
-	skipped sets.Set[schema.GroupKind] // the kinds that could not be listed
+	objects    []cluster.Object
+	byUID      map[types.UID]cluster.Object
+	graph      kube.OwnerGraph
+	skipped    sets.Set[schema.GroupKind] // the kinds that could not be listed
+	searched   sets.Set[schema.GroupKind] // those that could
+	hiddenCRDs sets.Set[string]           // the names of the CRDs of the skipped kinds
 	// targets are the kinds for which it is known who refers to them: the kinds that can were read whole.
 	targets sets.Set[schema.GroupKind]
 }
@@ -35,7 +37,7 @@ func (p *Pruner) read(ctx context.Context, targets sets.Set[schema.GroupKind]) (
 		}
 		targets = targets.Union(p.around.targets)
 	}
-	client, search := p.client, cluster.Search{Metadata: p.catalog.Searchable(false), Quiet: true}
+	client, search := p.client, cluster.Search{Metadata: p.catalog.Searchable(false), Quiet: !p.Global}
 	if p.Global {
 		client, search.Metadata = client.In(""), append(search.Metadata, p.catalog.Searchable(true)...)
 	}
@@ -44,20 +46,26 @@ func (p *Pruner) read(ctx context.Context, targets sets.Set[schema.GroupKind]) (
 	if err != nil {
 		return nil, err
 	}
-	p.around = newSurroundings(listing, targets)
+	p.around = newSurroundings(listing, search.Metadata, targets)
 	return p.around, nil
 }
 
-func newSurroundings(listing cluster.Listing, targets sets.Set[schema.GroupKind]) *surroundings {
+func newSurroundings(listing cluster.Listing, kinds []cluster.Kind, targets sets.Set[schema.GroupKind]) *surroundings {
 	around := &surroundings{
 		objects: listing.Objects, byUID: make(map[types.UID]cluster.Object, len(listing.Objects)),
 		graph: kube.NewOwnerGraph(listing.Objects), skipped: sets.New[schema.GroupKind](), targets: targets,
+		searched: sets.New[schema.GroupKind](), hiddenCRDs: sets.New[string](),
 	}
 	for _, object := range listing.Objects {
 		around.byUID[object.GetUID()] = object
 	}
-	for kind := range listing.Skipped {
+	for _, kind := range kinds {
+		if listing.Skipped[kind] == nil {
+			around.searched.Insert(kind.GroupKind())
+			continue
+		}
 		around.skipped.Insert(kind.GroupKind())
+		around.hiddenCRDs.Insert(cluster.Object{Kind: kind}.CRDName())
 	}
 	return around
 }
@@ -96,4 +104,10 @@ func (a *surroundings) topController(object cluster.Object) cluster.Object {
 		}
 	}
 	return object
+}
+
+// hasLostItsController reports whether the top of an object's chain of controllers is known to have been deleted.
+func (a *surroundings) hasLostItsController(object cluster.Object) bool {
+	missing := metav1.GetControllerOf(a.topController(object))
+	return missing != nil && a.searched.Has(schema.FromAPIVersionAndKind(missing.APIVersion, missing.Kind).GroupKind())
 }

@@ -18,9 +18,10 @@ import (
 type ties struct {
 	referrers  map[place]cluster.Object     // for each object that is required, one that stays and requires it
 	dependants map[types.UID]cluster.Object // for each owner, a dependant that must stay
-	pvcs       map[types.UID]cluster.Object // for each owner, a PVC among its dependants
+	pvcs       map[types.UID]cluster.Object // for each owner, a PVC or other data among its dependants
 	pvcsHidden bool                         // the user cannot see every PVC, or every owner of one
 	aliases    sets.Set[types.UID]
+	hiddenCRDs sets.Set[string] // the CRDs whose custom resources could not be listed
 }
 
 // place identifies an object in the cluster.
@@ -35,7 +36,7 @@ func placeOf(object cluster.Object) place { return place{object.GetNamespace(), 
 func (s Scope) withTies(around *surroundings, going sets.Set[types.UID]) *Scope {
 	s.ties = ties{
 		referrers: map[place]cluster.Object{}, dependants: map[types.UID]cluster.Object{}, pvcs: map[types.UID]cluster.Object{},
-		pvcsHidden: around.skipped.Has(kube.PVC), aliases: aliasesOf(s.Deployed, around.objects),
+		pvcsHidden: around.skipped.Has(kube.PVC), aliases: aliasesOf(s.Deployed, around.objects), hiddenCRDs: around.hiddenCRDs,
 	}
 	// Backward, so that the first by kind and name is the one that is named.
 	for _, object := range slices.Backward(around.objects) {
@@ -43,22 +44,22 @@ func (s Scope) withTies(around *surroundings, going sets.Set[types.UID]) *Scope 
 			continue
 		}
 		referrer := around.topController(object)
-		for _, required := range kube.Requires(object.Whole()) {
+		for _, required := range requires(object.Whole()) {
 			// The table does not say which of the two scopes the required object is in.
 			s.ties.referrers[place{object.GetNamespace(), required}], s.ties.referrers[place{"", required}] = referrer, referrer
 		}
 	}
 	for _, object := range slices.Backward(around.objects) {
 		owners := around.graph.Owners(object.GetUID())
-		isData := object.Kind.GroupKind() == kube.PVC && !isEphemeral(object)
-		s.ties.pvcsHidden = s.ties.pvcsHidden || isData && around.hidesOwnersOf(object)
+		holdsData := isData(object) && !isEphemeral(object)
+		s.ties.pvcsHidden = s.ties.pvcsHidden || holdsData && around.hidesOwnersOf(object)
 		mustStay := going.HasAny(owners...) && s.mustStay(object, going)
 		for _, owner := range owners {
 			if mustStay {
 				s.ties.dependants[owner] = object
 			}
 			// A shared PVC is the one to name, since no flag lets it be deleted.
-			if named, found := s.ties.pvcs[owner]; isData && (!found || !annotation.IsShared(named)) {
+			if named, found := s.ties.pvcs[owner]; holdsData && (!found || !annotation.IsShared(named)) {
 				s.ties.pvcs[owner] = object
 			}
 		}
@@ -72,14 +73,14 @@ func (s *Scope) remains(object cluster.Object, around *surroundings, going sets.
 	finished, _ := kube.Finished(object.Whole())
 	controlled := metav1.GetControllerOf(object) != nil
 	switch {
-	case finished || object.GetDeletionTimestamp() != nil || going.Has(uid) || going.HasAny(owners...):
+	case finished || object.GetDeletionTimestamp() != nil || going.HasAny(append(owners, uid)...) || s.GoingLater.HasAny(append(owners, uid)...):
 		return false
 	case s.Deployed.Has(uid):
-		return false // its template says what it will require
+		return s.RolledOut // until it is written, its template and its dry run say what it will require
 	case controlled && kind == kube.ReplicaSet:
 		return false // an old one is only history; its Deployment and its pods count
-	case controlled && slices.ContainsFunc(owners, func(owner types.UID) bool { return around.byUID[owner].Object == nil }) && kind == kube.Pod:
-		return false // its workload has gone, or cannot be seen
+	case controlled && kind == kube.Pod && around.hasLostItsController(object):
+		return false // the garbage collector is about to delete it
 	case s.KeepsOldPods.HasAny(owners...):
 		return true
 	case s.Deployed.HasAny(owners...):
@@ -94,6 +95,8 @@ func (s *Scope) mustStay(object cluster.Object, going sets.Set[types.UID]) bool 
 	switch {
 	case going.Has(object.GetUID()) || object.GetDeletionTimestamp() != nil:
 		return false
+	case object.Kind.Group == "" && (object.Kind.Kind == "Namespace" || object.Kind.Kind == "Node"):
+		return true // and so must everything in it
 	case otherScope && stack.WasApplied(object, object.Kind.Kind):
 		return true
 	}

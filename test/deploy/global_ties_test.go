@@ -20,7 +20,9 @@ func TestGlobalPruneSeesEveryNamespace(t *testing.T) {
 		h.Write("global.yaml", manifests.labelled(selector)...)
 		return user.Kdeploy(append([]string{"global-deploy", "-f", "global.yaml", "-l", selector, "-o", "json"}, flags...)...).Succeeds()
 	}
-	global(h, objects{role("-anchor"), role("-bound"), crd.Instance("shop")})
+	global(h, objects{role("-anchor"), role("-bound"), crd.Instance("shop"), crd.Instance("team")})
+	team := h.InNewNamespace()
+	h.Patch("Namespace/"+team.Namespace, ownedBy(h, crd.Ref("team"), true))
 	elsewhere.Create(harness.PVC("data", "").Merge(ownedBy(h, crd.Ref("shop"), true)),
 		harness.Object("rbac.authorization.k8s.io/v1", "RoleBinding", "app").
 			Merge("roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: "+h.Namespace+"-bound}"))
@@ -28,6 +30,9 @@ func TestGlobalPruneSeesEveryNamespace(t *testing.T) {
 	out := global(h, objects{role("-anchor")})
 	kept(t, h, out, "Tenant/shop", "would delete the PVC data in namespace "+elsewhere.Namespace)
 	kept(t, h, out, "ClusterRole/"+h.Namespace+"-bound", "RoleBinding/app in namespace "+elsewhere.Namespace+" needs it")
+
+	kept(t, h, out, "Tenant/team", "it owns Namespace/"+team.Namespace)
+	h.Patch("Namespace/"+team.Namespace, "metadata: {ownerReferences: null}")
 
 	blind, _ := h.WithProxy(proxy.When(func(r proxy.Request) bool { return r.Resource == "persistentvolumeclaims" }, proxy.Status(http.StatusForbidden)))
 	kept(t, h, global(blind, objects{role("-anchor")}), "Tenant/shop", "cannot see whether it owns any PVC")
@@ -48,6 +53,8 @@ func TestCRDOfAnotherStacksObjectStays(t *testing.T) {
 	destroy := []string{"--global", "-l", selector, "--yes", "--delete-data", "-o", "json"}
 
 	kept(t, h, h.Run("destroy", destroy...).Succeeds(), "CustomResourceDefinition/"+crd.Name(), "it owns Widget/w")
+	blind, _ := h.WithProxy(proxy.When(func(r proxy.Request) bool { return r.Resource == crd.Plural() }, proxy.Status(http.StatusForbidden)))
+	kept(t, h, blind.Run("destroy", destroy...).Succeeds(), "CustomResourceDefinition/"+crd.Name(), "cannot be listed")
 	h.Run("destroy", "-l", ours, "--yes").Succeeds()
 	h.Run("destroy", destroy...).Succeeds().Did(result.Pruned, "CustomResourceDefinition/"+crd.Name())
 }

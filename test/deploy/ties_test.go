@@ -2,6 +2,7 @@ package deploy_test
 
 import (
 	"encoding/json"
+	"fmt"
 	"net/http"
 	"testing"
 
@@ -118,7 +119,7 @@ func TestTaskThatStartsAfterThePlanIsLeftToFinish(t *testing.T) {
 	h.Write("app.yaml", objects{placeholder(), harness.Task("migrate").Does("exit 0")}.labelled(ours)...)
 	second := held.Start("deploy", "-f", "app.yaml", "-l", ours)
 	h.Eventually("the first wave", func() bool { return len(p.Requests(proxy.Request.IsStackWrite)) > 0 })
-	h.Patch("Pod/migrate", "spec: {schedulingGates: null}")
+	h.Patch("Pod/migrate", "{spec: {schedulingGates: null}, metadata: {annotations: {kdeploy/timeout-override: null}}}")
 	h.Await("Pod/migrate", ".status.phase", "Running")
 	close(release)
 
@@ -126,7 +127,7 @@ func TestTaskThatStartsAfterThePlanIsLeftToFinish(t *testing.T) {
 	check.Equal(t, "the Pod's UID", h.Get("Pod/migrate").GetUID(), first)
 	h.Expect("Pod/migrate", ".metadata.deletionTimestamp", "")
 	h.Release("migrate")
-	second.Wait()
+	second.Wait().Succeeds()
 	if h.Get("Pod/migrate").GetUID() == first {
 		t.Error("the task was not run again")
 	}
@@ -165,4 +166,41 @@ func TestFinalizerThatHoldsUpADeployIsNamed(t *testing.T) {
 	h.Patch("ConfigMap/placeholder", "metadata: {finalizers: null}")
 	waiting.Wait().Succeeds()
 	h.Expect("ConfigMap/placeholder", ".metadata.deletionTimestamp", "")
+}
+
+func TestWhatOthersAddedToAWorkloadStaysToo(t *testing.T) {
+	h := harness.New(t)
+	deploy(h, objects{scaledToZero("web"), harness.Secret("added")}).Succeeds()
+	h.Patch("Deployment/web", "spec: {template: {spec: {imagePullSecrets: [{name: added}]}}}")
+	for _, flags := range [][]string{{"--no-preflight"}, nil} {
+		kept(t, h, deploy(h, objects{scaledToZero("web").Env(fmt.Sprint("ROUND=", len(flags)))}, flags...).Succeeds(), "Secret/added", "Deployment/web needs it")
+	}
+}
+
+func TestPodsCountWhenTheirWorkloadCannotBeListed(t *testing.T) {
+	h := harness.New(t)
+	deploy(h, objects{harness.Secret("api", "token=value")}).Succeeds()
+	deployAs(h, theirs, objects{harness.Deployment("theirs").SecretEnv("TOKEN", "api", "token")}).Succeeds()
+	limited := h.WithRules(harness.Allow("", "secrets", "pods"), harness.Allow("coordination.k8s.io", "leases"))
+	kept(t, h, limited.Run("destroy", "-l", ours, "--yes", "-o", "json").Succeeds(), "Secret/api", "needs it")
+}
+
+func TestPVCThatAStatefulSetNamesByOrdinalStays(t *testing.T) {
+	h := harness.New(t)
+	class := h.StorageClass(storagev1.VolumeBindingImmediate, 1)
+	db := func() *harness.Manifest {
+		return harness.Fixture("statefulset-with-pvc.yaml.tmpl", "name=db", "class="+class)[0].Replicas(0)
+	}
+	deploy(h, objects{db(), harness.PVC("data-db-0", class)}).Succeeds()
+	kept(t, h, deploy(h, objects{db()}, "--delete-data").Succeeds(), "PersistentVolumeClaim/data-db-0", "StatefulSet/db needs it")
+}
+
+func TestPruneFirstIsNotStoppedByWhatIsPrunedLater(t *testing.T) {
+	h := harness.New(t)
+	stack := func(name string) objects {
+		return objects{serviceWithoutPods(name), harness.Object("networking.k8s.io/v1", "Ingress", name).Merge("spec: {defaultBackend: {service: {name: " + name + ", port: {number: 80}}}}")}
+	}
+	deploy(h, stack("old")).Succeeds()
+	deploy(h, stack("new"), "--prune-first", "Service/old").Succeeds().Did(result.Pruned, "Service/old", "Ingress/old")
+	h.Absent("Service/old", "Ingress/old")
 }

@@ -152,3 +152,15 @@ func TestCustomResourcesGoBeforeTheirOperator(t *testing.T) {
 	destroying.Wait().Succeeds()
 	h.Absent("Deployment/operator")
 }
+
+func TestWhatWasKeptForAnOperatorsWorkloadGoesOnceThatHas(t *testing.T) {
+	h := harness.New(t)
+	deploy(h, "branch=a", harness.ConfigMap("settings"), harness.Deployment("operator").Replicas(0))
+	h.Create(harness.Deployment("operated").Replicas(0).ConfigEnv("settings"))
+
+	removal := pauseAt(h, writeTo("deployments"), "destroy", inJSON("-l", "branch=a", "--yes")...)
+	h.Delete("Deployment/operated")
+	removal.resume()
+	removal.Wait().Succeeds().Did(result.Pruned, "ConfigMap/settings", "Deployment/operator")
+	h.Absent("ConfigMap/settings", leaseOf("branch=a"))
+}

@@ -77,3 +77,13 @@ func TestRestoredStackThatCannotBeProvenStaysListed(t *testing.T) {
 	destroy(h, "branch=a").Fails("as after a restore from a backup", "deploy the stack once")
 	h.Present(append(restorableRefs, leaseOf("branch=a"))...)
 }
+
+func TestRestoredLeftoversAreNotForgotten(t *testing.T) {
+	h := harness.New(t)
+	deployDatabase(h, "branch=a")
+	destroy(h, "branch=a").Succeeds()
+	restore(h, dbPVC)
+
+	destroy(h, "branch=a", "--delete-data").Fails("can no longer be recognised")
+	h.Present(dbPVC, leaseOf("branch=a"))
+}

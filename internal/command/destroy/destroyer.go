@@ -5,13 +5,11 @@ import (
 	"errors"
 	"slices"
 
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/kdeploy/kdeploy/internal/cluster"
 	"github.com/kdeploy/kdeploy/internal/command"
-	"github.com/kdeploy/kdeploy/internal/kube"
 	"github.com/kdeploy/kdeploy/internal/problem"
 	"github.com/kdeploy/kdeploy/internal/prune"
 	"github.com/kdeploy/kdeploy/internal/result"
@@ -43,30 +41,7 @@ func (d *destroyer) plan(ctx context.Context, record lease.Record) (*prune.Prune
 	if d.removal, err = pruner.PlanRemoval(ctx, live.Objects, record.PVCs); err != nil {
 		return nil, err
 	}
-	return pruner, checkNothingRestored(live.Objects, d.removal.Decisions, record)
-}
-
-// checkNothingRestored refuses to forget a stack whose objects seem to come from a backup. Applied on the
-// server side, and with no list of the last deploy to go by, they cannot be told from a controller's copies.
-func checkNothingRestored(live []cluster.Object, decisions []prune.Decision, record lease.Record) error {
-	proven := sets.New[schema.GroupKind]()
-	for _, decision := range decisions {
-		if decision.Ours {
-			proven.Insert(decision.Kind.GroupKind())
-		}
-	}
-	for _, object := range live {
-		kind := object.Kind.GroupKind()
-		if (record.LastDeploy == nil || kind == kube.PVC) && slices.Contains(record.Kinds, kind.String()) && !proven.Has(kind) &&
-			record.Pairs().Marked(object) && len(object.GetOwnerReferences()) == 0 && !stack.WasApplied(object, kind.Kind) {
-			return problem.Problem{
-				Object: object.Ref().String(),
-				Cause:  "it has the stack's mark, but nothing shows that kdeploy applied it, as after a restore from a backup",
-				Remedy: "deploy the stack once and then destroy it, or delete the object by hand",
-			}
-		}
-	}
-	return nil
+	return pruner, checkNothingRestored(live.Objects, d.removal, record)
 }
 
 // preview plans without the lock.
@@ -117,7 +92,7 @@ func (d *destroyer) run(ctx context.Context, lock *lease.Lock, wanted func(lease
 
 // remove makes the deletions, and then deletes the Lease or records why it stays.
 func (d *destroyer) remove(lock *lease.Lock, pruner *prune.Pruner, record lease.Record) (err error) {
-	d.begun = true
+	d.begun, d.removal.Confirmed = true, d.approved != nil
 	d.Progress.Phase(result.Pruning)
 	d.removal, err = pruner.Remove(lock.Context(), d.removal, prune.Hooks{MayWrite: lock.Check, Progress: d.Progress})
 	record.PVCs = d.removal.PVCs

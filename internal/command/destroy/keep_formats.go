@@ -9,8 +9,10 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 
 	"github.com/charmbracelet/x/ansi"
+	"golang.org/x/text/encoding/charmap"
 
 	"github.com/kdeploy/kdeploy/internal/problem"
 )
@@ -35,7 +37,7 @@ func jsonNames(text string) (names []string, ok bool) {
 
 // lineFormats knows the lines of git's listings.
 type lineFormats struct {
-	comment, detached, hashFirst, verbose, columnGap *regexp.Regexp
+	comment, detached, hashFirst, verbose, dated, qualified, columnGap *regexp.Regexp
 }
 
 func lineNames(text string) (names []string, err error) {
@@ -45,6 +47,8 @@ func lineNames(text string) (names []string, err error) {
 		detached:  regexp.MustCompile(`^(\* \(\S+ [^)]*\)|\((HEAD|no branch)[^)]*\))( +` + hash + `( .*)?$)?`),
 		hashFirst: regexp.MustCompile(`^(?:` + hash + `(?: commit| tag)?|ref: refs/\S+)\s+(HEAD|refs/\S+?)(?:\^\{\})?$`), // ls-remote, for-each-ref
 		verbose:   regexp.MustCompile(`^(?:[*+] )?(\S+) +` + hash + `(?: |$)`),                                           // branch -v
+		dated:     regexp.MustCompile(`^(\S+) +\d{4}-\d\d-\d\d\b`),                                                       // for-each-ref with a date
+		qualified: regexp.MustCompile(`^((origin|refs|remotes)/\S+( +(-> +)?|$))+$`),                                     // echo $(git branch -r)
 		columnGap: regexp.MustCompile(`(^|\s+)[*+] |\s+-> |\s\s+|\t`),
 	}
 	for i, line := range strings.Split(strings.NewReplacer("\r\n", "\n", "\r", "\n", "\ufeff", "").Replace(text), "\n") {
@@ -68,6 +72,13 @@ func (f lineFormats) names(line string) (names []string, ok bool) {
 	if match := f.hashFirst.FindStringSubmatch(line); match != nil {
 		return match[1:], allBranches(match[1:])
 	}
+	if match := f.dated.FindStringSubmatch(line); match != nil {
+		return match[1:], allBranches(match[1:])
+	}
+	if f.qualified.MatchString(line) {
+		names = slices.DeleteFunc(strings.Fields(line), func(word string) bool { return word == "->" })
+		return names, allBranches(names)
+	}
 	// Columns are at least two spaces apart, which tells them from a message such as "Not Found".
 	names = slices.DeleteFunc(f.columnGap.Split(strings.TrimSpace(line), -1), func(name string) bool { return name == "" })
 	if match := f.verbose.FindStringSubmatch(line); match != nil && !allBranches(names) {
@@ -77,7 +88,7 @@ func (f lineFormats) names(line string) (names []string, ok bool) {
 }
 
 func allBranches(names []string) bool {
-	return !slices.ContainsFunc(names, func(name string) bool { return !isRefName(name) || isOtherOutput(name) })
+	return !slices.ContainsFunc(names, func(name string) bool { return !isRefName(name) || isOtherOutput(name) || isMisdecoded(name) })
 }
 
 // isRefName has the rules of `git check-ref-format` that tell a name from other text.
@@ -95,6 +106,17 @@ func isOtherOutput(name string) bool {
 	return strings.ContainsAny(name[:1], "\"'`{}]<(") || strings.Trim(name, "-=+|") == "" ||
 		strings.ContainsFunc(name, func(r rune) bool { return r == '…' || r == unicode.ReplacementChar || !unicode.IsPrint(r) }) ||
 		slices.Contains([]string{"null", "undefined", "Unauthorized", "Forbidden"}, name)
+}
+
+// isMisdecoded spots UTF-8 that was read in one of Windows's code pages, as PowerShell may do with git's output.
+// The name would then match no stack.
+func isMisdecoded(name string) bool {
+	for _, page := range []*charmap.Charmap{charmap.CodePage437, charmap.CodePage850, charmap.Windows1252} {
+		if raw, err := page.NewEncoder().String(name); err == nil && raw != name && utf8.ValidString(raw) {
+			return true
+		}
+	}
+	return false
 }
 
 // excerpt shortens a line, and drops the credentials from any URL in it.

@@ -108,3 +108,17 @@ func TestFolderIsNotTakenForARemote(t *testing.T) {
 		t.Errorf("the list is read as %q (error: %v)", keep, err)
 	}
 }
+
+func TestKeepListsOfOtherShapes(t *testing.T) {
+	for text, keeps := range map[string]bool{
+		"origin/HEAD -> origin/main origin/main origin/login": true,
+		"login 2026-01-02 03:04:05 +0000":                     true,
+		"login\nfür":                                          true,
+		"login\nf├╝r":                                         false,
+		"login\nfÃ¼r":                                         false,
+	} {
+		if list, err := ParseKeepList(text); (err == nil) != keeps || keeps && !list.Has("login") {
+			t.Errorf("%q gave %v, %v", text, list, err)
+		}
+	}
+}

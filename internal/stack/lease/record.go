@@ -15,6 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/kdeploy/kdeploy/internal/cluster"
+	"github.com/kdeploy/kdeploy/internal/kube/managed"
 	"github.com/kdeploy/kdeploy/internal/problem"
 	"github.com/kdeploy/kdeploy/internal/stack"
 )
@@ -71,6 +72,8 @@ type Record struct {
 
 	// LastDeploy is nil if an older release made that deploy. It is stored in an annotation of its own.
 	LastDeploy *LastDeploy `json:"-"`
+	// Restored says that the Lease was created by someone else, as a restore from a backup does. It is not stored.
+	Restored bool `json:"-"`
 }
 
 // Renew notes a deploy at now and moves the expiry. A nil ttl keeps the earlier one; zero pins.
@@ -126,6 +129,7 @@ func parse(object *unstructured.Unstructured) (*Lease, error) {
 		l.Version = format.Version
 	}
 	l.LastDeploy = readLastDeploy(&l.object, l.Record)
+	l.Restored = managed.ByManager(l.object.ManagedFields, fieldManager).At("metadata", "labels", Label) == nil
 	switch name := l.object.Name; {
 	case l.Version > FormatVersion:
 		l.Unreadable = problem.Problem{
