@@ -167,7 +167,7 @@ func (m *Manifest) setScript(c *corev1.Container, behaviour string, longRunning 
 	if steps.Has(script.CrashOnce) {
 		m.mount(c, "state-"+c.Name, script.StateDir, corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{}})
 	}
-	if steps.Has(script.Hold) {
+	if steps.Has(script.Hold) || steps.Has(script.CrashUntilReleased) {
 		m.mount(c, "pod-annotations", filepath.Dir(script.AnnotationsFile), corev1.VolumeSource{DownwardAPI: &corev1.DownwardAPIVolumeSource{
 			Items: []corev1.DownwardAPIVolumeFile{{
 				Path:     filepath.Base(script.AnnotationsFile),

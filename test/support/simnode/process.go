@@ -71,6 +71,12 @@ func (p *process) runSteps(ctx context.Context) *corev1.ContainerStateTerminated
 			if p.restarts == 0 {
 				return exited(1)
 			}
+		case script.CrashUntilReleased:
+			select {
+			case <-p.container.pod.released:
+			default:
+				return exited(1)
+			}
 		case script.OOM:
 			return &corev1.ContainerStateTerminated{ExitCode: exitKilled, Reason: "OOMKilled"}
 		case script.FailStart, script.FailPull, script.FailPullOnce: // these act before the first step

@@ -24,18 +24,19 @@ type Verb string
 
 // The verbs.
 const (
-	Log          Verb = "log"            // print Text as a line
-	Count        Verb = "count"          // print the lines 1 to Number
-	Sleep        Verb = "sleep"          // wait for Duration
-	Hold         Verb = "hold"           // wait for ReleaseAnnotation
-	Unready      Verb = "unready"        // fail the readiness probe from here on
-	Ready        Verb = "ready"          // pass it again
-	Exit         Verb = "exit"           // end with code Number
-	CrashOnce    Verb = "crash-once"     // end with code 1 if this is the container's first run
-	OOM          Verb = "oom"            // be killed for using too much memory
-	FailStart    Verb = "fail-start"     // have a command that does not exist
-	FailPull     Verb = "fail-pull"      // have an image that cannot be pulled
-	FailPullOnce Verb = "fail-pull-once" // get the image at the second try
+	Log                Verb = "log"                  // print Text as a line
+	Count              Verb = "count"                // print the lines 1 to Number
+	Sleep              Verb = "sleep"                // wait for Duration
+	Hold               Verb = "hold"                 // wait for ReleaseAnnotation
+	Unready            Verb = "unready"              // fail the readiness probe from here on
+	Ready              Verb = "ready"                // pass it again
+	Exit               Verb = "exit"                 // end with code Number
+	CrashOnce          Verb = "crash-once"           // end with code 1 if this is the container's first run
+	CrashUntilReleased Verb = "crash-until-released" // end with code 1 unless the pod has ReleaseAnnotation
+	OOM                Verb = "oom"                  // be killed for using too much memory
+	FailStart          Verb = "fail-start"           // have a command that does not exist
+	FailPull           Verb = "fail-pull"            // have an image that cannot be pulled
+	FailPullOnce       Verb = "fail-pull-once"       // get the image at the second try
 )
 
 // Step is one thing that a container does.
@@ -88,7 +89,7 @@ func parseStep(text string) (step Step, err error) {
 		step.Number = int(code)
 	case Sleep:
 		step.Duration, err = time.ParseDuration(argument)
-	case Hold, Unready, Ready, CrashOnce, OOM, FailStart, FailPull, FailPullOnce:
+	case Hold, Unready, Ready, CrashOnce, CrashUntilReleased, OOM, FailStart, FailPull, FailPullOnce:
 		if argument != "" {
 			err = errors.New("it takes no argument")
 		}

@@ -11,7 +11,7 @@ const (
 	ReadyFile = "/tmp/ready"
 	// StateDir must survive a restart, for CrashOnce.
 	StateDir = "/sim/state"
-	// AnnotationsFile must list the pod's annotations, for Hold.
+	// AnnotationsFile must list the pod's annotations, for Hold and CrashUntilReleased.
 	AnnotationsFile = "/sim/pod/annotations"
 )
 
@@ -40,6 +40,8 @@ func (s Script) Shell(longRunning bool) string {
 			return strings.Join(append(lines, fmt.Sprint("exit ", step.Number)), "\n")
 		case CrashOnce:
 			lines = append(lines, fmt.Sprintf("if mkdir %s/crashed 2>/dev/null; then exit 1; fi", StateDir))
+		case CrashUntilReleased:
+			lines = append(lines, fmt.Sprintf("grep -q '^%s=' %s || exit 1", ReleaseAnnotation, AnnotationsFile))
 		case OOM:
 			return strings.Join(append(lines, "exec tail /dev/zero"), "\n")
 		case FailStart, FailPull, FailPullOnce:
