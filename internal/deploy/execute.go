@@ -19,6 +19,7 @@ type Env struct {
 	Progress result.Progress
 	Watcher  rollout.Watcher
 	MayWrite func() error // returns nil once it is safe to write, since the caller holds the stack's lock
+	Locked   bool         // a Lease stands behind that lock
 }
 
 // execution is one plan being carried out. It reads the plan, and writes only to its outcomes.

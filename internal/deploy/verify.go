@@ -6,11 +6,13 @@ import (
 	"slices"
 	"strings"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/kdeploy/kdeploy/internal/annotation"
 	"github.com/kdeploy/kdeploy/internal/cluster"
 	"github.com/kdeploy/kdeploy/internal/kube"
+	"github.com/kdeploy/kdeploy/internal/prune"
 	"github.com/kdeploy/kdeploy/internal/result"
 	"github.com/kdeploy/kdeploy/internal/rollout"
 )
@@ -35,6 +37,9 @@ func (e *execution) verify(ctx context.Context) error {
 func (e *execution) warnOfNoStatus(steps []*Outcome) {
 	names := map[string][]string{}
 	for _, s := range steps {
+		if annotation.RequiredRollout.Of(s.Live) == annotation.RequireNone {
+			continue
+		}
 		if status, _ := s.Live.Object["status"].(map[string]any); s.applied && s.Kind.Custom() && len(status) == 0 && !annotation.HasConditions(s.CRDAnnotations) {
 			names[s.Kind.Kind] = append(names[s.Kind.Kind], s.Ref().String())
 		}
@@ -75,7 +80,7 @@ func (e *execution) await(ctx context.Context, steps []*Outcome, outdated map[*O
 		}
 	}
 	watcher := e.Watcher
-	watcher.PendingPrunes = e.pendingPrunes()
+	watcher.PendingPrunes, watcher.DeletePod = e.pendingPrunes(), e.deletePod
 	var err error
 	outcome := watcher.Wait(ctx, targets)
 	e.waited = e.waited || outcome.Waited
@@ -89,11 +94,21 @@ func (e *execution) await(ctx context.Context, steps []*Outcome, outdated map[*O
 	return err
 }
 
-// pendingPrunes lists what the prune will delete that may have live pods.
+func (e *execution) deletePod(ctx context.Context, pod *corev1.Pod) error {
+	if !e.Locked {
+		return rollout.ErrNotLocked
+	}
+	if err := e.MayWrite(); err != nil {
+		return err
+	}
+	return prune.DeletePod(ctx, e.Cluster, pod)
+}
+
+// pendingPrunes lists what the prune will delete that may have live pods, or scale them.
 func (e *execution) pendingPrunes() (all []rollout.PendingPrune) {
 	for _, decision := range slices.Concat(e.outcomes.First, e.outcomes.Decisions) {
 		kind := decision.Kind.GroupKind()
-		if decision.Goes() && !decision.Finished && (kube.PodSpecPath(kind) != nil || decision.Kind.Custom()) {
+		if decision.Goes() && !decision.Finished && (kube.PodSpecPath(kind) != nil || kind == kube.HPA || decision.Kind.Custom()) {
 			all = append(all, rollout.PendingPrune{Kind: kind, Name: decision.GetName(), UID: decision.GetUID()})
 		}
 	}

@@ -17,6 +17,7 @@ const failureGrace = 5 * time.Second
 func (tr *tracker) await(ctx context.Context) []result.Health {
 	watching, stop := context.WithCancel(ctx)
 	defer stop()
+	tr.awaiting = true
 	tr.startCache = func(c *watchCache) {
 		go watch.Objects(tr.Cluster, c.query).Follow(watching, func(update watch.Update) { tr.post(func() { tr.apply(c, update) }) })
 	}
@@ -47,7 +48,8 @@ func (tr *tracker) loop(ctx context.Context, logs *podlogs.Follower) {
 	judgeDirty := func() {
 		for len(tr.dirty) > 0 {
 			for _, t := range tr.takeDirty() {
-				tr.evaluate(t, time.Now())
+				tr.evaluate(ctx, t, time.Now())
+				tr.trackStartup(t, time.Now())
 				if t.StreamLogs {
 					logs.Follow(view{tr, t}.ownPods())
 				}

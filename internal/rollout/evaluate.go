@@ -1,6 +1,7 @@
 package rollout
 
 import (
+	"context"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -17,7 +18,7 @@ const (
 )
 
 // evaluate judges a target again, and either finishes it or schedules its next evaluation.
-func (tr *tracker) evaluate(t *trackedTarget, now time.Time) {
+func (tr *tracker) evaluate(ctx context.Context, t *trackedTarget, now time.Time) {
 	if t.final {
 		return
 	}
@@ -33,6 +34,9 @@ func (tr *tracker) evaluate(t *trackedTarget, now time.Time) {
 	podsLoading := latest.Stability.For > 0 && t.isLoading()
 	fresh := tr.probeLog(t, &latest.Stability) && !podsLoading && !t.hasBrokenWatch()
 	timed, next := t.timer.Evaluate(latest, now, fresh)
+	if timed.Status == result.Waiting {
+		timed, next = tr.unblock(ctx, t, timed, now, next)
+	}
 	if latest.Crashed && timed.Status == result.Waiting {
 		tr.diagnoser.saveFirstCrash(t)
 	}
@@ -87,8 +91,7 @@ func (tr *tracker) judgeCurrent(t *trackedTarget) verdict.Verdict {
 	if t.gone {
 		return verdict.Verdict{Status: result.Failed, Message: "was deleted or replaced during the wait"}
 	}
-	// A reloader restarts a workload that this run did not write when it changes the workload's ConfigMap.
-	if changed, superseded := verdict.Superseded(t.subject()); superseded && (!t.restartable || !verdict.OnlyRestarted(t.Object, t.current)) {
+	if changed, superseded := verdict.Superseded(t.subject()); superseded && !verdict.OnlyRestarted(t.subject()) {
 		return changed
 	}
 	return tr.applyRule(t)

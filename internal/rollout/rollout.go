@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
@@ -60,6 +61,9 @@ type Watcher struct {
 	// PendingPrunes lists what will be pruned after the wait. These objects and their pods do not count as
 	// backends of a Service.
 	PendingPrunes []PendingPrune
+	// DeletePod deletes an old pod that blocks a StatefulSet's rollout. If it fails, so does the StatefulSet. If it
+	// is nil, the wait only observes.
+	DeletePod func(context.Context, *corev1.Pod) error
 	// LogLines is how many of a container's last lines a diagnosis holds; 25 if 0.
 	LogLines int
 	// NoLogs and NoEvents leave those out of diagnoses.

@@ -33,16 +33,18 @@ type trackedTarget struct {
 
 	oldRestarts map[string]int32 // by pod and container, as first seen
 
+	startup
+	blocker blockerState
+
 	// passed is the object as it was when last found ready, or nil while it is awaited.
 	passed *unstructured.Unstructured
 
-	restartable bool // it was ready from the start, so a restart of its pods is followed
-	doubted     bool // it has been seen unready, so a ready status is not enough
-	gone        bool // reading it again showed that it was deleted or replaced
-	watched     bool // its own object is being watched
-	reported    bool // it has been evaluated, and health is what was reported
-	final       bool // its verdict can no longer change
-	diagnosis   diagnosis
+	doubted   bool // it has been seen unready, so a ready status is not enough
+	gone      bool // reading it again showed that it was deleted or replaced
+	watched   bool // its own object is being watched
+	reported  bool // it has been evaluated, and health is what was reported
+	final     bool // its verdict can no longer change
+	diagnosis diagnosis
 }
 
 func (t *trackedTarget) subject() verdict.Subject {

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/kdeploy/kdeploy/internal/result"
+	"github.com/kdeploy/kdeploy/internal/rollout/verdict"
 )
 
 // tracker holds the state of one call of Await or Check. Only the calling goroutine touches it: watches and
@@ -25,7 +26,9 @@ type tracker struct {
 	waiting      int                     // how many targets are waiting
 	waited       bool                    // some target has had to be waited for
 	mustReread   bool                    // that has happened since the ready targets were last read
+	awaiting     bool                    // this is a call of Await
 	anyFailed    bool
+	lastArrival  arrival
 	lastStreamed *trackedTarget // the StreamLogs target that ended the wait; its result is reported after its logs
 
 	diagnoser *diagnoser
@@ -43,15 +46,16 @@ func newTracker(ctx context.Context, w Watcher, targets []Target) *tracker {
 	}
 	now := time.Now()
 	for i, target := range targets {
-		t := &trackedTarget{Target: target, order: i, current: target.Object}
+		t := &trackedTarget{Target: target, order: i, current: target.Object, startup: startup{earlyRuns: verdict.Runs{}}}
 		tr.targets = append(tr.targets, t)
 		t.verdict = tr.applyRule(t)
 		t.health = healthOf(t.verdict)
 		if t.verdict.IsStable() && !t.StreamLogs {
-			t.passed, t.restartable, t.final = t.current, true, t.isPodOrJob()
+			t.passed, t.final = t.current, t.isPodOrJob()
 			continue
 		}
 		t.startTimer(now)
+		t.seenWaiting = t.verdict.Status == result.Waiting
 		tr.dirty[t] = true
 		tr.waiting++
 	}

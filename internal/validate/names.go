@@ -23,9 +23,7 @@ func ruleFor(kind schema.GroupKind) nameRule {
 	}
 	subdomain := nameRule{passes(validation.IsDNS1123Subdomain), 253, "lower-case letters, digits, '-' or '.', with a letter or digit at each end"}
 	switch kind.String() {
-	case "Service":
-		return nameRule{passes(validation.IsDNS1035Label), 63, "lower-case letters, digits or '-', starting with a letter and not ending in '-'"}
-	case "Namespace", "StatefulSet.apps":
+	case "Namespace", "StatefulSet.apps", "Service": // Only servers before 1.36 want a Service's to start with a letter.
 		return nameRule{passes(validation.IsDNS1123Label), 63, "lower-case letters, digits or '-', with a letter or digit at each end"}
 	case "CronJob.batch":
 		subdomain.longest = 52

@@ -2,8 +2,10 @@ package validate
 
 import (
 	"fmt"
+	"slices"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/kdeploy/kdeploy/internal/annotation"
 	"github.com/kdeploy/kdeploy/internal/kube"
@@ -38,6 +40,58 @@ func rolloutAnnotations(object *manifest.Object) problem.List {
 		return nil
 	})
 	return append(problems, checkPredeployedJob(object)...)
+}
+
+// misplacedRolloutAnnotations warns of each annotation about the wait that does nothing where it is.
+func (c check) misplacedRolloutAnnotations() {
+	for _, name := range []annotation.Name{
+		annotation.TimeoutOverride, annotation.RequiredRollout, annotation.SkipEndpointValidation,
+		annotation.InstanceTimeout, annotation.InstanceRolloutConditions, annotation.Restart,
+	} {
+		for _, key := range name.Keys() {
+			value, found := c.object.Field("metadata", "annotations", key).(string)
+			if why := whyNoEffect(name, value, c.kind); found && why != "" {
+				c.warn(fmt.Sprintf("annotation %s has no effect here: %s", key, why), "remove it", "metadata", "annotations", key)
+			}
+			onPods := []string{"spec", "template", "metadata", "annotations", key}
+			if !found && kube.TemplatePaths(c.kind) != nil && c.object.Field(onPods...) != nil {
+				c.warn(fmt.Sprintf("annotation %s has no effect on a pod template", key), "move it to the object's own metadata.annotations", onPods...)
+			}
+		}
+	}
+}
+
+// whyNoEffect says why an annotation does nothing on an object of this kind, or "" if it applies.
+func whyNoEffect(name annotation.Name, value string, kind schema.GroupKind) string {
+	onlyOn := func(what string, kinds ...schema.GroupKind) string {
+		if slices.Contains(kinds, kind) {
+			return ""
+		}
+		return "it applies only to " + what
+	}
+	_, isPercentage := annotation.Percentage(value)
+	switch {
+	case name == annotation.SkipEndpointValidation:
+		return onlyOn("a Service", kube.Service)
+	case name == annotation.InstanceTimeout || name == annotation.InstanceRolloutConditions:
+		return onlyOn("a CustomResourceDefinition", kube.CRD)
+	case name == annotation.Restart:
+		return onlyOn("a Deployment, StatefulSet or DaemonSet", kube.Deployment, kube.StatefulSet, kube.DaemonSet)
+	case isNeverAwaited(kind):
+		return "this kind is ready as soon as it exists"
+	case name == annotation.RequiredRollout && value == annotation.RequireNone && kind == kube.Pod:
+		return "a Pod is always awaited until it completes, unlike a Job"
+	case name == annotation.RequiredRollout && (isPercentage || value == annotation.RequireMaxUnavailable):
+		return onlyOn("a Deployment, with this value", kube.Deployment)
+	}
+	return ""
+}
+
+func isNeverAwaited(kind schema.GroupKind) bool {
+	return kind.Group == "rbac.authorization.k8s.io" || slices.Contains([]schema.GroupKind{
+		kube.ConfigMap, kube.Secret, kube.ServiceAccount, kube.CronJob, kube.PodTemplate, kube.Ingress,
+		{Group: "networking.k8s.io", Kind: "NetworkPolicy"},
+	}, kind)
 }
 
 // checkPredeployedJob refuses a predeployed Job that would let the deploy go on before it has run.

@@ -58,3 +58,18 @@ func TestRolloutAnnotations(t *testing.T) {
 		}
 	}
 }
+
+func TestMisplacedRolloutAnnotationsCauseWarnings(t *testing.T) {
+	with := func(kind, pair string) string { return object(kind, "name: a, annotations: {"+pair+"}", "") }
+	expect(t, Options{}, true, map[string]string{
+		with("v1 Service", "kdeploy/required-rollout: none"):                                                             "",
+		with("apps/v1 Deployment", "kdeploy/required-rollout: 50%"):                                                      "",
+		with("apps/v1 StatefulSet", "kdeploy/required-rollout: 50%"):                                                     "only to a Deployment",
+		with("v1 Pod", "kdeploy/required-rollout: none") + "spec: {restartPolicy: Never}":                                "always awaited",
+		with("v1 Secret", "krane.shopify.io/timeout-override: 1m"):                                                       "as soon as it exists",
+		with("apps/v1 Deployment", "kdeploy/skip-endpoint-validation: 'true'"):                                           "only to a Service",
+		with("example.com/v1 Widget", "kdeploy/instance-timeout: 1m"):                                                    "only to a CustomResourceDefinition",
+		with("v1 Service", "kdeploy/restart: 'true'"):                                                                    "only to a Deployment, StatefulSet",
+		object("batch/v1 Job", "name: a", "spec: {template: {metadata: {annotations: {kdeploy/timeout-override: 1m}}}}"): "on a pod template",
+	})
+}

@@ -55,6 +55,7 @@ func Objects(objects []*manifest.Object, options Options) Findings {
 		c.labelsAndAnnotations()
 		c.selector()
 		c.kdeployAnnotations()
+		c.misplacedRolloutAnnotations()
 		c.contents()
 		findings.Problems = append(findings.Problems, rolloutAnnotations(object)...)
 

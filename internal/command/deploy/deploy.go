@@ -44,7 +44,7 @@ func Run(ctx context.Context, env command.Env, opts Options, res *result.Result)
 	}
 
 	res.Refused = false
-	outcomes, err := deploy.Execute(ctx, deploy.Env{Cluster: env.Cluster, Progress: env.Progress, Watcher: env.Watcher, MayWrite: lock.Check}, p)
+	outcomes, err := deploy.Execute(ctx, deploy.Env{Cluster: env.Cluster, Progress: env.Progress, Watcher: env.Watcher, MayWrite: lock.Check, Locked: lock.HasLease()}, p)
 	res.Resources, res.Addresses = outcomes.Resources(p), outcomes.Addresses
 	res.Fail(ctx, env.Cluster.ExplainFinal(err))
 	release(env, lock, bundle, p, outcomes, opts.TTL, res)

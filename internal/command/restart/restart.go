@@ -9,10 +9,13 @@ import (
 	"sync"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"github.com/kdeploy/kdeploy/internal/cluster"
 	"github.com/kdeploy/kdeploy/internal/command"
 	"github.com/kdeploy/kdeploy/internal/parallel"
 	"github.com/kdeploy/kdeploy/internal/problem"
+	"github.com/kdeploy/kdeploy/internal/prune"
 	"github.com/kdeploy/kdeploy/internal/result"
 	"github.com/kdeploy/kdeploy/internal/rollout"
 	"github.com/kdeploy/kdeploy/internal/stack"
@@ -36,13 +39,20 @@ func Run(ctx context.Context, env command.Env, opts Options, res *result.Result)
 	if res.NamespaceLabels, err = env.Cluster.CheckNamespace(ctx, cluster.Active); err != nil {
 		return err
 	}
+	locked := false
 	if len(opts.Selector) > 0 {
 		lock, err := env.Locker.AcquireExisting(ctx, lease.ID{Selector: opts.Selector.String()})
 		if err != nil {
 			return err
 		}
 		defer func() { result.WarnIf(env.Progress, lock.Release(lock.Record())) }()
-		ctx = lock.Context()
+		ctx, locked = lock.Context(), lock.HasLease()
+	}
+	env.Watcher.DeletePod = func(ctx context.Context, pod *corev1.Pod) error {
+		if !locked {
+			return rollout.ErrNotLocked
+		}
+		return prune.DeletePod(ctx, env.Cluster, pod)
 	}
 	res.Resources, err = restart(ctx, env.Watcher, opts)
 	res.Refused = err != nil && len(res.Resources) == 0

@@ -28,8 +28,10 @@ func barePod(pod *corev1.Pod, _ Subject, view View) Verdict {
 		verdict.Notes = []string{"a Pod is awaited until it completes, which it never does with restartPolicy Always"}
 	}
 	// Another container may keep running, but the pod can no longer succeed.
-	if pod.Spec.RestartPolicy == corev1.RestartPolicyNever && failedContainer(pod) != nil {
-		return podFailure(pod)
+	for _, container := range kube.Containers(pod) {
+		if end := finalExit(pod, container); end != nil && end.ExitCode != 0 {
+			return podFailure(pod)
+		}
 	}
 	verdict = verdict.withPodFaults([]*corev1.Pod{pod}, tolerance{}, view)
 	verdict.SamplePod = pod
@@ -53,7 +55,8 @@ func podFailure(pod *corev1.Pod) Verdict {
 func failedContainer(pod *corev1.Pod) (found *corev1.ContainerStatus) {
 	for _, container := range kube.Containers(pod) {
 		end := container.State.Terminated
-		if end == nil || end.ExitCode == 0 || alwaysRestarts(pod, container.Name) {
+		// One that restarts however it ends, as a sidecar does, has no say in the pod's result.
+		if end == nil || end.ExitCode == 0 || restartsAfter(pod, container.Name, 0) && restartsAfter(pod, container.Name, end.ExitCode) {
 			continue
 		}
 		if found == nil || container.Name == pod.Annotations[kube.DefaultContainerKey] {

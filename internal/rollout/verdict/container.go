@@ -39,7 +39,7 @@ func startFault(pod *corev1.Pod, container corev1.ContainerStatus) (Fault, bool)
 	switch state.Reason {
 	case "InvalidImageName":
 		fault.Message = fmt.Sprintf("%s has an invalid image name (%s): %s", name, state.Reason, message)
-	case "ErrImagePull", "ImagePullBackOff":
+	case "ErrImagePull", "ImagePullBackOff", "RegistryUnavailable", "SignatureValidationFailed":
 		fault.Key += "/pull"
 		fault.Message = fmt.Sprintf("%s cannot pull image %s (%s): %s", name, container.Image, state.Reason, message)
 		fault.Attempt, fault.RetryGrace, fault.Limit = state.Reason, twoRetries, slowPull
@@ -48,6 +48,11 @@ func startFault(pod *corev1.Pod, container corev1.ContainerStatus) (Fault, bool)
 		}
 	case "ErrImageNeverPull":
 		fault.Message, fault.Limit = fmt.Sprintf("%s has no image (%s): %s", name, state.Reason, message), oneRetry
+	case "ImageInspectError": // CRI-O's answer to a short image name that could be in several registries
+		if isSlowNode(message) {
+			return Fault{}, false
+		}
+		fault.Message, fault.Limit = fmt.Sprintf("%s cannot use image %s (%s): %s", name, container.Image, state.Reason, message), twoRetries
 	case "CreateContainerConfigError", "CreateContainerError":
 		if isSlowNode(message) {
 			return Fault{}, false // The node is slow; the pod is not at fault.
@@ -60,7 +65,7 @@ func startFault(pod *corev1.Pod, container corev1.ContainerStatus) (Fault, bool)
 }
 
 func isSlowNode(message string) bool {
-	return containsAny(message, "failed to sync", "deadline exceeded", "is reserved for")
+	return containsAny(message, "failed to sync", "deadline exceeded", "is reserved for", "due to system load")
 }
 
 // lastCrash returns how a container ended, if it is down after a crash, or nil. It does not rely on
@@ -70,23 +75,10 @@ func lastCrash(pod *corev1.Pod, container corev1.ContainerStatus) *corev1.Contai
 	if state := container.State.Waiting; state != nil && state.Reason != "PodInitializing" && state.Reason != "ContainerCreating" {
 		end = container.LastTerminationState.Terminated
 	}
-	if end == nil || end.Reason == "ContainerStatusUnknown" || (end.ExitCode == 0 && !alwaysRestarts(pod, container.Name)) {
+	if end == nil || end.Reason == "ContainerStatusUnknown" || (end.ExitCode == 0 && !restartsAfter(pod, container.Name, 0)) {
 		return nil
 	}
 	return end
-}
-
-func alwaysRestarts(pod *corev1.Pod, name string) bool {
-	for _, container := range pod.Spec.InitContainers {
-		if container.Name == name {
-			return isSidecar(container)
-		}
-	}
-	return pod.Spec.RestartPolicy == corev1.RestartPolicyAlways
-}
-
-func isSidecar(initContainer corev1.Container) bool {
-	return initContainer.RestartPolicy != nil && *initContainer.RestartPolicy == corev1.ContainerRestartPolicyAlways
 }
 
 // crashFault returns a fault if a container is in a crash loop. oldRestarts do not count, and neither does the

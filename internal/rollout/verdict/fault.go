@@ -23,6 +23,8 @@ type Fault struct {
 	// RetryGrace.
 	Attempt    string
 	RetryGrace time.Duration
+	// Excuse says why the fault is not fatal yet. With one, it becomes so only when the object's own limit runs out.
+	Excuse string
 }
 
 // FailedBy returns the verdict that results when fault becomes fatal.

@@ -2,12 +2,16 @@ package verdict
 
 import (
 	"encoding/json"
+	"path"
 	"reflect"
+	"slices"
 	"strings"
 	"time"
 
+	autoscalingv2 "k8s.io/api/autoscaling/v2"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/kdeploy/kdeploy/internal/kube"
 	"github.com/kdeploy/kdeploy/internal/result"
 )
 
@@ -18,13 +22,13 @@ const (
 	hpaConditionsKey = "autoscaling.alpha.kubernetes.io/conditions"
 )
 
-func hpa(subject Subject, _ View) Verdict {
+func hpa(subject Subject, view View) Verdict {
 	object := subject.Object
 	observed, reported := observedGeneration(object)
 	if reported && observed < object.GetGeneration() {
 		return generationNotObserved(object.GetGeneration())
 	}
-	verdict := hpaByConditions(subject)
+	verdict := hpaByConditions(subject, view)
 	if verdict.Status == result.Ready && observed == 0 && hpaStatusPredatesSpec(subject) {
 		// The controller writes no status if it has nothing new to say, so only time shows that it agrees.
 		verdict.Stability = Stability{For: hpaSyncLimit, Reason: "giving its controller time to check the new spec"}
@@ -32,7 +36,7 @@ func hpa(subject Subject, _ View) Verdict {
 	return verdict
 }
 
-func hpaByConditions(subject Subject) Verdict {
+func hpaByConditions(subject Subject, view View) Verdict {
 	all := conditionsOf(subject.Object)
 	if text, found := subject.Object.GetAnnotations()[hpaConditionsKey]; found && all == nil {
 		if err := json.Unmarshal([]byte(text), &all); err != nil {
@@ -54,6 +58,10 @@ func hpaByConditions(subject Subject) Verdict {
 		return ready("scaling is off while its target has 0 replicas")
 	case !active.isFalse():
 		return waiting("its controller has not yet reported")
+	case active.Reason == "AmbiguousSelector" && rivalsArePruned(subject.Object, active.Message, view):
+		return unverified("scaling starts once this deploy has pruned the other autoscaler of its pods")
+	case containsAny(active.Message, "could not find the requested resource (get pods.metrics.k8s.io)", "no custom metrics API"):
+		return unverified("will not scale, as the cluster has no metrics server for it: %s", active.reasonAndMessage())
 	case !strings.HasPrefix(active.Reason, "FailedGet"):
 		verdict := waiting("scaling is not active")
 		verdict.Faults = []Fault{{Key: active.Reason, Message: active.reasonAndMessage(), Limit: hpaSyncLimit}}
@@ -63,6 +71,31 @@ func hpaByConditions(subject Subject) Verdict {
 		return unverified("scaling was active, and now waits for metrics: %s", active.reasonAndMessage())
 	}
 	return waiting("scaling is not active: %s", active.reasonAndMessage())
+}
+
+// rivalsArePruned reports whether all the other HPAs that select the same pods are about to be deleted. The
+// controller names them only in its message, which ends in "[namespace/a namespace/b]".
+func rivalsArePruned(object *unstructured.Unstructured, message string, view View) bool {
+	_, list, found := strings.Cut(message, "multiple HPAs: [")
+	if !found || len(view.PendingPrunes()) == 0 {
+		return false
+	}
+	for key := range strings.FieldsSeq(strings.TrimSuffix(list, "]")) {
+		name := path.Base(key)
+		if name == object.GetName() || slices.ContainsFunc(view.PendingPrunes(), func(p PendingPrune) bool { return p.Kind == kube.HPA && p.Name == name }) {
+			continue
+		}
+		// It may go with its owner, such as a ScaledObject.
+		target := kube.MapAt(object.Object, "spec", "scaleTargetRef")
+		others, _ := view.Autoscalers(kube.StringAt(target, "kind"), kube.StringAt(target, "name"))
+		if !slices.ContainsFunc(others, func(other *autoscalingv2.HorizontalPodAutoscaler) bool {
+			_, pruned := prunedWith(other, view.PendingPrunes())
+			return pruned && other.Name == name
+		}) {
+			return false
+		}
+	}
+	return true
 }
 
 // hpaRetargeted reports whether this run changed what the HPA scales, or by which metrics.

@@ -35,6 +35,7 @@ type tolerance struct {
 func (v Verdict) withPodFaults(pods []*corev1.Pod, allowed tolerance, view View) Verdict {
 	var faults []Fault
 	var faulty int32
+	v.Pods = pods
 	for _, pod := range filter(pods, kube.IsActive) {
 		found := podFaults(pod, allowed, view)
 		if len(found) > 0 {
@@ -50,7 +51,7 @@ func (v Verdict) withPodFaults(pods []*corev1.Pod, allowed tolerance, view View)
 		v.Faults = append(v.Faults, faults...)
 	}
 	for _, fault := range v.Faults {
-		if fault.Limit == 0 && fault.Attempt == "" {
+		if fault.Limit == 0 && fault.Attempt == "" && fault.Excuse == "" {
 			return v.FailedBy(fault)
 		}
 	}
@@ -63,7 +64,12 @@ func podFaults(pod *corev1.Pod, allowed tolerance, view View) []Fault {
 		oldRestarts := view.OldRestarts(pod, container)
 		if fault, found := startFault(pod, container); found {
 			faults = append(faults, fault)
+		} else if fault, found := stoppedFault(pod, container); found {
+			faults = append(faults, fault)
 		} else if fault, found := crashFault(pod, container, oldRestarts); found && !allowed.crashes {
+			if mayNeedAnotherWorkload(lastCrash(pod, container)) {
+				fault.Excuse = view.CrashExcuse(pod, container)
+			}
 			faults = append(faults, fault)
 		}
 	}

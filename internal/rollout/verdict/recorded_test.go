@@ -82,7 +82,7 @@ func TestRecordedRollouts(t *testing.T) {
 		{recording: "no-class", status: result.TimedOut, says: "StorageClass absent does not exist", within: 5 * time.Minute},
 		{recording: "no-volume", status: result.TimedOut, says: "not bound", within: 5 * time.Minute},
 		{recording: "scale-zero", status: result.Ready, says: "0 replicas", within: 20 * s},
-		{recording: "scale-healthy", status: result.TimedOut, says: "FailedGetResourceMetric", within: 3 * time.Minute},
+		{recording: "scale-healthy", status: result.Ready, says: "no metrics server", within: 20 * s},
 		{recording: "scale-absent", status: result.Failed, says: "FailedGetScale", within: time.Minute},
 		{recording: "budget", status: result.Ready, within: 5 * s},
 		{recording: "small", status: result.Ready, says: "in effect", within: 5 * s},

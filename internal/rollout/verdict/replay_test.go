@@ -183,6 +183,8 @@ func (w *fakeView) PendingPrunes() []PendingPrune { return nil }
 
 func (w *fakeView) OldRestarts(*corev1.Pod, corev1.ContainerStatus) int32 { return 0 }
 
+func (w *fakeView) CrashExcuse(*corev1.Pod, corev1.ContainerStatus) string { return "" }
+
 func (w *fakeView) TargetWorkload(map[string]string) *unstructured.Unstructured { return nil }
 
 func (w *fakeView) Workloads(map[string]string) (found []*unstructured.Unstructured) {

@@ -51,6 +51,7 @@ func (v Verdict) withStability(subject Subject, spec corev1.PodSpec, minReadySec
 		return v
 	}
 	live := filter(pods(), kube.IsActive)
+	v.Pods = live
 	justStarted, restarts := len(live) == 0, 0
 	for _, pod := range live {
 		if hasCrashed(pod) {

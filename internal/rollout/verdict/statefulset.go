@@ -63,6 +63,7 @@ func statefulSet(set *appsv1.StatefulSet, subject Subject, view View) Verdict {
 			break
 		}
 	}
+	verdict.Blocker = blockerOf(set, workload)
 	return verdict.withPodFaults(workload.updatedPods(), tolerance{}, view)
 }
 

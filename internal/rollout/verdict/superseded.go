@@ -72,9 +72,22 @@ func overwrittenField(subject Subject) string {
 	return ""
 }
 
-// OnlyRestarted reports whether a workload differs from ours only in what `kubectl rollout restart` and reloaders
-// write to replace its pods: the pods' annotations, and Stakater Reloader's variables.
-func OnlyRestarted(ours, now *unstructured.Unstructured) bool {
+// OnlyRestarted reports whether a workload still has all that was deployed, and differs only in what `kubectl
+// rollout restart` and reloaders write to replace its pods: the pods' annotations, and Stakater Reloader's variables.
+func OnlyRestarted(subject Subject) bool {
+	ours, now := subject.Deployed, subject.Object
+	annotationsOf := func(workload *unstructured.Unstructured) map[string]any {
+		return kube.MapAt(workload.Object, "spec", "template", "metadata", "annotations")
+	}
+	for key, value := range annotationsOf(ours) {
+		applied := key == kube.RestartedAtKey && !subject.WrittenAt.IsZero() // all that `restart` writes
+		if subject.Template != nil {
+			applied = kube.StringAt(annotationsOf(subject.Template), key) != ""
+		}
+		if current, found := annotationsOf(now)[key]; !found || applied && current != value {
+			return false
+		}
+	}
 	withoutStamps := func(workload *unstructured.Unstructured) map[string]any {
 		spec := specOf(workload.DeepCopy())
 		unstructured.RemoveNestedField(spec, "template", "metadata", "annotations")

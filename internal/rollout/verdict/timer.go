@@ -2,6 +2,7 @@ package verdict
 
 import (
 	"cmp"
+	"slices"
 	"time"
 
 	"github.com/kdeploy/kdeploy/internal/duration"
@@ -40,6 +41,13 @@ func NewTimer(start time.Time, subject Subject) *Timer {
 	return &Timer{start: start, limit: limit, explicit: explicit}
 }
 
+// Renew starts the limit again, unless the subject's own annotation set it.
+func (t *Timer) Renew(now time.Time) {
+	if !t.explicit {
+		t.start, t.progress.since = now, now
+	}
+}
+
 // Evaluate applies the time limits to v. If the result is still waiting, next is when to evaluate again. A
 // timed-out result holds only the reason. fresh says that v is based on up-to-date objects; without that, no
 // fault becomes fatal and no stability period ends.
@@ -71,6 +79,9 @@ func (t *Timer) Evaluate(v Verdict, now time.Time, fresh bool) (evaluated Verdic
 
 	seen := make(map[string]observation, len(v.Faults))
 	for _, fault := range v.Faults {
+		if fault.Excuse != "" {
+			continue
+		}
 		before, known := t.faults[fault.Key]
 		if !known {
 			before = observation{now, fault.Attempt}
@@ -89,6 +100,10 @@ func (t *Timer) Evaluate(v Verdict, now time.Time, fresh bool) (evaluated Verdic
 	}
 	t.faults = seen
 	if !now.Before(next) {
+		if i := slices.IndexFunc(v.Faults, func(fault Fault) bool { return fault.Excuse != "" }); i >= 0 {
+			v.Notes = append(v.Notes, reason+", and "+v.Faults[i].Excuse)
+			return v.FailedBy(v.Faults[i]), next
+		}
 		return Verdict{Status: result.TimedOut, Message: reason}, next
 	}
 	return v, next

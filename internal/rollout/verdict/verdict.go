@@ -50,9 +50,12 @@ type Verdict struct {
 	Stability Stability // how long a ready object must stay so
 	Progress  ProgressDeadline
 
-	SamplePod  *corev1.Pod // the pod that best shows what is wrong
-	ReplicaSet *Reference  // a Deployment's newest
-	Crashed    bool        // a container of this revision is down after a crash
+	Blocker Blocker // an old pod that keeps a StatefulSet from rolling out
+
+	Pods       []*corev1.Pod // those of the awaited revision, if the rule looked at them
+	SamplePod  *corev1.Pod   // the pod that best shows what is wrong
+	ReplicaSet *Reference    // a Deployment's newest
+	Crashed    bool          // a container of this revision is down after a crash
 }
 
 // Reference names an object whose events are relevant.
@@ -73,6 +76,9 @@ func Judge(subject Subject, view View) Verdict {
 	object := subject.Object
 	if finished, _ := kube.Finished(object); !finished && object.GetDeletionTimestamp() != nil {
 		return failed("is being deleted")
+	}
+	if optsOut(subject) {
+		return notRequired()
 	}
 	return ruleFor(subject).judge(subject, view).withScaledToZero(subject, view)
 }
@@ -105,5 +111,9 @@ func (v Verdict) Summary() string {
 	if v.Status != result.Waiting || len(v.Faults) == 0 {
 		return v.Message
 	}
-	return v.Message + "; " + v.Faults[0].Message
+	summary := v.Message + "; " + v.Faults[0].Message
+	if excuse := v.Faults[0].Excuse; excuse != "" {
+		summary += "; still awaited, as " + excuse
+	}
+	return summary
 }

@@ -30,6 +30,8 @@ type View interface {
 	PendingPrunes() []PendingPrune
 	// OldRestarts is how many of a container's restarts came before a change that may have fixed it.
 	OldRestarts(pod *corev1.Pod, container corev1.ContainerStatus) int32
+	// CrashExcuse says why a container's crash loop may yet end by itself, or is "".
+	CrashExcuse(pod *corev1.Pod, container corev1.ContainerStatus) string
 	Node(name string) *corev1.Node
 	// StorageClasses returns them all; known is false if they have not been read.
 	StorageClasses() (classes []*storagev1.StorageClass, known bool)
