@@ -51,9 +51,9 @@ func TestChainOfWorkloadsComesUpInTurn(t *testing.T) {
 	running := startDeploy(h).WaitFor("StatefulSet/db is still starting")
 	releaseApp(h, "api")
 	releaseApp(h, "db")
-	h.Await("Deployment/api", ".status.availableReplicas", "1")
+	running.WaitFor("Deployment/api is still starting")
 	releaseApp(h, "web")
-	running.Wait().Succeeds("Deployment/api is still starting")
+	running.Wait().Succeeds()
 	h.Expect("Deployment/web", ".status.availableReplicas", "1")
 }
 
