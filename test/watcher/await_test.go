@@ -110,7 +110,7 @@ func TestSomeoneElseInterferes(t *testing.T) {
 	}{
 		"deletes":  {func(h *harness.H) { h.Delete(web) }, result.Failed, "deleted"},
 		"replaces": {func(h *harness.H) { h.Delete(web); h.Create(harness.Deployment("web").Replicas(0)) }, result.Failed, "replaced"},
-		"edits":    {func(h *harness.H) { h.Patch(web, `{spec: {template: {metadata: {annotations: {a: b}}}}}`) }, result.Failed, "someone else"},
+		"edits":    {func(h *harness.H) { h.Patch(web, `{spec: {template: {spec: {hostname: other}}}}`) }, result.Failed, "someone else"},
 		"scales":   {func(h *harness.H) { h.Patch(web, `{spec: {replicas: 0}}`) }, result.Failed, "scaled it to 0"},
 	} {
 		t.Run(name, func(t *testing.T) {
