@@ -2,14 +2,11 @@ package deploy
 
 import (
 	"context"
-	"maps"
 	"slices"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"github.com/kdeploy/kdeploy/internal/annotation"
 	"github.com/kdeploy/kdeploy/internal/cluster"
 	"github.com/kdeploy/kdeploy/internal/kube"
 	"github.com/kdeploy/kdeploy/internal/prune"
@@ -31,23 +28,6 @@ func (e *execution) verify(ctx context.Context) error {
 	}
 	e.outcomes.Addresses = e.Watcher.Addresses(ctx, objects, true)
 	return nil
-}
-
-// warnOfNoStatus warns once for each kind, and only of what was written, as many kinds never have a status.
-func (e *execution) warnOfNoStatus(steps []*Outcome) {
-	names := map[string][]string{}
-	for _, s := range steps {
-		if annotation.RequiredRollout.Of(s.Live) == annotation.RequireNone {
-			continue
-		}
-		if status, _ := s.Live.Object["status"].(map[string]any); s.applied && s.Kind.Custom() && len(status) == 0 && !annotation.HasConditions(s.CRDAnnotations) {
-			names[s.Kind.Kind] = append(names[s.Kind.Kind], s.Ref().String())
-		}
-	}
-	for _, kind := range slices.Sorted(maps.Keys(names)) {
-		e.Progress.Warn(strings.Join(names[kind], ", ") + " could not be verified: no status has been reported; " +
-			"if one is to come, annotate the CRD with kdeploy/instance-rollout-conditions to wait for it")
-	}
 }
 
 // makesPods reports whether the step is a long-running workload.
