@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/client-go/util/jsonpath"
 
@@ -33,6 +34,14 @@ type Condition struct {
 func HasConditions(crdAnnotations map[string]string) bool {
 	_, found := InstanceRolloutConditions.In(crdAnnotations)
 	return found
+}
+
+// For looks the annotation up on a custom resource, and then among its CRD's annotations.
+func (n Name) For(object metav1.Object, crdAnnotations map[string]string) (value string, found bool) {
+	if value, found = n.In(object.GetAnnotations()); found {
+		return value, true
+	}
+	return n.In(crdAnnotations)
 }
 
 // CheckConditions says what is wrong with a value of instance-rollout-conditions.
@@ -69,6 +78,13 @@ func ParseConditions(text string) (Conditions, error) {
 		}
 	}
 	return parsed, nil
+}
+
+// Mention reports whether a success condition's path selects the status condition of this type.
+func (c Conditions) Mention(conditionType string) bool {
+	return slices.ContainsFunc(c.Success, func(each Condition) bool {
+		return strings.Contains(strings.ReplaceAll(each.Path, "'", `"`), `"`+conditionType+`"`)
+	})
 }
 
 func parsePath(path string) (*jsonpath.JSONPath, error) {

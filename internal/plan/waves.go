@@ -108,9 +108,3 @@ func selectsAny(service Step, workloads []Step) bool {
 		return makesPods && stack.Selector(selector).Matches(labels)
 	})
 }
-
-// BlocksLaterWaves reports whether later waves wait for the object. A custom resource that has not
-// said what ready means may well be waiting for the workloads itself.
-func (s *Step) BlocksLaterWaves() bool {
-	return !s.Kind.Custom() || annotation.HasConditions(s.CRDAnnotations) || annotation.Predeployed.Of(s.Source) == "true"
-}

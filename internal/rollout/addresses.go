@@ -33,7 +33,7 @@ func (w Watcher) Addresses(ctx context.Context, objects []cluster.Object, waited
 	return slices.Compact(all)
 }
 
-// addressesOf lists where an Ingress or a LoadBalancer Service can be reached.
+// addressesOf lists where an Ingress, a route or a LoadBalancer Service can be reached.
 func addressesOf(object *unstructured.Unstructured) []string {
 	var addresses []string
 	add := func(address string) {
@@ -65,6 +65,10 @@ func addressesOf(object *unstructured.Unstructured) []string {
 		}
 		for _, balancer := range ingress.Status.LoadBalancer.Ingress {
 			add(cmp.Or(balancer.Hostname, balancer.IP))
+		}
+	default:
+		for _, address := range routeAddresses(object) {
+			add(address)
 		}
 	}
 	return addresses

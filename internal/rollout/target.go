@@ -57,6 +57,7 @@ func (t *trackedTarget) subject() verdict.Subject {
 		Passed:         t.passed != nil,
 		CRDAnnotations: t.CRDAnnotations,
 		CheckStability: t.doubted || t.Recheck,
+		Written:        !t.Submitted.IsZero(),
 		WrittenAt:      t.writtenAt,
 		Replaced:       t.Replaced,
 	}
@@ -82,7 +83,9 @@ func (t *trackedTarget) isPodOrJob() bool {
 
 func (t *trackedTarget) startTimer(now time.Time) {
 	if !t.Submitted.IsZero() {
-		now = t.Submitted
+		if !kube.IsCustom(kube.KindOf(t.Object)) { // a route, say, is written before the tasks, and its Service after them
+			now = t.Submitted
+		}
 		t.writtenAt = t.Object.GetCreationTimestamp().Time
 		for _, entry := range t.Object.GetManagedFields() {
 			if entry.Subresource == "" && entry.Time != nil && entry.Time.After(t.writtenAt) {

@@ -81,7 +81,7 @@ func TestInstanceTimeoutAndItsOverride(t *testing.T) {
 	databases := h.InstallCRD("Database", annotated("kdeploy/instance-rollout-conditions", "true"), annotated("krane.shopify.io/instance-timeout", "1s"))
 	write(h, databases.Instance("usual"), databases.Instance("large").Annotations("kdeploy/timeout-override=3s"))
 	out := deploy(h).TimesOut()
-	expect(t, out, "Database/usual", result.TimedOut, "not ready after 1s", "observedGeneration")
+	expect(t, out, "Database/usual", result.TimedOut, "not ready after 1s", "no controller has reported")
 	expect(t, out, "Database/large", result.TimedOut, "not ready after 3s")
 }
 
@@ -123,4 +123,45 @@ func TestDeployRefusesACRDButFindsANewKind(t *testing.T) {
 	h.InstallCRD("Widget")
 	write(h, harness.ConfigMap("settings"), widgets.Instance("w"))
 	deploy(h).Succeeds().Did(result.Created, "Widget/w")
+}
+
+func TestConditionsOnTheObjectNeedNoObservedGeneration(t *testing.T) {
+	h := harness.New(t)
+	databases := h.InstallCRD("Database")
+	db := func(size int) *harness.Manifest {
+		return databases.Instance("db").Merge(annotated("kdeploy/instance-rollout-conditions", phaseConditions)).Merge(fmt.Sprintf("spec: {size: %d}", size))
+	}
+	write(h, db(1), harness.CronJob("nightly"))
+	running := startDeploy(h).WaitFor("waiting    Database/db")
+	h.Absent("CronJob/nightly")
+	h.Patch(databases.Ref("db"), "status: {phase: Running, members: 3}", "status")
+	running.Wait().Succeeds()
+	h.Present("CronJob/nightly")
+
+	write(h, db(2), harness.CronJob("nightly"))
+	deploy(h).Succeeds("may describe the old spec")
+
+	write(h, db(3))
+	running = startDeploy(h).WaitFor("time to see the change")
+	h.Patch(databases.Ref("db"), "status: {phase: Full}", "status")
+	expect(t, running.Wait().Fails(), "Database/db", result.Failed, "buy more disks")
+	h.Present("CronJob/nightly")
+}
+
+func TestPredeployedCustomResourceWaitsForItsFirstStatus(t *testing.T) {
+	h := harness.New(t)
+	databases := h.InstallCRD("Database")
+	write(h, databases.Instance("db").Annotations("kdeploy/predeployed=true"), harness.CronJob("nightly"))
+	running := startDeploy(h).WaitFor("waiting for its first status")
+	reportStatus(h, databases.Ref("db"), 1, "conditions: [{type: Available, status: 'False', message: starting}]")
+	running.WaitFor("Available is False")
+	h.Absent("CronJob/nightly")
+	reportStatus(h, databases.Ref("db"), 1, "conditions: [{type: Available, status: 'True'}]")
+	running.Wait().Succeeds().Lacks("could not be verified")
+
+	// Many kinds never have a status.
+	write(h, databases.Instance("silent").Annotations("kdeploy/predeployed=true", "kdeploy/instance-timeout=1s"))
+	deploy(h).Succeeds("Database/silent: could not be verified")
+	deploy(h).Succeeds().Lacks("waiting for its first status")
+	h.Present(databases.Ref("silent"))
 }

@@ -117,7 +117,7 @@ func TestGlobalDeployJudgesTheWholeStackAtItsEnd(t *testing.T) {
 	role := "ClusterRole/" + h.Namespace
 	widgets := h.InstallCRD("Widget", "{spec: {scope: Cluster}, metadata: {annotations: {kdeploy/instance-rollout-conditions: 'true', kdeploy/predeployed: 'false'}}}")
 	h.Write("global.yaml", harness.Labelled(own, harness.Object("rbac.authorization.k8s.io/v1", "ClusterRole", h.Namespace), widgets.Instance("w"))...)
-	running := h.StartKdeploy("global-deploy", h.Context, "-f", "global.yaml", "-l", own, "--no-prune", "-o", "json").WaitFor("not yet observed")
+	running := h.StartKdeploy("global-deploy", h.Context, "-f", "global.yaml", "-l", own, "--no-prune", "-o", "json").WaitFor("no controller has reported")
 	h.Delete(role)
 	reportStatus(h, widgets.Ref("w"), 1, "conditions: [{type: Ready, status: 'True'}]")
 	expect(t, running.Wait().Fails(), role, result.Failed, "deleted")

@@ -10,21 +10,36 @@ import (
 type condition struct {
 	Type, Status, Reason, Message string
 	ObservedGeneration            int64
+	LastTransitionTime            string
 }
 
 func (c condition) isTrue() bool             { return c.Status == "True" }
 func (c condition) isFalse() bool            { return c.Status == "False" }
 func (c condition) reasonAndMessage() string { return reasonAndMessage(c.Reason, c.Message) }
 
+// String is the condition as a message quotes it: "Ready is False: Reason: message".
+func (c condition) String() string {
+	return withDetail(c.Type+" is "+c.Status, c.reasonAndMessage())
+}
+
+func withDetail(text, detail string) string {
+	if detail == "" {
+		return text
+	}
+	return text + ": " + oneLine(detail)
+}
+
 type conditions []condition
 
-func conditionsOf(object *unstructured.Unstructured) (all conditions) {
-	entries, _ := kube.MapAt(object.Object, "status")["conditions"].([]any)
-	for _, entry := range entries {
-		fields, _ := entry.(map[string]any)
+func conditionsOf(object *unstructured.Unstructured) conditions {
+	return conditionsIn(kube.MapAt(object.Object, "status"))
+}
+
+func conditionsIn(status map[string]any) (all conditions) {
+	for _, fields := range kube.ItemsAt(status, "conditions") {
 		text := func(key string) string { return kube.StringAt(fields, key) }
 		generation, _ := fields["observedGeneration"].(int64)
-		all = append(all, condition{text("type"), text("status"), text("reason"), text("message"), generation})
+		all = append(all, condition{text("type"), text("status"), text("reason"), text("message"), generation, text("lastTransitionTime")})
 	}
 	return all
 }

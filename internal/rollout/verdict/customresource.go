@@ -1,26 +1,25 @@
 package verdict
 
 import (
-	"slices"
 	"strings"
 
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-
 	"github.com/kdeploy/kdeploy/internal/annotation"
+	"github.com/kdeploy/kdeploy/internal/kube"
 )
 
+// customResource judges an object by the rollout conditions in its annotation, or its CRD's.
 func customResource(subject Subject, _ View) Verdict {
-	object := subject.Object
-	text, _ := annotation.InstanceRolloutConditions.In(subject.CRDAnnotations)
+	text, _ := annotation.InstanceRolloutConditions.For(subject.Object, subject.CRDAnnotations)
 	wanted, err := annotation.ParseConditions(text)
 	if err != nil {
-		return failed("its CRD's rollout conditions are invalid: %v", err)
+		return failed("its rollout conditions are invalid: %v", err)
 	}
-	if !isStatusCurrent(object) {
-		verdict := generationNotObserved(object.GetGeneration())
-		verdict.Notes = []string{"rollout conditions count only once status.observedGeneration equals metadata.generation"}
-		return verdict
-	}
+	status := kube.MapAt(subject.Object.Object, "status")
+	return byConditions(subject, wanted).asOf(generationIn(status, wanted.Mention), subject)
+}
+
+func byConditions(subject Subject, wanted annotation.Conditions) Verdict {
+	object := subject.Object
 	var failures []string
 	for _, each := range wanted.Failure {
 		if each.Holds(object) {
@@ -31,19 +30,13 @@ func customResource(subject Subject, _ View) Verdict {
 		return failed("%s", strings.Join(failures, "; "))
 	}
 	for _, each := range wanted.Success {
-		if !each.Holds(object) {
+		switch {
+		case each.Holds(object):
+		case object.Object["status"] == nil:
+			return late.await(subject, "")
+		default:
 			return waiting("%s is not yet %s", each.Path, each.Value)
 		}
 	}
 	return ready("its rollout conditions are met")
-}
-
-// isStatusCurrent reports whether the status describes the current generation. Without a
-// status.observedGeneration, every condition must have observed it.
-func isStatusCurrent(object *unstructured.Unstructured) bool {
-	if observed, reported := observedGeneration(object); reported {
-		return observed >= object.GetGeneration()
-	}
-	all := conditionsOf(object)
-	return len(all) > 0 && !slices.ContainsFunc(all, func(c condition) bool { return c.ObservedGeneration < object.GetGeneration() })
 }

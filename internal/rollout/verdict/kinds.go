@@ -1,6 +1,7 @@
 package verdict
 
 import (
+	"cmp"
 	"time"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -18,8 +19,8 @@ type kindRule struct {
 	limit time.Duration
 }
 
-// kindRules lists every kind that has its own rule. To add a kind, write its rule in a file named
-// for the kind and add a row here. Any other kind is judged as ruleFor says.
+// kindRules lists every built-in kind that has its own rule. To add one, write its rule in a file named
+// for the kind and add a row here. Operators' kinds are in customKinds.
 var kindRules = map[schema.GroupKind]kindRule{
 	kube.Deployment:            {typed(deployment), 7 * time.Minute},
 	kube.ReplicaSet:            {typed(replicaSet), 5 * time.Minute},
@@ -48,15 +49,19 @@ var kindRules = map[schema.GroupKind]kindRule{
 
 var readyOnceCreated = kindRule{func(Subject, View) Verdict { return ready("exists") }, 30 * time.Second}
 
-// ruleFor falls back to the rollout conditions that a CRD declares, and then to kstatus.
+// ruleFor falls back to the rollout conditions in an annotation, then to customKinds, and then to kstatus.
 func ruleFor(subject Subject) kindRule {
 	if found, listed := kindRules[kube.KindOf(subject.Object)]; listed {
 		return found
 	}
-	if annotation.HasConditions(subject.CRDAnnotations) {
-		return kindRule{customResource, 5 * time.Minute}
+	found := kindRule{byKstatus, 5 * time.Minute}
+	if known, listed := customKinds[kube.KindOf(subject.Object).String()]; listed {
+		found = kindRule{known.judge, cmp.Or(known.limit, found.limit)}
 	}
-	return kindRule{byKstatus, 5 * time.Minute}
+	if _, annotated := annotation.InstanceRolloutConditions.For(subject.Object, subject.CRDAnnotations); annotated {
+		found.judge = customResource
+	}
+	return found
 }
 
 // typed adapts a rule that is written for a Go type.

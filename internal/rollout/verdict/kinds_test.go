@@ -87,7 +87,11 @@ func TestRolloutConditions(t *testing.T) {
 	}{
 		{"true", `observedGeneration: 2, ` + readiness, result.Ready, ""},
 		{"true", `observedGeneration: 1, ` + readiness, result.Waiting, "generation 2"},
-		{"true", readiness, result.Waiting, "observedGeneration"},
+		{"true", readiness, result.Ready, ""},
+		{"true", `observedGeneration: 2, conditions: [{type: Ready, status: "True", observedGeneration: 1}]`, result.Ready, ""},
+		{"true", `conditions: [{type: Ready, status: "True", observedGeneration: 1}, {type: Other, observedGeneration: 2}]`, result.Waiting, "generation 2"},
+		{"true", `conditions: [{type: Ready, status: "True", observedGeneration: 2}, {type: Other, observedGeneration: 1}]`, result.Ready, ""},
+		{"true", `observedGeneration: "1", ` + readiness, result.Waiting, "generation 2"},
 		{"true", `conditions: [{type: Ready, status: "True", observedGeneration: 2}]`, result.Ready, ""},
 		{"true", `observedGeneration: 2`, result.Waiting, `is not yet "True"`},
 		{"true", `observedGeneration: 2, conditions: [{type: Failed, status: "True", message: no disk}]`, result.Failed, "no disk"},

@@ -32,6 +32,8 @@ type Subject struct {
 	// CheckStability says that a ready status is not enough: the object was not ready when the wait began, or the
 	// caller asked for a recheck.
 	CheckStability bool
+	// Written says that this run wrote the object, and has not yet found it ready in an earlier wave.
+	Written bool
 	// WrittenAt is when this run wrote the object, by the cluster's clock, or zero.
 	WrittenAt time.Time
 	// Replaced, if set, is how many pods of an OnDelete workload must be new and ready.
