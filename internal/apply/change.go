@@ -31,6 +31,7 @@ type Planner struct {
 	Adopt          bool
 	ServerSide     bool
 	ForceConflicts bool
+	RevertEdits    bool
 	AwaitJobs      bool // Jobs are waited for, so a running one can be left to finish and then replaced
 }
 
@@ -55,13 +56,15 @@ type Change struct {
 
 	desired     *unstructured.Unstructured
 	write       cluster.Write
+	merge       *merge    // how an update was worked out; nil if the live object holds nothing that could be in its way
 	upgrade     bool      // after the write, its fields pass to server-side apply
 	deleteFirst types.UID // the live object that has to go first
 	posted      []byte    // the body of a POST that was sent, whether or not its answer came
+	unreachable bool      // a Service that has to start or stop being headless, which no update can do
 	needsSchema bool      // its patch can only be built from the server's OpenAPI schema
 	restored    bool      // the write must also show that kdeploy manages the object
 	idleVersion string    // of a running Pod or Job that may be replaced all the same
-	noOp        bool      // the server took the write and had nothing to change
+	noOp        bool      // the server took the write, or its dry run, and had nothing to change
 }
 
 // NewChange starts work on one object. It picks a generated name itself, as the server would,
@@ -97,7 +100,16 @@ func (c *Change) IsTask() bool {
 
 // MayNeedReplacing reports whether only a dry run can tell between updating the object and recreating it.
 func (c *Change) MayNeedReplacing() bool {
-	return c.Action == result.Configured && c.Preview == nil && (c.IsPodOrJob() || c.method() == annotation.MethodReplaceForce)
+	return c.Action == result.Configured && c.Preview == nil && c.mayBeReplaced()
+}
+
+func (c *Change) mayBeReplaced() bool {
+	return c.IsPodOrJob() || c.method() == annotation.MethodReplaceForce
+}
+
+// needsDryRun reports whether only a dry run can tell what to write, and none has been made.
+func (c *Change) needsDryRun() bool {
+	return c.MayNeedReplacing() || c.Action == result.Configured && c.Preview == nil && c.merge.needsDryRun()
 }
 
 // createdByThisDeploy reports whether the live object comes from a POST of this very deploy.

@@ -39,15 +39,16 @@ func keyedLists(kind schema.GroupKind, object map[string]any) []keyedList {
 }
 
 func hasDuplicateKeys(kind schema.GroupKind, objects ...map[string]any) bool {
+	identities := map[string]string{} // a port may also be UDP in one object and TCP in another
 	for _, object := range objects {
 		for _, list := range keyedLists(kind, object) {
 			seen := map[string]bool{}
 			for _, item := range list.items {
-				key := fmt.Sprint(item[list.key])
-				if seen[key] {
+				key, identity := fmt.Sprint(list.key, "=", item[list.key]), list.identity(item)
+				if seen[key] || cmp.Or(identities[key], identity) != identity {
 					return true
 				}
-				seen[key] = true
+				seen[key], identities[key] = true, identity
 			}
 		}
 	}

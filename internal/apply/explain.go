@@ -21,6 +21,8 @@ import (
 // longestValue is the most of a rejected value that is worth showing. The server may quote a whole object.
 const longestValue = 80
 
+const immutableRemedy = "undo the change, or let kdeploy delete and recreate the object with the annotation kdeploy/deploy-method-override: replace-force"
+
 var (
 	unknownField    = regexp.MustCompile(`unknown field "([^"]+)"|\.(\S+): field not declared in schema`)
 	immutableWords  = regexp.MustCompile(`immutable|may not change|cannot change|updates to statefulset spec|may not be updated|can not be less than`)
@@ -126,7 +128,7 @@ func explainCause(c *Change, cause metav1.StatusCause) problem.Problem {
 	case cause.Type == metav1.CauseTypeFieldManagerConflict:
 		remedy = "take the field out of the template, or take it over with --force-conflicts"
 	case c.Live != nil && immutableWords.MatchString(text):
-		remedy = "undo the change, or let kdeploy delete and recreate the object with the annotation kdeploy/deploy-method-override: replace-force"
+		remedy = immutableRemedy
 		before, after := c.States()
 		field = findChanged(before.Object, after.Object, field, text)
 	}

@@ -35,7 +35,10 @@ func readLastApply(live *unstructured.Unstructured) lastApply {
 		fields := managed.By(live.GetManagedFields(), func(entry metav1.ManagedFieldsEntry) bool {
 			return appliedByKdeploy(entry) || earlierApplies(live)(entry)
 		})
-		past.original = runtime.DeepCopyJSON(fields.Extract(live.Object))
+		past.original = runtime.DeepCopyJSON(fields.ExtractAmong(managed.By(live.GetManagedFields(), anyManager), live.Object))
+		if !kube.IsCustom(kube.KindOf(live)) {
+			emptyFilledMaps(fields, past.original)
+		}
 		// What kubectl applied to a Secret as stringData is stored as data.
 		for key, value := range fields.At("stringData").Extract(kube.MapAt(live.Object, "data")) {
 			kube.SetAt(past.original, value, "data", key)
@@ -52,8 +55,34 @@ func readLastApply(live *unstructured.Unstructured) lastApply {
 	}
 	unstructured.RemoveNestedField(past.original, "metadata", "annotations", stack.LastAppliedKey)
 	delete(past.original, "status")
+	dropBlanks(live.GroupVersionKind(), past.original)
 	return past
 }
+
+// filledMaps are often written as {}, and then filled by the server. Their record in managedFields is
+// the same as that of a value which is owned whole, such as a selector.
+var filledMaps = slices.Concat(holderMaps, []string{"strategy", "updateStrategy", "rollingUpdate", "persistentVolumeClaimRetentionPolicy", "behavior", "resources", "securityContext"})
+
+func emptyFilledMaps(fields *managed.Fields, value any) {
+	switch value := value.(type) {
+	case map[string]any:
+		for name, content := range value {
+			if below := fields.At(name); !below.IsWhole() {
+				emptyFilledMaps(below, content)
+			} else if slices.Contains(filledMaps, name) {
+				clear(kube.MapAt(value, name))
+			}
+		}
+	case []any:
+		for _, item := range value {
+			if step, found := fields.StepTo(item); found {
+				emptyFilledMaps(fields.Below(step), item)
+			}
+		}
+	}
+}
+
+func anyManager(metav1.ManagedFieldsEntry) bool { return true }
 
 func appliedByKdeploy(entry metav1.ManagedFieldsEntry) bool {
 	return managed.Applied(entry, stack.FieldManager)

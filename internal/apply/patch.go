@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
 	utiljson "k8s.io/apimachinery/pkg/util/json"
 	"k8s.io/apimachinery/pkg/util/jsonmergepatch"
@@ -27,52 +28,55 @@ func patchWrite(name string, patchType types.PatchType, body []byte) cluster.Wri
 	return cluster.Write{Verb: "PATCH", Name: name, PatchType: patchType, Body: body, Manager: stack.FieldManager}
 }
 
-// schemaPatcher builds a patch from the server's OpenAPI schema.
-type schemaPatcher func(c *Change, modified, current *unstructured.Unstructured) ([]byte, error)
+// schemaPatcher builds a patch from the server's OpenAPI schema. The merged object is nil if the server refuses it.
+type schemaPatcher func(c *Change, modified, current *unstructured.Unstructured) (patch []byte, merged *unstructured.Unstructured, err error)
 
-// threeWayPatch is kubectl's patch from original, through the live object, to the desired one. It
+// threeWayPatch is kubectl's patch from original, through the live object, to modified. It
 // also sets the last-applied annotation to last, or removes it for "". With nothing to change it has no body.
-func threeWayPatch(c *Change, original map[string]any, last string, bySchema schemaPatcher) (cluster.Write, error) {
-	current, modified := withoutServerFields(c.Live), c.desired
+// merged is the live object with the patch applied, apart from that annotation.
+func threeWayPatch(c *Change, original map[string]any, modified *unstructured.Unstructured, last string, bySchema schemaPatcher) (write cluster.Write, merged *unstructured.Unstructured, err error) {
+	current := withoutServerFields(c.Live)
 	patchType := mergePatch
 	var body []byte
-	var err error
 	if hasDuplicateKeys(c.Kind.GroupKind(), original, modified.Object, current.Object) {
-		body, err = patchWithDuplicateKeys(c, original, modified.DeepCopy(), current.DeepCopy())
+		body, merged, err = patchWithDuplicateKeys(c, runtime.DeepCopyJSON(original), modified.DeepCopy(), current.DeepCopy())
 	} else {
 		if scheme.Scheme.Recognizes(c.Kind.GroupVersionKind) {
 			patchType = types.StrategicMergePatchType
 		}
-		if body, _, err = kubectlPatch(c, original, modified, current); err != nil {
+		if body, merged, err = kubectlPatch(c, original, modified, current); err != nil {
 			if c.needsSchema = bySchema == nil; c.needsSchema {
-				return cluster.Write{}, nil
+				return cluster.Write{}, nil, nil
 			}
-			body, err = bySchema(c, modified, current)
+			body, merged, err = bySchema(c, modified, current)
 		}
 	}
 	var patch map[string]any
 	if err != nil || utiljson.Unmarshal(body, &patch) != nil {
 		if err := checkTypes(c); err != nil {
-			return cluster.Write{}, err
+			return cluster.Write{}, nil, err
 		}
 		// kubectl's error quotes all three objects, so it is not passed on.
-		return cluster.Write{}, c.Source.Problem("no patch can be built from it: a field has the wrong type, or a list item lacks the name or port that identifies it",
+		return cluster.Write{}, nil, c.Source.Problem("no patch can be built from it: a field has the wrong type, or a list item lacks the name or port that identifies it",
 			"compare it with `kubectl explain "+c.Kind.Plural+" --recursive`")
 	}
+	if setLastApplied(c, patch, last); len(patch) == 0 && !c.restored {
+		return cluster.Write{}, merged, nil
+	}
+	if err := checkTypes(c); err != nil {
+		return cluster.Write{}, nil, err
+	}
+	write, err = conditionalPatch(c, patchType, patch)
+	return write, merged, err
+}
 
+func setLastApplied(c *Change, patch map[string]any, last string) {
 	switch was, annotated := c.Live.GetAnnotations()[stack.LastAppliedKey]; {
 	case last == "" && annotated:
 		kube.SetAt(patch, nil, "metadata", "annotations", stack.LastAppliedKey)
 	case last != was:
 		kube.SetAt(patch, last, "metadata", "annotations", stack.LastAppliedKey)
 	}
-	if len(patch) == 0 && !c.restored {
-		return cluster.Write{}, nil
-	}
-	if err := checkTypes(c); err != nil {
-		return cluster.Write{}, err
-	}
-	return conditionalPatch(c, patchType, patch)
 }
 
 // conditionalPatch applies only to the version that was read.
@@ -130,41 +134,48 @@ func kubectlPatch(c *Change, original map[string]any, modified, current *unstruc
 
 // patchByOpenAPI is for fields that are newer than this program. kubectl builds such a patch only
 // in order to send it, so it is sent as a dry run; the answer is left for DryRun to judge.
-func (a *Applier) patchByOpenAPI(c *Change, modified, current *unstructured.Unstructured) ([]byte, error) {
+func (a *Applier) patchByOpenAPI(c *Change, modified, current *unstructured.Unstructured) ([]byte, *unstructured.Unstructured, error) {
 	client, err := a.Cluster.RESTFor(c.Kind)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	modifiedText, err := json.Marshal(modified.Object)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	patcher := patcherFor(c)
 	patcher.OpenAPIV3Root = a.Cluster.OpenAPI()
 	patcher.Helper = resource.NewHelper(client, patcher.Mapping).DryRun(true).
 		WithFieldManager(stack.FieldManager).WithFieldValidation(metav1.FieldValidationStrict)
-	patch, _, err := patcher.Patch(current, modifiedText, "", current.GetNamespace(), c.Name, io.Discard)
-	if patch != nil {
-		return patch, nil
+	patch, patched, err := patcher.Patch(current, modifiedText, "", current.GetNamespace(), c.Name, io.Discard)
+	if patch == nil {
+		return nil, nil, err
 	}
-	return nil, err
+	merged, _ := patched.(*unstructured.Unstructured)
+	return patch, merged, nil
 }
 
 // patchWithDuplicateKeys merges here what the server would merge wrongly, and sends the outcome as a
 // patch that replaces lists whole. That is exact, since the write is conditional.
-func patchWithDuplicateKeys(c *Change, original map[string]any, modified, current *unstructured.Unstructured) ([]byte, error) {
+func patchWithDuplicateKeys(c *Change, original map[string]any, modified, current *unstructured.Unstructured) ([]byte, *unstructured.Unstructured, error) {
 	kind := c.Kind.GroupKind()
 	keys := makeKeysUnique(kind, original, modified.Object, current.Object)
 	_, merged, err := kubectlPatch(c, original, modified, current)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	keys.restore(kind, current.Object, merged.Object)
-	before, err := json.Marshal(current.Object)
+	patch, err := exactPatch(current, merged)
+	return patch, merged, err
+}
+
+// exactPatch is the JSON merge patch that turns one object into another.
+func exactPatch(from, to *unstructured.Unstructured) ([]byte, error) {
+	before, err := json.Marshal(from.Object)
 	if err != nil {
 		return nil, err
 	}
-	after, err := json.Marshal(merged.Object)
+	after, err := json.Marshal(to.Object)
 	if err != nil {
 		return nil, err
 	}

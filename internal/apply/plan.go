@@ -2,12 +2,14 @@ package apply
 
 import (
 	"encoding/json"
+	"slices"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/kdeploy/kdeploy/internal/annotation"
 	"github.com/kdeploy/kdeploy/internal/cluster"
 	"github.com/kdeploy/kdeploy/internal/kube"
+	"github.com/kdeploy/kdeploy/internal/kube/managed"
 	"github.com/kdeploy/kdeploy/internal/result"
 	"github.com/kdeploy/kdeploy/internal/stack"
 )
@@ -21,7 +23,7 @@ func (p *Planner) Plan(c Change, live *unstructured.Unstructured) (Change, error
 
 func (p *Planner) plan(c *Change, live *unstructured.Unstructured, bySchema schemaPatcher) error {
 	c.Live, c.Preview, c.Reason, c.upgrade, c.needsSchema = live, nil, "", false, false
-	c.desired, c.restored = p.desired(c), false
+	c.desired, c.restored, c.merge = p.desired(c), false, nil
 	if live == nil {
 		c.Action = result.Created
 		return p.planCreation(c)
@@ -63,6 +65,7 @@ func (p *Planner) planCreation(c *Change) error {
 	if err != nil {
 		return err
 	}
+	dropBlanks(c.Kind.GroupVersionKind, c.desired.Object)
 	p.Selector.Mark(c.desired)
 	if c.upgrade = p.wantsServerSide(c, last); c.upgrade {
 		if err := checkServerSide(c); err != nil {
@@ -81,6 +84,11 @@ func (p *Planner) planUpdate(c *Change, shared bool, bySchema schemaPatcher) err
 	last, err := lastApplied(c.desired)
 	if err != nil {
 		return err
+	}
+	dropBlanks(c.Kind.GroupVersionKind, c.desired.Object)
+	c.unreachable = changesHeadless(c, past.original) && c.method() != annotation.MethodCreate
+	if c.unreachable && c.method() != annotation.MethodReplaceForce {
+		return c.Source.Problem("spec.clusterIP: field is immutable, so a Service cannot start or stop being headless", immutableRemedy, "spec", "clusterIP")
 	}
 	if mark, marked := stack.MarkOf(c.Live); !shared {
 		p.Selector.Mark(c.desired)
@@ -113,19 +121,35 @@ func (p *Planner) planUpdate(c *Change, shared bool, bySchema schemaPatcher) err
 	if serverSide {
 		last = ""
 	}
-	patch, err := threeWayPatch(c, past.original, last, bySchema)
-	switch {
-	case err != nil || c.needsSchema:
+	return p.planPatch(c, past, last, shared, bySchema)
+}
+
+func (p *Planner) planPatch(c *Change, past lastApply, last string, shared bool, bySchema schemaPatcher) error {
+	original, modified := patchInputs(c, past.original)
+	patch, merged, err := threeWayPatch(c, original, modified, last, bySchema)
+	if err != nil || c.needsSchema {
 		return err
+	}
+	switch c.write = patch; {
 	case patch.Body == nil:
 		c.Action = result.Unchanged
 	case past.onlyServerSide:
 		// Where nobody asked for --server-side, hand edits are put back as on the client side.
-		c.write, err = serverSideApply(c.desired, c.Live, p.ForceConflicts || !p.ServerSide)
-	default:
-		c.write = patch
+		if c.write, err = serverSideApply(c.desired, c.Live, p.ForceConflicts || !p.ServerSide); err != nil {
+			return err
+		}
 	}
-	return err
+	if merged == nil || patch.Body == nil && !slices.ContainsFunc(managed.Writers(c.Live), isPerson) {
+		return nil
+	}
+	c.merge = newMerge(c, past, last, modified, merged)
+	c.merge.shared, c.merge.revertEdits = shared, p.RevertEdits && !shared
+	c.merge.ipFamilyPolicy = newIPFamilyPolicy(c)
+	if reverted := c.merge.reverted(); len(reverted) > 0 || c.merge.ipFamilyPolicy != "" {
+		c.Action = result.Configured
+		return c.writeWithout(reverted)
+	}
+	return nil
 }
 
 // planMarkOnly leaves an existing object as it is, except that it has to be tracked.

@@ -59,7 +59,7 @@ func (p *Planner) whyChangeReplaces(c *Change, immutable bool) string {
 
 func (p *Planner) planReplacement(c *Change, reason string) error {
 	c.Action, c.Reason, c.deleteFirst, c.Preview = result.Replaced, reason, c.Live.GetUID(), nil
-	c.desired = p.desired(c)
+	c.desired, c.merge = p.desired(c), nil
 	return p.planCreation(c)
 }
 

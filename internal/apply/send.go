@@ -9,6 +9,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/kdeploy/kdeploy/internal/cluster"
 	"github.com/kdeploy/kdeploy/internal/kube"
@@ -69,16 +70,11 @@ func (a *Applier) dryRun(ctx context.Context, c *Change) error {
 	if !c.Action.Changes() {
 		return nil
 	}
-	write := c.write
-	write.DryRun = true
-	if c.Action == result.Replaced && c.Kind.GroupKind() == kube.Service {
-		write.Body = withoutOwnAllocations(write.Body, c.Live)
-	}
-	preview, err := a.Cluster.Send(ctx, c.Kind, write)
+	preview, err := a.preview(ctx, c)
 	if c.Action == result.Replaced && apierrors.IsAlreadyExists(err) {
 		return nil // the name is checked last, so the new object is valid
 	}
-	if c.Action == result.Configured && showsChange(c, preview, err) {
+	if c.Action == result.Configured && showsChange(c, preview, err) && (err != nil || !c.merge.onlyReverts()) {
 		if reason := a.whyChangeReplaces(c, isImmutable(err)); reason != "" {
 			if err := a.revise(ctx, c, func(next *Change) error { return a.planReplacement(next, reason) }); err != nil {
 				return err
@@ -94,6 +90,26 @@ func (a *Applier) dryRun(ctx context.Context, c *Change) error {
 		c.Action = result.Unchanged
 	}
 	return nil
+}
+
+func (a *Applier) preview(ctx context.Context, c *Change) (*unstructured.Unstructured, error) {
+	if c.Action == result.Configured && c.unreachable {
+		return nil, apierrors.NewInvalid(c.Kind.GroupKind(), c.Name, field.ErrorList{field.Forbidden(field.NewPath("spec", "clusterIP"), "field is immutable")})
+	}
+	if c.merge != nil {
+		return a.resolveMerge(ctx, c)
+	}
+	write := c.write
+	if c.Action == result.Replaced && c.Kind.GroupKind() == kube.Service {
+		write.Body = withoutOwnAllocations(write.Body, c.Live)
+	}
+	return a.try(ctx, c, write)
+}
+
+// try sends a write as a dry run.
+func (a *Applier) try(ctx context.Context, c *Change, write cluster.Write) (*unstructured.Unstructured, error) {
+	write.DryRun = true
+	return a.Cluster.Send(ctx, c.Kind, write)
 }
 
 // showsChange reports whether the dry run of an update shows a change to the object's content.
@@ -150,19 +166,30 @@ func (a *Applier) apply(ctx context.Context, c *Change) error {
 		applied, restored := earlierApplies(c.Live), c.restored
 		earlier = func(entry metav1.ManagedFieldsEntry) bool { return applied(entry) || restored && isRestorer(entry) }
 	}
-	upgrade, created := false, false
+	upgrade, created, sent := false, false, false
 	err := a.retry(ctx, c, func() error {
 		created = created || c.createdByThisDeploy()
-		if c.MayNeedReplacing() {
+		if c.needsDryRun() {
 			if err := a.dryRun(ctx, c); err != nil && !RefusesDryRuns(err) {
 				return err
 			}
+			c.noOp = c.Action == result.Unchanged && !sent
 		}
 		if !c.Action.Changes() {
 			return nil
 		}
+		sent = true
+		err := a.write(ctx, c)
+		if apierrors.IsInvalid(err) && c.merge != nil && c.Preview == nil {
+			// There was no preflight, and the fault may lie with the merge.
+			if tried := a.dryRun(ctx, c); tried == nil && c.Action.Changes() {
+				err = a.write(ctx, c)
+			} else if !RefusesDryRuns(tried) {
+				err = tried
+			}
+		}
 		upgrade = upgrade || c.upgrade
-		return a.write(ctx, c)
+		return err
 	})
 	if err == nil && upgrade {
 		err = a.upgradeToServerSide(ctx, c, earlier)

@@ -66,6 +66,7 @@ func (d *deployCommand) register(cmd *cobra.Command) *cobra.Command {
 	flags.BoolVar(&d.opts.Plan.AdoptAll, "adopt-all", false, "as --adopt, and prune other stacks' objects that the selector matches")
 	flags.BoolVar(&d.opts.Plan.ServerSide, "server-side", false, "use server-side apply")
 	flags.BoolVar(&d.opts.Plan.ForceConflicts, "force-conflicts", false, "with --server-side, take fields over from other managers")
+	flags.BoolVar(&d.opts.Plan.RevertEdits, "revert-edits", false, "remove the fields that were added by hand with kubectl")
 	flags.BoolVar(&d.noPreflight, "no-preflight", false, "do not try each change as a dry run first")
 	verifyFlags(flags, &d.noVerify, "do not wait for the rollout; tasks and what they need are still awaited")
 	durationFlag(flags, &d.opts.TTL, "ttl", "let gc remove the stack `DURATION` after its last deploy; 0 pins it")

@@ -31,6 +31,7 @@ type Options struct {
 	AdoptAll       bool
 	ServerSide     bool
 	ForceConflicts bool
+	RevertEdits    bool
 	DryRuns        bool // try every change on the server first
 	Verify         bool // wait for the rollout
 	Diffs          bool // work out each change's diff
@@ -92,6 +93,7 @@ func Build(bundle input.Bundle, live Live, opts Options) Plan {
 		Planner: apply.Planner{
 			Namespace: live.Namespace, Selector: bundle.Selector, StackLabels: bundle.Labels, Autoscaled: autoscaled,
 			Adopt: opts.Adopt || opts.AdoptAll, ServerSide: opts.ServerSide, ForceConflicts: opts.ForceConflicts, AwaitJobs: opts.Verify,
+			RevertEdits: opts.RevertEdits,
 		},
 		Scope: newScope(bundle, steps, live, opts),
 	}

@@ -32,16 +32,24 @@ func Preflight(ctx context.Context, client *cluster.Client, p Plan) (Plan, error
 	}
 	var pruneErr error
 	deletions.Go(func() { p.Decisions, pruneErr = pruner.Check(ctx, p.Decisions) })
-	failures := make([]error, len(p.Steps))
+	failures, edits := make([]error, len(p.Steps)), make([]string, len(p.Steps))
 	_ = parallel.Each(client.Concurrency, p.Steps, func(i int, s Step) error {
 		p.Steps[i].Change, failures[i] = dryRun(ctx, applier, s, p.DryRuns)
 		if failures[i] == nil && !s.refused && checksPermissions {
 			failures[i] = apply.CheckPermissions(ctx, permissions, p.Steps[i].Change)
 		}
+		if failures[i] == nil {
+			edits[i] = applier.EditWarning(ctx, p.Steps[i].Change, checksPermissions)
+		}
 		return nil
 	})
 	deletions.Wait()
 	assignWaves(p.Steps)
+	for _, warning := range edits {
+		if warning != "" {
+			p.warn(warning)
+		}
+	}
 
 	if p.Prune && pruneErr == nil {
 		pruneErr = p.finishPrune(ctx, pruner)

@@ -61,32 +61,45 @@ func (f *Fields) Keep(values map[string]string) map[string]string {
 	return kept
 }
 
+// Below is At for one step, which may lead to an item of a list.
+func (f *Fields) Below(step Step) *Fields { return f.child(fieldpath.PathElement(step)) }
+
+// Has reports whether the set holds the very field that step leads to, and not only something below it.
+func (f *Fields) Has(step Step) bool { return f != nil && f.Members.Has(fieldpath.PathElement(step)) }
+
+// IsWhole reports whether the set holds a value without telling its parts apart.
+func (f *Fields) IsWhole() bool { return f != nil && f.set().Empty() }
+
 // Extract returns the part of object that the set holds. It shares values with object.
 //
 // structured-merge-diff's ExtractItems needs the kind's OpenAPI schema to find the items of a list.
 // The keys in the set are enough for that, and cost no request.
-func (f *Fields) Extract(object map[string]any) map[string]any {
+func (f *Fields) Extract(object map[string]any) map[string]any { return f.ExtractAmong(nil, object) }
+
+// ExtractAmong is Extract, given the fields of all managers. A map that was written as {} looks
+// like one that is owned whole, until another manager is seen to own a part of it.
+func (f *Fields) ExtractAmong(all *Fields, object map[string]any) map[string]any {
 	part := map[string]any{}
 	for name, content := range object {
 		if below := f.At(name); below != nil {
-			part[name] = below.extractValue(content)
+			part[name] = below.extractValue(all.At(name), content)
 		}
 	}
 	return part
 }
 
-func (f *Fields) extractValue(content any) any {
-	if f.set().Empty() { // the value is owned as a whole
+func (f *Fields) extractValue(all *Fields, content any) any {
+	if f.IsWhole() && (all == nil || all.IsWhole()) {
 		return content
 	}
 	switch content := content.(type) {
 	case map[string]any:
-		return f.Extract(content)
+		return f.ExtractAmong(all, content)
 	case []any:
 		items := []any{}
 		for _, item := range content {
-			if below := f.listItem(item); below != nil {
-				items = append(items, below.extractValue(item))
+			if step, found := f.StepTo(item); found {
+				items = append(items, f.Below(step).extractValue(all.Below(step), item))
 			}
 		}
 		return items
@@ -94,22 +107,22 @@ func (f *Fields) extractValue(content any) any {
 	return content
 }
 
-// listItem is At for an item of a list. A map is identified by its key fields, and a scalar by its value.
-func (f *Fields) listItem(item any) *Fields {
+// StepTo finds an item of a list in the set. A map is identified by its key fields, and a scalar by its value.
+func (f *Fields) StepTo(item any) (step Step, found bool) {
 	fields, isMap := item.(map[string]any)
-	if !isMap {
-		return f.child(fieldpath.PathElement{Value: new(value.NewValueInterface(item))})
+	if !isMap || f == nil {
+		step = Step{Value: new(value.NewValueInterface(item))}
+		return step, f.Below(step) != nil
 	}
-	var found *Fields
 	// Iterate, because the library's All panics when a loop over it ends early.
 	match := func(element fieldpath.PathElement) {
-		if found == nil && identifies(element, fields) {
-			found = f.child(element)
+		if !found && identifies(element, fields) {
+			step, found = Step(element), true
 		}
 	}
 	f.Children.Iterate(match)
 	f.Members.Iterate(match)
-	return found
+	return step, found
 }
 
 func identifies(element fieldpath.PathElement, item map[string]any) bool {

@@ -1,0 +1,85 @@
+package apply
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"slices"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/kdeploy/kdeploy/internal/cluster"
+	"github.com/kdeploy/kdeploy/internal/stack"
+)
+
+// notDerived picks the fields that an update has to keep: what the server assigned, what admission added when the object
+// was created, and what an older server had as its default.
+func (a *Applier) notDerived(ctx context.Context, c *Change, fields []extra) ([]extra, error) {
+	lost, immutable, err := a.removeFromLive(ctx, c, fields)
+	kept := slices.Concat(lost, immutable)
+	if len(kept) == 0 || err != nil {
+		return nil, err
+	}
+	// A field that does not come back may be derived all the same. A first deploy shows that, unless a quota or
+	// a clash with the live object refuses it, which proves nothing.
+	var failure error
+	missingFrom := func(configuration map[string]any, fields []extra) (missing []extra, tried bool) {
+		fresh, err := a.tryAsNew(ctx, c, configuration)
+		if _, answered := errors.AsType[*apierrors.StatusError](err); !answered {
+			failure = cmp.Or(failure, err)
+		}
+		return filter(fields, func(e extra) bool { return err == nil && !e.isIn(fresh) }), err == nil
+	}
+	suspects, _ := missingFrom(c.desired.Object, kept)
+	// These were derived from a template before the last, and kubectl's patch left them behind.
+	outdated := filter(except(suspects, immutable...), func(e extra) bool { return e.author == byEarlierApply })
+	if suspects = except(suspects, outdated...); len(suspects) > 0 {
+		if unrelated, tried := missingFrom(c.merge.original, suspects); tried {
+			outdated = append(outdated, except(suspects, unrelated...)...)
+		}
+	}
+	return except(kept, outdated...), failure
+}
+
+// removeFromLive tries the object as it is now without some fields. The server puts back those that it derives.
+func (a *Applier) removeFromLive(ctx context.Context, c *Change, fields []extra) (lost, immutable []extra, err error) {
+	if len(fields) == 0 {
+		return nil, nil, nil
+	}
+	write, err := c.patchTo(withoutServerFields(c.Live).DeepCopy(), fields, c.Live.GetAnnotations()[stack.LastAppliedKey])
+	if err != nil {
+		return nil, nil, err
+	}
+	without, err := a.try(ctx, c, write)
+	switch {
+	case err == nil:
+		return filter(fields, func(e extra) bool { return !e.isIn(without) }), nil, nil
+	case !isRefusal(err):
+		return nil, nil, err
+	case len(fields) == 1:
+		return nil, fields, nil
+	}
+	for half := range slices.Chunk(fields, (len(fields)+1)/2) {
+		someLost, someImmutable, err := a.removeFromLive(ctx, c, half)
+		if err != nil {
+			return nil, nil, err
+		}
+		lost, immutable = append(lost, someLost...), append(immutable, someImmutable...)
+	}
+	return lost, immutable, nil
+}
+
+// tryAsNew is a dry run of a first deploy. It takes another name, or the server would answer only that the object exists.
+func (a *Applier) tryAsNew(ctx context.Context, c *Change, configuration map[string]any) (*unstructured.Unstructured, error) {
+	const longestPrefix = 40 // a CronJob's name has at most 52 characters
+	object := (&unstructured.Unstructured{Object: configuration}).DeepCopy()
+	object.SetGroupVersionKind(c.Kind.GroupVersionKind)
+	object.SetName(c.Name[:min(len(c.Name), longestPrefix)] + "0-dry-run")
+	body, err := json.Marshal(object.Object)
+	if err != nil {
+		return nil, err
+	}
+	return a.try(ctx, c, cluster.Write{Verb: "POST", Body: withoutOwnAllocations(body, c.Live), Manager: stack.FieldManager})
+}
