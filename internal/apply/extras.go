@@ -127,7 +127,7 @@ func (p place) below(step managed.Step) place {
 	next := place{extra: p.extra, template: step.In(p.template), original: step.In(p.original), all: p.all.Below(step)}
 	next.path, next.value = p.path.With(step), step.In(p.value)
 	// Whoever changes a part of a map that is recorded whole, such as a nodeSelector, is credited with all of it.
-	if !p.all.IsWhole() || p.author == byEarlierApply {
+	if p.all != nil && !p.all.IsWhole() || p.author == byEarlierApply {
 		next.author = byNobody
 	}
 	for who, fields := range p.credited {

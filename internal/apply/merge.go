@@ -112,6 +112,10 @@ func (c *Change) patchWithout(removed []extra) (cluster.Write, error) {
 		removed = filter(removed, func(e extra) bool { return e.path.String() != "spec.ipFamilyPolicy" })
 		kube.SetAt(target.Object, m.ipFamilyPolicy, "spec", "ipFamilyPolicy")
 	}
+	if m.serverSide {
+		// The apply that follows must remove nothing: the patch has done that, and defaults may have taken the place.
+		target.SetManagedFields(asUpdates(c.Live))
+	}
 	return c.patchTo(target, removed, m.last)
 }
 

@@ -44,7 +44,7 @@ func (a *Applier) resolveMerge(ctx context.Context, c *Change) (*unstructured.Un
 	if checkErr != nil {
 		return nil, checkErr
 	}
-	mustPatch = mustPatch || err != nil || len(kept) < len(changed)
+	mustPatch = mustPatch || err != nil || len(kept) < len(changed) || restoresAField(c, preview)
 	alternatives := m.alternatives()
 	if removed = slices.Concat(removed, except(m.defaults, kept...)); len(kept) > 0 {
 		if err == nil {
@@ -66,6 +66,22 @@ func (a *Applier) resolveMerge(ctx context.Context, c *Change) (*unstructured.Un
 	}
 	c.write, c.upgrade = plain, m.plainUpgrade
 	return preview, nil
+}
+
+// restoresAField reports whether a field that has left the template came back beside a default. It may do so only
+// when that default is left out too, as a StatefulSet's rollingUpdate does.
+func restoresAField(c *Change, preview *unstructured.Unstructured) bool {
+	return slices.ContainsFunc(c.merge.defaults, func(e extra) bool {
+		parent := e.path[:len(e.path)-1]
+		fields, _ := parent.In(preview.Object).(map[string]any)
+		for name := range fields {
+			path := parent.With(managed.Field(name))
+			if name != "status" && path.In(c.Live.Object) != nil && path.In(c.merge.merged.Object) == nil {
+				return true
+			}
+		}
+		return false
+	})
 }
 
 func (a *Applier) tryWithout(ctx context.Context, c *Change, removed []extra) (*unstructured.Unstructured, error) {

@@ -56,6 +56,20 @@ func serverSideApply(desired, live *unstructured.Unstructured, force bool) (clus
 	return write, err
 }
 
+// asUpdates is the object's managedFields as if kdeploy had written it with a patch. Only the mark
+// stays applied, so that the object is still known as server-side if the deploy is cut short.
+func asUpdates(live *unstructured.Unstructured) []metav1.ManagedFieldsEntry {
+	entries := live.GetManagedFields()
+	for i := range entries {
+		if appliedByKdeploy(entries[i]) {
+			entries[i].Operation = metav1.ManagedFieldsOperationUpdate
+		}
+	}
+	mark := managed.Updated(stack.FieldManager, live.GetAPIVersion(), "metadata", "annotations", stack.MarkKey)
+	mark.Operation = metav1.ManagedFieldsOperationApply
+	return append(entries, mark)
+}
+
 // upgradeToServerSide follows the POST or client-side patch that gave an object its content. It changes
 // only who manages the fields: server-side apply takes them, and the earlier appliers let go, so
 // that a field is removed when it later leaves the template.
