@@ -45,10 +45,16 @@ func (t *trackedTarget) staysReady(latest verdict.Verdict) bool {
 	return true
 }
 
-// awaitAgain takes back a target's ready verdict, and gives it a new time limit.
+// maxNewLimits ends the wait for workloads that take turns at being unready.
+const maxNewLimits = 3
+
+// awaitAgain takes back a target's ready verdict, and the first few times gives it a new time limit.
 func (tr *tracker) awaitAgain(t *trackedTarget, now time.Time) {
 	t.passed, t.doubted = nil, true
-	t.timer = verdict.NewTimer(now, t.subject())
+	if t.newLimits < maxNewLimits {
+		t.newLimits++
+		t.timer = verdict.NewTimer(now, t.subject())
+	}
 	tr.waiting++
 }
 

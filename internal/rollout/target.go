@@ -39,6 +39,7 @@ type trackedTarget struct {
 	// passed is the object as it was when last found ready, or nil while it is awaited.
 	passed *unstructured.Unstructured
 
+	newLimits int  // how often it has been awaited again with a new time limit
 	doubted   bool // it has been seen unready, so a ready status is not enough
 	gone      bool // reading it again showed that it was deleted or replaced
 	watched   bool // its own object is being watched
