@@ -31,6 +31,7 @@ func All() []Name {
 const (
 	LifecycleOwned  = "owned"
 	LifecycleShared = "shared"
+	LifecycleData   = "data" // deleted only with --delete-data, as a PVC is
 )
 
 // The values of DeployMethodOverride.

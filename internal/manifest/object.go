@@ -20,6 +20,8 @@ type Object struct {
 	Locate func(path ...string) Place
 	// FromEJSON marks a Secret made from an ejson file, where labels are written differently.
 	FromEJSON bool
+	// FromChart marks an object that a Helm chart rendered.
+	FromChart bool
 }
 
 // Place is a line of a file that the user wrote. Line is 0 if it is not known.

@@ -47,9 +47,10 @@ type Plan struct {
 	PVCs      []types.UID      // made by the StatefulSets that will be pruned
 	Skipped   []result.Ref     // left out by --selector-as-filter
 	// Recheck says that the last deploy did not succeed, so what looks healthy may be between two crashes.
-	Recheck  bool
-	Warnings []string
-	Refusals []error
+	Recheck   bool
+	Succeeded bool // an earlier deploy has
+	Warnings  []string
+	Refusals  []error
 
 	// These are for deciding again about an object that changes before its turn.
 	Catalog *cluster.Catalog
@@ -89,7 +90,8 @@ func Build(bundle input.Bundle, live Live, opts Options) Plan {
 	autoscaled := autoscaledObjects(steps, live.Autoscalers)
 	p := Plan{
 		Options: opts, Steps: steps, Catalog: live.Catalog, Warnings: autoscalerWarnings(steps, autoscaled),
-		Recheck: live.Record.Result != "" && live.Record.Result != string(result.Success),
+		Recheck:   live.Record.Result != "" && live.Record.Result != string(result.Success),
+		Succeeded: live.HasSucceeded(bundle.Selector),
 		Planner: apply.Planner{
 			Namespace: live.Namespace, Selector: bundle.Selector, StackLabels: bundle.Labels, Autoscaled: autoscaled,
 			Adopt: opts.Adopt || opts.AdoptAll, ServerSide: opts.ServerSide, ForceConflicts: opts.ForceConflicts, AwaitJobs: opts.Verify,

@@ -13,6 +13,7 @@ import (
 	"github.com/kdeploy/kdeploy/internal/input"
 	"github.com/kdeploy/kdeploy/internal/kube"
 	"github.com/kdeploy/kdeploy/internal/parallel"
+	"github.com/kdeploy/kdeploy/internal/stack"
 	"github.com/kdeploy/kdeploy/internal/stack/lease"
 )
 
@@ -96,4 +97,14 @@ func readByName(ctx context.Context, client *cluster.Client, steps []Step) map[k
 		byName[s.ID()] = lookups[i]
 	}
 	return byName
+}
+
+// HasSucceeded reports whether a deploy of the stack has ever succeeded. One that kubectl or krane deployed has no record to say so.
+func (l Live) HasSucceeded(selector stack.Selector) bool {
+	if l.Record.Result != "" {
+		return l.Record.Life.Succeeded
+	}
+	return slices.ContainsFunc(l.Objects, func(object cluster.Object) bool {
+		return !annotation.IsShared(object) && selector.MembershipOf(object, object.Kind.Kind, stack.Evidence{}) == stack.Member
+	})
 }

@@ -15,7 +15,7 @@ import (
 func choicesOf(name annotation.Name) []string {
 	switch name {
 	case annotation.Lifecycle:
-		return []string{annotation.LifecycleOwned, annotation.LifecycleShared}
+		return []string{annotation.LifecycleOwned, annotation.LifecycleShared, annotation.LifecycleData}
 	case annotation.DeployMethodOverride:
 		return []string{annotation.MethodCreate, annotation.MethodReplace, annotation.MethodReplaceForce}
 	case annotation.Predeployed:

@@ -72,6 +72,8 @@ type Record struct {
 
 	// LastDeploy is nil if an older release made that deploy. It is stored in an annotation of its own.
 	LastDeploy *LastDeploy `json:"-"`
+	// Life is stored there too.
+	Life Life `json:"-"`
 	// Restored says that the Lease was created by someone else, as a restore from a backup does. It is not stored.
 	Restored bool `json:"-"`
 }
@@ -129,6 +131,7 @@ func parse(object *unstructured.Unstructured) (*Lease, error) {
 		l.Version = format.Version
 	}
 	l.LastDeploy = readLastDeploy(&l.object, l.Record)
+	l.Life = readLife(&l.object, l.Record)
 	l.Restored = managed.ByManager(l.object.ManagedFields, fieldManager).At("metadata", "labels", Label) == nil
 	switch name := l.object.Name; {
 	case l.Version > FormatVersion:

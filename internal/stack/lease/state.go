@@ -91,7 +91,7 @@ func readLastDeploy(object *coordinationv1.Lease, record Record) *LastDeploy {
 // writeState brings the annotation up to date with the record. It keeps the fields that a later release has added.
 func writeState(object *coordinationv1.Lease, record Record) error {
 	fields, ours := stateFields(object)
-	if !ours || record.LastDeploy == nil && len(fields) == 0 {
+	if !ours || record.LastDeploy == nil && len(fields) == 0 && record.Life.isAsAssumed(record) {
 		return nil
 	}
 	delete(fields, "lastDeploy")
@@ -105,6 +105,7 @@ func writeState(object *coordinationv1.Lease, record Record) error {
 			return err
 		}
 	}
+	fields["life"], _ = json.Marshal(record.Life) // strings and booleans always encode
 	fields["version"] = json.RawMessage(strconv.Itoa(stateVersion))
 	text, err := json.Marshal(fields)
 	metav1.SetMetaDataAnnotation(&object.ObjectMeta, stateKey, string(text))
