@@ -24,6 +24,7 @@ func All() []Name {
 	return []Name{
 		Lifecycle, DeployMethodOverride, Predeployed, TimeoutOverride, RequiredRollout,
 		SkipEndpointValidation, InstanceTimeout, InstanceRolloutConditions, Restart,
+		Task, Once, Order,
 	}
 }
 

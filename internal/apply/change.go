@@ -33,6 +33,7 @@ type Planner struct {
 	ForceConflicts bool
 	RevertEdits    bool
 	AwaitJobs      bool // Jobs are waited for, so a running one can be left to finish and then replaced
+	KeepClusterIPs bool // a Service that is replaced keeps its address, since pods have it in their host aliases
 }
 
 // Applier sends the writes, and plans again when an object turns out to have changed.
@@ -93,10 +94,8 @@ func (c *Change) IsPodOrJob() bool {
 	return kube.IsPodOrJob(c.Kind.GroupKind())
 }
 
-// IsTask reports whether the object is a Pod or Job that runs anew in every deploy.
-func (c *Change) IsTask() bool {
-	return c.Kind.GroupKind() == kube.Pod || c.IsPodOrJob() && annotation.Predeployed.Of(c.Source) == "true"
-}
+// IsTask reports whether the object is a Pod or Job that runs in every deploy.
+func (c *Change) IsTask() bool { return annotation.IsTask(c.Source.Unstructured) }
 
 // MayNeedReplacing reports whether only a dry run can tell between updating the object and recreating it.
 func (c *Change) MayNeedReplacing() bool {

@@ -72,6 +72,9 @@ func (p *Planner) planCreation(c *Change) error {
 			return err
 		}
 	}
+	if p.KeepClusterIPs && c.Action == result.Replaced {
+		keepClusterIP(c.desired, c.Live)
+	}
 	c.write, err = wholeObject("POST", c, last)
 	return err
 }

@@ -61,6 +61,7 @@ func (r *removalFlags) register(c *clusterCommand, flags *pflag.FlagSet) {
 	flags.BoolVarP(&r.yes, "yes", "y", false, "do not ask first; needed where there is no terminal")
 	flags.BoolVar(&r.DryRun, "dry-run", false, "show what would go, and delete nothing")
 	flags.BoolVar(&r.DeleteData, "delete-data", false, "also delete PVCs and whatever else holds data")
+	flags.BoolVar(&r.SkipTasks, "skip-tasks", false, "do not run the stack's tasks for destroy")
 	protectedFlag(flags, &r.Protected)
 	c.registerLockTimeout(flags)
 	c.registerConcurrency(flags)

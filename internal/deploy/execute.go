@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/kdeploy/kdeploy/internal/cluster"
@@ -39,10 +40,16 @@ func Execute(ctx context.Context, env Env, p plan.Plan) (Outcomes, error) {
 	e.announce()
 	err := e.pruneFirst(ctx)
 	if err == nil {
-		err = e.applyWaves(ctx)
+		err = e.applyWaves(ctx, plan.Prerequisites, plan.AfterMain)
 	}
 	if err == nil && p.Verify {
 		err = e.verify(ctx)
+	}
+	if err == nil {
+		err = e.checkAliases(ctx)
+	}
+	if err == nil {
+		err = e.runLastTasks(ctx)
 	}
 	if err == nil {
 		err = e.prune(ctx)
@@ -53,6 +60,18 @@ func Execute(ctx context.Context, env Env, p plan.Plan) (Outcomes, error) {
 		err = context.Cause(ctx)
 	}
 	return e.outcomes, err
+}
+
+// runLastTasks runs the tasks that wait for a healthy rollout. The stack must still be healthy after them.
+func (e *execution) runLastTasks(ctx context.Context) error {
+	if !slices.ContainsFunc(e.outcomes.Steps, func(s *Outcome) bool { return s.Wave == plan.AfterRollout }) {
+		return nil
+	}
+	if err := e.applyWaves(ctx, plan.AfterRollout, plan.AfterRollout); err != nil {
+		return err
+	}
+	e.waited = true
+	return e.verify(ctx)
 }
 
 // announce shows the plan, and above all its deletions, before anything is written.

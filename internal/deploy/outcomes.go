@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/kdeploy/kdeploy/internal/annotation"
 	"github.com/kdeploy/kdeploy/internal/plan"
 	"github.com/kdeploy/kdeploy/internal/prune"
 	"github.com/kdeploy/kdeploy/internal/result"
@@ -16,6 +17,7 @@ type Outcomes struct {
 	First     []prune.Decision
 	Decisions []prune.Decision
 	Addresses []string
+	Aliases   plan.Aliases // with the addresses that new Services got
 }
 
 // Outcome is what became of one step.
@@ -29,7 +31,7 @@ type Outcome struct {
 }
 
 func newOutcomes(p plan.Plan) Outcomes {
-	outcomes := Outcomes{First: slices.Clone(p.First), Decisions: slices.Clone(p.Decisions)}
+	outcomes := Outcomes{First: slices.Clone(p.First), Decisions: slices.Clone(p.Decisions), Aliases: slices.Clone(p.Aliases)}
 	for _, step := range p.Steps {
 		outcomes.Steps = append(outcomes.Steps, &Outcome{Step: step})
 	}
@@ -55,6 +57,12 @@ func (o Outcomes) AsCarriedOut(p plan.Plan) plan.Plan {
 	for _, outcome := range o.Steps {
 		p.Steps = append(p.Steps, outcome.Step)
 	}
+	p.Aliases, p.Life.Once = o.Aliases, slices.Clone(p.Life.Once)
+	for _, outcome := range o.Steps {
+		if outcome.IsTask() && outcome.applied && outcome.Health.Status == result.Ready && annotation.RunsOnce(outcome.Source) {
+			p.Life.Once = append(p.Life.Once, outcome.Source.Ref().String())
+		}
+	}
 	return p
 }
 
@@ -71,7 +79,7 @@ func (o Outcomes) Resources(p plan.Plan) []result.Resource {
 		case !outcome.applied && outcome.Action.Changes():
 			resource.Action, resource.Message = result.Skipped, cmp.Or(resource.Message, "the deploy stopped before its turn")
 		default:
-			resource.Message = cmp.Or(resource.Message, outcome.Reason)
+			resource.Message = outcome.Explain(cmp.Or(resource.Message, outcome.Reason))
 		}
 	}
 	return resources

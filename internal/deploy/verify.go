@@ -9,6 +9,7 @@ import (
 
 	"github.com/kdeploy/kdeploy/internal/cluster"
 	"github.com/kdeploy/kdeploy/internal/kube"
+	"github.com/kdeploy/kdeploy/internal/plan"
 	"github.com/kdeploy/kdeploy/internal/prune"
 	"github.com/kdeploy/kdeploy/internal/result"
 	"github.com/kdeploy/kdeploy/internal/rollout"
@@ -17,13 +18,14 @@ import (
 // verify judges the whole stack, including what passed in an earlier wave. Only a task that has completed stays so.
 func (e *execution) verify(ctx context.Context) error {
 	e.Progress.Phase(result.Verifying)
-	steps := where(e.outcomes.Steps, func(s *Outcome) bool { return s.Health.Status != result.Ready || !s.IsPodOrJob() })
+	written := where(e.outcomes.Steps, func(s *Outcome) bool { return s.Wave != plan.AfterRollout || s.applied })
+	steps := where(written, func(s *Outcome) bool { return s.Health.Status != result.Ready || !s.IsPodOrJob() })
 	if err := e.await(ctx, steps, e.outdated(steps)); err != nil {
 		return err
 	}
 	e.warnOfNoStatus(steps)
-	objects := make([]cluster.Object, len(e.outcomes.Steps))
-	for i, s := range e.outcomes.Steps {
+	objects := make([]cluster.Object, len(written))
+	for i, s := range written {
 		objects[i] = cluster.Object{Kind: s.Kind, Object: s.Live}
 	}
 	e.outcomes.Addresses = e.Watcher.Addresses(ctx, objects, true)

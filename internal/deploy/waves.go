@@ -3,6 +3,8 @@ package deploy
 import (
 	"context"
 	"errors"
+	"maps"
+	"math"
 	"slices"
 	"time"
 
@@ -23,23 +25,52 @@ const (
 	discoveryLimit = time.Minute
 )
 
-func (e *execution) applyWaves(ctx context.Context) error {
+// applyWaves applies the waves from first to last.
+func (e *execution) applyWaves(ctx context.Context, first, last plan.Wave) error {
 	writing, stopWriting := context.WithCancel(context.WithoutCancel(ctx))
 	defer stopWriting()
 	defer context.AfterFunc(ctx, func() { time.AfterFunc(writeGrace, stopWriting) })()
 
-	for wave := range plan.AfterMain + 1 {
-		if err := e.applyWave(ctx, writing, wave); err != nil {
-			return err
+	for wave := first; wave <= last; wave++ {
+		groups := byOrder(where(e.outcomes.Steps, func(s *Outcome) bool { return s.Wave == wave }))
+		for i, group := range groups {
+			// The main wave, and the last of what follows it, are awaited with the rollout.
+			due := where(group, func(s *Outcome) bool { return s.IsTask() && (i < len(groups)-1 || wave == plan.AfterRollout) })
+			if wave < plan.Main && i == len(groups)-1 {
+				due = where(e.outcomes.Steps, func(s *Outcome) bool {
+					return s.AwaitedIn == wave && s.Health.Status != result.Ready && s.BlocksLaterWaves()
+				})
+			}
+			if err := e.applyGroup(ctx, writing, wave, group, due); err != nil {
+				return err
+			}
 		}
 	}
 	return nil
 }
 
-// applyWave writes a wave's objects side by side. Before the main wave, it then waits for those that are due.
-func (e *execution) applyWave(ctx, writing context.Context, wave plan.Wave) error {
-	steps := where(e.outcomes.Steps, func(s *Outcome) bool { return s.Wave == wave })
-	due := where(e.outcomes.Steps, func(s *Outcome) bool { return s.AwaitedIn == wave && wave < plan.Main && s.BlocksLaterWaves() })
+// byOrder splits a wave into the groups that follow each other: first what is no task, then the tasks by their order.
+// There is always one group.
+func byOrder(steps []*Outcome) (groups [][]*Outcome) {
+	members := map[int][]*Outcome{}
+	for _, s := range steps {
+		order := s.Order
+		if !s.IsTask() || s.Wave == plan.Main {
+			order = math.MinInt
+		}
+		members[order] = append(members[order], s)
+	}
+	for _, order := range slices.Sorted(maps.Keys(members)) {
+		groups = append(groups, members[order])
+	}
+	if len(groups) == 0 {
+		return [][]*Outcome{nil}
+	}
+	return groups
+}
+
+// applyGroup writes steps side by side, and then waits for those that are due.
+func (e *execution) applyGroup(ctx, writing context.Context, wave plan.Wave, steps, due []*Outcome) error {
 	switch {
 	case len(steps)+len(due) == 0:
 		return nil
@@ -58,6 +89,7 @@ func (e *execution) applyWave(ctx, writing context.Context, wave plan.Wave) erro
 	if err := parallel.Each(e.Cluster.Concurrency, steps, func(_ int, s *Outcome) error { return e.apply(ctx, writing, applier, s) }); err != nil {
 		return err
 	}
+	e.learnAddresses(steps)
 	return e.await(ctx, due, nil)
 }
 
@@ -72,6 +104,10 @@ func (e *execution) apply(ctx, writing context.Context, applier *apply.Applier, 
 		return nil
 	}
 	if err := e.MayWrite(); err != nil {
+		return err
+	}
+	if err := e.fillAliases(ctx, applier, s); err != nil {
+		s.failed = true
 		return err
 	}
 	s.submitted = time.Now()

@@ -40,12 +40,13 @@ type Options struct {
 
 // Bundle is a stack's objects, checked and ready to plan.
 type Bundle struct {
-	Selector stack.Selector
-	Global   bool
-	Labels   map[string]string // the selector's pairs, and those of --labels
-	Revision string
-	Objects  []*manifest.Object
-	Skipped  []*manifest.Object // dropped by AsFilter
+	Selector  stack.Selector
+	Global    bool
+	Labels    map[string]string // the selector's pairs, and those of --labels
+	Revision  string
+	Isolation Isolation
+	Objects   []*manifest.Object
+	Skipped   []*manifest.Object // dropped by AsFilter
 
 	Warnings  []string
 	Unchecked []string // what could not be checked without an ejson key

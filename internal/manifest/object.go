@@ -22,6 +22,14 @@ type Object struct {
 	FromEJSON bool
 	// FromChart marks an object that a Helm chart rendered.
 	FromChart bool
+	// Hook is set on a task that was one of Helm's hooks, whose phase differs between an install and an upgrade.
+	Hook *Hook
+}
+
+// Hook says when a task runs, in the values of the annotation kdeploy/task; "" means not at all.
+type Hook struct {
+	Install, Upgrade string // until the stack has once succeeded, and after
+	Destroy          bool
 }
 
 // Place is a line of a file that the user wrote. Line is 0 if it is not known.

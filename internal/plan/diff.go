@@ -16,11 +16,12 @@ import (
 )
 
 // addDiffs shows how each object would change, without Secret values and without the fields that the server maintains.
-func addDiffs(steps []Step) error {
+func addDiffs(steps []Step, aliases Aliases) error {
 	return parallel.Each(runtime.GOMAXPROCS(0), steps, func(i int, s Step) (err error) {
 		if s.Action.Changes() {
 			before, after := s.States()
 			steps[i].Diff, err = unifiedDiff(s.Ref().String(), before, after, s.Source.Unstructured)
+			steps[i].Diff = aliases.hidePlaceholders(steps[i].Diff)
 		}
 		return err
 	})

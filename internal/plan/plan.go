@@ -19,6 +19,7 @@ import (
 	"github.com/kdeploy/kdeploy/internal/parallel"
 	"github.com/kdeploy/kdeploy/internal/prune"
 	"github.com/kdeploy/kdeploy/internal/result"
+	"github.com/kdeploy/kdeploy/internal/stack/lease"
 )
 
 // Options are what the user asked for.
@@ -42,20 +43,26 @@ type Options struct {
 type Plan struct {
 	Options
 	Steps     []Step
-	First     []prune.Decision // the deletions that --prune-first names
-	Decisions []prune.Decision // on all other live objects that are not in the templates
-	PVCs      []types.UID      // made by the StatefulSets that will be pruned
-	Skipped   []result.Ref     // left out by --selector-as-filter
+	First     []prune.Decision  // the deletions that --prune-first names
+	Decisions []prune.Decision  // on all other live objects that are not in the templates
+	PVCs      []types.UID       // made by the StatefulSets that will be pruned
+	Skipped   []result.Resource // the objects of the input that this deploy leaves out
+	// DestroyTasks are not run, but stored for destroy and gc.
+	DestroyTasks []*manifest.Object
+	Aliases      Aliases
+	Life         lease.Life // as it was before this deploy, but for the name
 	// Recheck says that the last deploy did not succeed, so what looks healthy may be between two crashes.
-	Recheck   bool
-	Succeeded bool // an earlier deploy has
-	Warnings  []string
-	Refusals  []error
+	Recheck  bool
+	Notes    []string
+	Warnings []string
+	Refusals []error
 
 	// These are for deciding again about an object that changes before its turn.
 	Catalog *cluster.Catalog
 	Planner apply.Planner
 	Scope   prune.Scope
+
+	finishedKinds []string // of the tasks that are not run again, and are still there
 }
 
 // Step is the change to one object of the templates.
@@ -63,14 +70,19 @@ type Step struct {
 	apply.Change
 	Wave           Wave              // in which it is written
 	AwaitedIn      Wave              // at whose end it is judged
+	Order          int               // within its wave, if it is a task
 	NewKind        bool              // its kind is served only once this deploy has created its CRD
 	CRDAnnotations map[string]string // the annotations of its CRD
 	// Deferred says that its dry run failed for a reason that an earlier wave removes.
 	Deferred bool
+	Cause    string // why it changes although its template may not have
 	Diff     string
 
 	crdSource *manifest.Object // its CRD, if that is among the templates
+	phase     annotation.Phase // of a task, in this deploy
+	unaliased *manifest.Object // Source before its pods got host aliases; nil if they get none
 	unlisted  bool             // no list had it, yet it may exist without the selector's labels
+	aliased   bool             // it is a Service whose cluster IP the pods need
 	refused   bool
 }
 
@@ -90,8 +102,8 @@ func Build(bundle input.Bundle, live Live, opts Options) Plan {
 	autoscaled := autoscaledObjects(steps, live.Autoscalers)
 	p := Plan{
 		Options: opts, Steps: steps, Catalog: live.Catalog, Warnings: autoscalerWarnings(steps, autoscaled),
-		Recheck:   live.Record.Result != "" && live.Record.Result != string(result.Success),
-		Succeeded: live.HasSucceeded(bundle.Selector),
+		Recheck: live.Record.Result != "" && live.Record.Result != string(result.Success),
+		Life:    lifeOf(bundle, live),
 		Planner: apply.Planner{
 			Namespace: live.Namespace, Selector: bundle.Selector, StackLabels: bundle.Labels, Autoscaled: autoscaled,
 			Adopt: opts.Adopt || opts.AdoptAll, ServerSide: opts.ServerSide, ForceConflicts: opts.ForceConflicts, AwaitJobs: opts.Verify,
@@ -100,9 +112,14 @@ func Build(bundle input.Bundle, live Live, opts Options) Plan {
 		Scope: newScope(bundle, steps, live, opts),
 	}
 	for _, object := range bundle.Skipped {
-		p.Skipped = append(p.Skipped, object.Ref())
+		p.Skipped = append(p.Skipped, result.FilteredOut(object.Ref()))
 	}
+	p.refuse(checkName(bundle, steps, live))
+	p.noteIsolation(bundle.Isolation)
+	p.chooseTasks(live)
+	p.addAliases(bundle.Isolation.Aliases, live)
 	p.planChanges(live)
+	p.explainAliases()
 	assignWaves(p.Steps)
 	if opts.Prune {
 		p.planPrune(live)
@@ -148,7 +165,7 @@ func (p *Plan) Writes() bool {
 
 // Kinds are the kinds, as Kind.group, in which the stack has objects once the plan is carried out.
 func (p *Plan) Kinds() []string {
-	kinds := cluster.KindNames(kindsOf(p.Steps))
+	kinds := slices.Concat(cluster.KindNames(kindsOf(p.Steps)), p.finishedKinds)
 	for _, decision := range slices.Concat(p.First, p.Decisions) {
 		if decision.Ours && !decision.Goes() {
 			kinds = append(kinds, decision.Kind.GroupKind().String())
@@ -169,9 +186,17 @@ func (p *Plan) Owned() (names []kube.Name) {
 	return names
 }
 
+// Explain adds the step's Cause to a message about it.
+func (s *Step) Explain(message string) string {
+	if s.Cause == "" || message == "" {
+		return s.Cause + message
+	}
+	return message + "; " + s.Cause
+}
+
 // Resource is the step as a line of the result.
 func (s *Step) Resource() result.Resource {
-	return result.Resource{Ref: s.Ref(), Action: s.Action, Health: result.Health{Message: s.Reason}, Diff: s.Diff}
+	return result.Resource{Ref: s.Ref(), Action: s.Action, Health: result.Health{Message: s.Explain(s.Reason)}, Diff: s.Diff}
 }
 
 // Resources is the plan as lines of the result.
@@ -184,8 +209,5 @@ func (p *Plan) Resources() (resources []result.Resource) {
 		return cmp.Or(cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Name, b.Name))
 	})
 	resources = append(resources, others...)
-	for _, object := range p.Skipped {
-		resources = append(resources, result.FilteredOut(object))
-	}
-	return resources
+	return append(resources, p.Skipped...)
 }

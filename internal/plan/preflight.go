@@ -61,11 +61,14 @@ func Preflight(ctx context.Context, client *cluster.Client, p Plan) (Plan, error
 	for i, failure := range failures {
 		p.refuse(apply.Explain(p.Steps[i].Change, client.Explain(p.judgeDryRun(&p.Steps[i], failure))))
 	}
+	if checksPermissions {
+		p.refuse(p.checkDestroyTasks(ctx, client, permissions))
+	}
 	if p.Prune && len(p.Refusals) == 0 {
 		p.refuse(p.checkPruneSize())
 	}
 	if p.Diffs && len(p.Refusals) == 0 {
-		p.refuse(addDiffs(p.Steps))
+		p.refuse(addDiffs(p.Steps, p.Aliases))
 	}
 	return p, errors.Join(p.Refusals...)
 }

@@ -58,7 +58,7 @@ func newScope(bundle input.Bundle, steps []Step, live Live, opts Options) prune.
 
 func (p *Plan) planPrune(live Live) {
 	if p.Decisions = p.Scope.Decide(live.Objects); len(p.Deletions()) > 0 {
-		addReferences(&p.Scope, p.Steps)
+		p.addReferences(&p.Scope)
 		p.Decisions = p.Scope.Decide(live.Objects)
 	}
 }
@@ -66,7 +66,7 @@ func (p *Plan) planPrune(live Live) {
 // finishPrune settles the deletions, once the dry runs have shown which objects stay as they are.
 func (p *Plan) finishPrune(ctx context.Context, pruner *prune.Pruner) (err error) {
 	if len(p.Deletions()) > 0 {
-		addReferences(&pruner.Scope, p.Steps)
+		p.addReferences(&pruner.Scope)
 		if p.Decisions, err = pruner.Check(ctx, p.Decisions); err != nil {
 			return err
 		}

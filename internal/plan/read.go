@@ -56,7 +56,7 @@ func Read(ctx context.Context, client *cluster.Client, catalog *cluster.Catalog,
 	}
 	served := kindsOf(slices.DeleteFunc(slices.Clone(steps), func(s Step) bool { return s.NewKind }))
 	search := cluster.Search{Selector: bundle.Selector.String(), Whole: served}
-	if opts.Prune || len(bundle.Selector) == 0 {
+	if opts.Prune || len(bundle.Selector) == 0 || record.Life.Name != bundle.Isolation.Name {
 		search.Metadata = catalog.Searchable(bundle.Global)
 	}
 	// Without a prune, an object whose kind cannot be listed is simply read by its name.
@@ -104,7 +104,13 @@ func (l Live) HasSucceeded(selector stack.Selector) bool {
 	if l.Record.Result != "" {
 		return l.Record.Life.Succeeded
 	}
-	return slices.ContainsFunc(l.Objects, func(object cluster.Object) bool {
-		return !annotation.IsShared(object) && selector.MembershipOf(object, object.Kind.Kind, stack.Evidence{}) == stack.Member
+	return len(l.members(selector)) > 0
+}
+
+// members are the stack's live objects, less the shared ones, which outlive it.
+func (l Live) members(selector stack.Selector) []cluster.Object {
+	recorded := l.Record.LastDeploy.Names()
+	return slices.DeleteFunc(slices.Clone(l.Objects), func(object cluster.Object) bool {
+		return annotation.IsShared(object) || selector.MembershipOf(object, object.Kind.Kind, stack.Evidence{Recorded: recorded.Has(object.ID())}) != stack.Member
 	})
 }

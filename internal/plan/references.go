@@ -13,9 +13,12 @@ import (
 
 // addReferences tells the scope what the stack will use after the deploy: what the templates require,
 // and what those live objects do whose pods the deploy leaves as they are.
-func addReferences(scope *prune.Scope, steps []Step) {
+func (p *Plan) addReferences(scope *prune.Scope) {
+	for _, task := range p.DestroyTasks {
+		scope.AddReferences(task.Ref(), task.Unstructured)
+	}
 	scope.KeepsOldPods = sets.New[types.UID]()
-	for _, s := range steps {
+	for _, s := range p.Steps {
 		scope.AddReferences(s.Ref(), s.Source.Unstructured)
 		if s.Preview != nil {
 			scope.AddReferences(s.Ref(), s.Preview) // with what others have added

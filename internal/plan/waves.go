@@ -27,6 +27,8 @@ const (
 	Main
 	// AfterMain is written straight after Main, and awaited with it.
 	AfterMain
+	// AfterRollout waits until the rollout is healthy.
+	AfterRollout
 )
 
 var earlyKinds = map[string]Wave{
@@ -64,7 +66,8 @@ func assignWaves(steps []Step) {
 func (s *Step) isNewAddress() bool {
 	kind := s.Kind.GroupKind()
 	isAddress := kind == kube.Service || kind == kube.Endpoints || kind == schema.GroupKind{Group: "discovery.k8s.io", Kind: "EndpointSlice"}
-	return isAddress && s.Action == result.Created && annotation.Predeployed.Of(s.Source) != "false"
+	gainsIP := s.aliased && ClusterIP(s.Live) == "" // it was headless, or an ExternalName
+	return isAddress && (s.Action == result.Created || gainsIP) && (s.aliased || annotation.Predeployed.Of(s.Source) != "false")
 }
 
 // scales reports whether the step is an autoscaler of target.
@@ -79,6 +82,10 @@ func waveOf(s Step) Wave {
 	switch {
 	case s.Kind.GroupKind() == kube.CRD:
 		return Prerequisites // on a CRD, the annotation applies to its custom resources
+	case s.phase == annotation.During:
+		return AfterMain
+	case s.phase == annotation.After:
+		return AfterRollout
 	case predeployed == "false":
 		return Main
 	case s.IsTask():

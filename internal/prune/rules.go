@@ -123,7 +123,7 @@ func mustFinish(live *unstructured.Unstructured) bool {
 	}
 	if kube.KindOf(live) == kube.Job {
 		active, _, _ := unstructured.NestedInt64(live.Object, "status", "active")
-		return active > 0 && annotation.Predeployed.Of(live) == "true"
+		return active > 0 && annotation.IsTask(live)
 	}
 	return kube.StringAt(live.Object, "spec", "restartPolicy") != "Always" && kube.StringAt(live.Object, "status", "phase") == "Running"
 }

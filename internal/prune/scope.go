@@ -4,6 +4,7 @@ package prune
 
 import (
 	"maps"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
@@ -66,6 +67,11 @@ type Decision struct {
 
 // Goes reports whether the object is to be deleted.
 func (d Decision) Goes() bool { return d.Keep == "" && !d.ignored }
+
+// HoldsData reports whether the object stays, and is one that holds data or may own some.
+func (d Decision) HoldsData() bool {
+	return d.Leftover && (isData(d.Object) || strings.HasSuffix(d.Keep, deleteDataHint))
+}
 
 // Resource is the decision as a line of the result.
 func (d Decision) Resource() result.Resource {

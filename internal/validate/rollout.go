@@ -96,10 +96,10 @@ func isNeverAwaited(kind schema.GroupKind) bool {
 
 // checkPredeployedJob refuses a predeployed Job that would let the deploy go on before it has run.
 func checkPredeployedJob(object *manifest.Object) (problems problem.List) {
-	if kube.KindOf(object.Unstructured) != kube.Job || annotation.Predeployed.Of(object) != "true" {
+	if kube.KindOf(object.Unstructured) != kube.Job || !annotation.IsTask(object.Unstructured) {
 		return nil
 	}
-	const cause = "a predeployed Job must complete before the deploy goes on, but "
+	const cause = "a Job that is a task, as a predeployed Job is, must complete before the deploy goes on, but "
 	if suspended, _, _ := unstructured.NestedBool(object.Object, "spec", "suspend"); suspended {
 		problems = append(problems, object.Problem(cause+"this one is suspended", "remove spec.suspend or the predeployed annotation", "spec", "suspend"))
 	}

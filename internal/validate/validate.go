@@ -57,6 +57,7 @@ func Objects(objects []*manifest.Object, options Options) Findings {
 		c.kdeployAnnotations()
 		c.misplacedRolloutAnnotations()
 		c.contents()
+		c.task()
 		findings.Problems = append(findings.Problems, rolloutAnnotations(object)...)
 
 		id := identity{c.kind, cmp.Or(object.GetNamespace(), options.Namespace), object.GetName()}

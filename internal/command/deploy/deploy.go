@@ -35,6 +35,9 @@ func Run(ctx context.Context, env command.Env, opts Options, res *result.Result)
 	ctx = lock.Context()
 
 	p, err := preflight(ctx, env, plan.Build(bundle, live, opts.Plan))
+	if err == nil {
+		err = checkCanRemember(lock, p)
+	}
 	if err == nil && p.Writes() {
 		// Stored before the first write, so that gc can collect a deploy that is killed.
 		err = lock.Save(newRecord(lock.Record(), bundle, p, opts.TTL, lease.Unfinished))
@@ -46,6 +49,9 @@ func Run(ctx context.Context, env command.Env, opts Options, res *result.Result)
 	res.Refused = false
 	outcomes, err := deploy.Execute(ctx, deploy.Env{Cluster: env.Cluster, Progress: env.Progress, Watcher: env.Watcher, MayWrite: lock.Check, Locked: lock.HasLease()}, p)
 	res.Resources, res.Addresses = outcomes.Resources(p), outcomes.Addresses
+	if err == nil && res.Verdict() == result.Success {
+		err = storeDestroyTasks(ctx, env, lock, outcomes.AsCarriedOut(p))
+	}
 	res.Fail(ctx, env.Cluster.ExplainFinal(err))
 	release(env, lock, bundle, p, outcomes, opts.TTL, res)
 	return nil
@@ -72,6 +78,9 @@ func Diff(ctx context.Context, env command.Env, opts Options, res *result.Result
 
 func preflight(ctx context.Context, env command.Env, built plan.Plan) (plan.Plan, error) {
 	p, err := plan.Preflight(ctx, env.Cluster, built)
+	for _, note := range p.Notes {
+		env.Progress.Note(note)
+	}
 	for _, warning := range p.Warnings {
 		env.Progress.Warn(warning)
 	}

@@ -33,7 +33,11 @@ func newRecord(record lease.Record, bundle input.Bundle, p plan.Plan, ttl *time.
 	record.Kinds = sets.List(sets.New(record.Kinds...).Insert(p.Kinds()...))
 	record.PVCs = sets.List(sets.New(record.PVCs...).Insert(p.PVCs...))
 	record.LastDeploy = &lease.LastDeploy{Incomplete: true, Objects: p.Owned()}
-	record.Life.Succeeded = p.Succeeded || outcome == string(result.Success)
+	record.Life = p.Life
+	record.Life.Succeeded = p.Life.Succeeded || outcome == string(result.Success)
+	if outcome == string(result.Success) {
+		record.Life.DestroyTasks = len(p.DestroyTasks) > 0
+	}
 	record.Renew(time.Now(), ttl)
 	return record
 }

@@ -16,6 +16,7 @@ import (
 type Options struct {
 	DeleteData bool
 	DryRun     bool
+	SkipTasks  bool
 	Protected  []string // namespaces
 	// Confirm is shown what would go, and stops the command by returning an error. nil asks nothing.
 	Confirm func(ctx context.Context, preview *result.Result) error
@@ -41,7 +42,7 @@ func Run(ctx context.Context, env command.Env, id lease.ID, opts Options, res *r
 	if err != nil {
 		return err
 	}
-	d := &destroyer{Env: env, id: id, catalog: catalog, deleteData: opts.DeleteData}
+	d := &destroyer{Env: env, id: id, catalog: catalog, options: opts}
 	if opts.DryRun || opts.Confirm != nil {
 		if err := d.preview(ctx); err != nil {
 			return err
@@ -63,7 +64,7 @@ func Run(ctx context.Context, env command.Env, id lease.ID, opts Options, res *r
 		return err
 	}
 	err = d.run(ctx, lock, func(lease.Record) bool { return true })
-	if res.Refused = !d.begun && err != nil; !res.Refused {
+	if res.Refused = !d.begun && !d.ranTasks && err != nil; !res.Refused {
 		res.Resources = d.resources()
 	}
 	return err

@@ -20,13 +20,15 @@ import (
 // destroyer removes one stack.
 type destroyer struct {
 	command.Env
-	id         lease.ID
-	catalog    *cluster.Catalog
-	deleteData bool
-	approved   sets.Set[types.UID] // all that may be deleted, if the user was asked; else nil
+	id       lease.ID
+	catalog  *cluster.Catalog
+	options  Options
+	approved sets.Set[types.UID] // all that may be deleted, if the user was asked; else nil
 
-	removal prune.Removal
-	begun   bool
+	removal  prune.Removal
+	tasks    []result.Resource // those that would run, or that did and failed
+	ranTasks bool
+	begun    bool
 }
 
 func (d *destroyer) plan(ctx context.Context, record lease.Record) (*prune.Pruner, error) {
@@ -36,7 +38,7 @@ func (d *destroyer) plan(ctx context.Context, record lease.Record) (*prune.Prune
 		return nil, err
 	}
 	pruner := prune.New(d.Cluster, d.catalog, prune.Scope{
-		Selector: d.id.Pairs(), Global: d.id.Global, DeleteData: d.deleteData, Destroy: true, Recorded: record.LastDeploy.Names(),
+		Selector: d.id.Pairs(), Global: d.id.Global, DeleteData: d.options.DeleteData, Destroy: true, Recorded: record.LastDeploy.Names(),
 	})
 	if d.removal, err = pruner.PlanRemoval(ctx, live.Objects, record.PVCs); err != nil {
 		return nil, err
@@ -49,6 +51,9 @@ func (d *destroyer) preview(ctx context.Context) error {
 	record, err := d.Locker.PeekRecord(ctx, d.id)
 	if err == nil {
 		_, err = d.plan(ctx, record)
+	}
+	if err == nil {
+		err = d.describeTasks(ctx, record)
 	}
 	return err
 }
@@ -64,6 +69,11 @@ func (d *destroyer) run(ctx context.Context, lock *lease.Lock, wanted func(lease
 	if err == nil {
 		err = errors.Join(d.checkApproved(), prune.CheckPermission(lock.Context(), d.Cluster.Permissions(), prune.Going(d.removal.Decisions)))
 	}
+	if d.tasks = nil; err == nil && d.hasTasks(record) {
+		if err = d.runTasks(lock); err == nil {
+			return d.run(ctx, lock, func(lease.Record) bool { return true })
+		}
+	}
 	if err == nil && !lock.HasLease() && (len(d.going()) > 0 || len(d.removal.PVCs) > 0) {
 		// A stack that only kubectl applied has no Lease. One keeps a first deploy waiting, and records whose the PVCs are.
 		switch created, err := d.Locker.Acquire(ctx, d.id, &lease.Record{}); {
@@ -71,7 +81,7 @@ func (d *destroyer) run(ctx context.Context, lock *lease.Lock, wanted func(lease
 			return d.run(ctx, created, wanted)
 		case !errors.Is(err, lease.ErrNotAllowed):
 			return err
-		case len(d.removal.PVCs) > 0 && !d.deleteData:
+		case len(d.removal.PVCs) > 0 && !d.options.DeleteData:
 			d.Progress.Warn("without a Lease the StatefulSets' PVCs cannot be recorded, so no later destroy will find them; delete them by hand")
 		}
 	}
@@ -104,7 +114,10 @@ func (d *destroyer) remove(lock *lease.Lock, pruner *prune.Pruner, record lease.
 		result.WarnIf(d.Progress, lock.Release(record))
 		return err
 	case d.hasLeftovers():
-		record.Result = lease.Leftovers
+		record.Result, record.Life.DestroyTasks = lease.Leftovers, false
+		if !slices.ContainsFunc(d.removal.Decisions, prune.Decision.HoldsData) {
+			record.Life = lease.Life{Name: record.Life.Name} // a stack's life lasts as long as its data
+		}
 		return lock.Release(record)
 	}
 	return lock.Remove()
@@ -129,4 +142,9 @@ func (d *destroyer) hasLeftovers() bool {
 	return slices.ContainsFunc(d.removal.Decisions, func(decision prune.Decision) bool { return decision.Leftover })
 }
 
-func (d *destroyer) resources() []result.Resource { return prune.Resources(d.removal.Decisions) }
+func (d *destroyer) resources() []result.Resource {
+	if d.ranTasks && !d.begun {
+		return d.tasks
+	}
+	return slices.Concat(d.tasks, prune.Resources(d.removal.Decisions))
+}

@@ -79,7 +79,7 @@ func GC(ctx context.Context, env command.Env, gc GCOptions, opts Options, res *r
 	var due []garbage
 	for _, known := range stacks {
 		if result.WarnIf(env.Progress, known.Unreadable); known.Unreadable == nil && gc.why(known.Record) != "" {
-			due = append(due, garbage{gc, known, gc.isNewer(known, env.Cluster), &destroyer{Env: env, id: known.ID, catalog: catalog, deleteData: opts.DeleteData}})
+			due = append(due, garbage{gc, known, gc.isNewer(known, env.Cluster), &destroyer{Env: env, id: known.ID, catalog: catalog, options: opts}})
 		}
 	}
 
@@ -147,7 +147,7 @@ func (g garbage) collect(ctx context.Context, dryRun bool) (summary result.Stack
 	case d.hasLeftovers() && len(d.going()) == 0:
 		summary.Action, summary.Message = result.Kept, "only its data is left, or what others still use"
 	}
-	if dryRun || d.begun {
+	if dryRun || d.begun || d.ranTasks {
 		summary.Resources = d.resources()
 	}
 	return summary, err

@@ -14,6 +14,8 @@ type Life struct {
 	Succeeded bool     `json:"succeeded"`      // a deploy has succeeded once
 	Name      string   `json:"name,omitempty"` // the prefix that --isolate gave its objects
 	Once      []string `json:"once,omitempty"` // the tasks that run once and have succeeded, as Kind/name
+	// DestroyTasks says that a Secret holds tasks which destroy has yet to run.
+	DestroyTasks bool `json:"destroyTasks,omitempty"`
 }
 
 // assumedLife is that of a stack which only older releases have deployed.

@@ -235,3 +235,10 @@ func (l *Lock) Abandon() error {
 	}
 	return l.Remove()
 }
+
+// Owner is the reference by which an object is deleted with the Lease. The lock must have one.
+func (l *Lock) Owner() metav1.OwnerReference {
+	l.mutex.Lock()
+	defer l.mutex.Unlock()
+	return metav1.OwnerReference{APIVersion: cluster.Leases.GroupVersion().String(), Kind: cluster.Leases.Kind, Name: l.current.object.Name, UID: l.current.object.UID}
+}

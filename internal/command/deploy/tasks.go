@@ -1,0 +1,31 @@
+package deploy
+
+import (
+	"context"
+
+	"github.com/kdeploy/kdeploy/internal/command"
+	"github.com/kdeploy/kdeploy/internal/manifest"
+	"github.com/kdeploy/kdeploy/internal/plan"
+	"github.com/kdeploy/kdeploy/internal/stack/lease"
+	"github.com/kdeploy/kdeploy/internal/stack/tasks"
+)
+
+// checkCanRemember refuses tasks that depend on the stack's Lease, if there is none.
+func checkCanRemember(lock *lease.Lock, p plan.Plan) error {
+	if lock.HasLease() || len(p.DestroyTasks) == 0 {
+		return nil
+	}
+	return p.DestroyTasks[0].Problem("a task for destroy is stored with the stack's Lease, and this user may not use Leases", "grant it get, list, create, update and delete on leases.coordination.k8s.io")
+}
+
+// storeDestroyTasks stores the tasks of a deploy that has succeeded, in place of any earlier ones.
+func storeDestroyTasks(ctx context.Context, env command.Env, lock *lease.Lock, done plan.Plan) error {
+	if len(done.DestroyTasks) == 0 && !done.Life.DestroyTasks {
+		return nil
+	}
+	aliased := make([]*manifest.Object, len(done.DestroyTasks))
+	for i, task := range done.DestroyTasks {
+		aliased[i] = done.Aliases.AddTo(task)
+	}
+	return tasks.Save(ctx, env.Cluster, lock, aliased)
+}
