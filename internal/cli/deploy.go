@@ -33,7 +33,11 @@ Nothing is written until everything is checked. Other stacks' objects are never 
     --current-sha "$SHA" --ttl 7d
 
   # Plain manifests that lack the selector's labels
-  kdeploy deploy staging -f manifests --selector app=shop --labels app=shop`,
+  kdeploy deploy staging -f manifests --selector app=shop --fill-labels
+
+  # A kustomization; a Helm chart
+  kdeploy deploy staging -k overlays/staging --selector app=shop --fill-labels
+  kdeploy deploy staging --chart ./chart --values staging.yaml --selector branch=login --fill-labels`,
 	})
 }
 
@@ -100,6 +104,9 @@ func (d *deployCommand) takeGlobalArguments() {
 func (d *deployCommand) runE(cmd *cobra.Command, args []string) (err error) {
 	opts := d.opts
 	if opts.Input, err = d.templates.options(d.app); err != nil {
+		return err
+	}
+	if err := checkScope(opts.Input); err != nil {
 		return err
 	}
 	opts.Plan.Prune, opts.Plan.DryRuns, opts.Plan.Verify, opts.Plan.Diffs = !d.noPrune, !d.noPreflight, !d.noVerify, d.output.summary != ""

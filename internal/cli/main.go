@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"log/slog"
 	"os"
 	"os/signal"
 	"path/filepath"
@@ -44,7 +45,8 @@ type app struct {
 
 // Main runs the program and returns its exit code.
 func Main(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
-	klog.SetLogger(logr.Discard()) // client-go's own messages would bypass the masking
+	klog.SetLogger(logr.Discard())                 // client-go's own messages would bypass the masking
+	slog.SetDefault(slog.New(slog.DiscardHandler)) // and so would Helm's and kustomize's, which quote values
 	tuneGarbageCollector()
 	cobra.EnableCommandSorting = false
 	a := &app{stdin: stdin, reporter: &report.Reporter{Out: newStream(stdout), Err: newStream(stderr), Redactor: &redact.Redactor{}}}

@@ -13,7 +13,8 @@ func (a *app) renderCommand() *cobra.Command {
 		Short: "Print the manifests that the templates yield",
 		Long: `Print the manifests that the templates yield, as one YAML stream. If any template fails, none is printed.
 
-ejson files are left out. Any other Secret is printed as its template has it.`,
+ejson files are left out, and it refuses to print a value that SOPS encrypted. Any other Secret is
+printed as its template has it.`,
 		Example: "  kdeploy render -f config/deploy/branch --selector branch=login --bindings replicas=2 @values.yaml",
 		Args:    atMost(0, "files go after -f"),
 		RunE: func(cmd *cobra.Command, _ []string) error {

@@ -22,6 +22,7 @@ type templateFlags struct {
 func (t *templateFlags) register(flags *pflag.FlagSet) {
 	listFlag(flags, "filenames", "f", "", "`PATH...` of files and directories to read, or - for stdin", t.addPath)
 	flags.BoolVarP(&t.Recursive, "recursive", "R", false, "read subdirectories too")
+	t.registerSources(flags)
 	selectorFlag(flags, &t.Selector, "the stack, as `KEY=VALUE,...`; every object must have these labels")
 	flags.BoolVar(&t.AsFilter, "selector-as-filter", false, "skip objects without the selector's labels instead of refusing them")
 	listFlag(flags, "bindings", "", "", "`VALUES...` for templates, each as k=v,k=v, a JSON object or @FILE", appendTo(&t.Bindings))
@@ -57,10 +58,14 @@ func (t *templateFlags) options(a *app) (input.Options, error) {
 		return opts, usageError{"both -f and --template-dir are given", "put the directory after -f too"}
 	case t.templateDir != "":
 		opts.Paths = []string{t.templateDir}
+	case len(opts.Kustomizations) > 0 || opts.Chart.Path != "":
 	case len(opts.Paths) == 0 && environment != "":
 		opts.Paths = []string{filepath.Join("config", "deploy", environment)}
 	case len(opts.Paths) == 0:
-		return opts, usageError{"no templates are given", "pass -f with files or directories, or set $ENVIRONMENT to read config/deploy/$ENVIRONMENT"}
+		return opts, usageError{"no templates are given", "pass -f with files or directories, -k or --chart, or set $ENVIRONMENT to read config/deploy/$ENVIRONMENT"}
+	}
+	if err := checkSources(opts); err != nil {
+		return opts, err
 	}
 	if opts.AsFilter && len(opts.Selector) == 0 {
 		return opts, usageError{"--selector-as-filter has no selector to filter by", "pass --selector too"}

@@ -53,10 +53,12 @@ func unknownCommand(root *cobra.Command, args []string) error {
 
 // flagHints name the way to do what a flag of some other program does.
 var flagHints = map[string]string{
-	"dry-run":    "`kdeploy diff` shows what a deploy would do",
-	"entrypoint": "use --command, or put the command after --",
-	"set":        "use --bindings",
-	"values":     "use --bindings @FILE",
+	"dry-run":     "`kdeploy diff` shows what a deploy would do",
+	"entrypoint":  "use --command, or put the command after --",
+	"set-file":    "put the value in a file for --values",
+	"set-json":    "put the value in a file for --values",
+	"set-literal": "use --set-string, with a backslash before each comma",
+	"repo":        "fetch the chart with `helm pull`, and pass the .tgz to --chart",
 }
 
 func explainFlagError(cmd *cobra.Command, err error) error {

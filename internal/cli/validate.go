@@ -19,8 +19,8 @@ func (a *app) validateCommand() *cobra.Command {
 		Short: "Run every check that needs no cluster",
 		Long: `Render the templates and run every check of a deploy that needs no cluster.
 
-It needs no ejson key, and says what it could not check without one. Fields are checked against
-their kinds' schemas by the cluster: diff does that.`,
+It needs no ejson key, and says what it could not check without one; a SOPS file does need its key.
+Fields are checked against their kinds' schemas by the cluster: diff does that.`,
 		Example: "  kdeploy validate -f config/deploy/branch --selector branch=login",
 		Args:    atMost(1, "validate uses no cluster, so it takes no context"),
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -31,6 +31,9 @@ their kinds' schemas by the cluster: diff does that.`,
 				return err
 			}
 			opts, err := templates.options(a)
+			if err == nil {
+				err = checkScope(opts)
+			}
 			if err != nil {
 				return err
 			}
@@ -71,7 +74,5 @@ func (a *app) describeBundle(bundle input.Bundle, res *result.Result) {
 	for _, object := range bundle.Objects {
 		res.Resources = append(res.Resources, result.Resource{Ref: object.Ref()})
 	}
-	for _, object := range bundle.Skipped {
-		res.Resources = append(res.Resources, result.FilteredOut(object.Ref()))
-	}
+	res.Resources = append(res.Resources, bundle.Skipped...)
 }

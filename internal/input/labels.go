@@ -9,7 +9,7 @@ import (
 )
 
 // labelAndFilter fills in the extra labels, and then sets aside what the selector filters out.
-func (l *loader) labelAndFilter(objects []*manifest.Object) (kept, skipped []*manifest.Object) {
+func (l *loader) labelAndFilter(objects []*manifest.Object) (kept []*manifest.Object) {
 	for _, object := range objects {
 		if object.Map("metadata") != nil {
 			fillLabels(object.Object, l.Labels)
@@ -21,12 +21,12 @@ func (l *loader) labelAndFilter(objects []*manifest.Object) (kept, skipped []*ma
 			fillLabels(object.Object, map[string]string{"name": name})
 		}
 		if l.AsFilter && validate.Outside(object, l.Selector) {
-			skipped = append(skipped, object)
+			l.skip(object, "its labels do not match the selector")
 		} else {
 			kept = append(kept, object)
 		}
 	}
-	return kept, skipped
+	return kept
 }
 
 // fillLabels adds the labels that an object or a template does not set itself.

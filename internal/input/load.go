@@ -1,4 +1,4 @@
-// Package input does everything that comes before the cluster: it finds files, renders, parses,
+// Package input turns files, kustomizations and a chart into a stack's objects: it renders, parses,
 // decrypts, labels, filters and validates them, and reports all their problems at once.
 package input
 
@@ -7,11 +7,15 @@ import (
 	"fmt"
 	"io"
 
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/kdeploy/kdeploy/internal/input/helm"
 	"github.com/kdeploy/kdeploy/internal/kube"
 	"github.com/kdeploy/kdeploy/internal/manifest"
 	"github.com/kdeploy/kdeploy/internal/problem"
 	"github.com/kdeploy/kdeploy/internal/redact"
 	"github.com/kdeploy/kdeploy/internal/render"
+	"github.com/kdeploy/kdeploy/internal/result"
 	"github.com/kdeploy/kdeploy/internal/secrets"
 	"github.com/kdeploy/kdeploy/internal/stack"
 	"github.com/kdeploy/kdeploy/internal/validate"
@@ -19,23 +23,37 @@ import (
 
 // Options say what to read, and for which deploy.
 type Options struct {
-	Paths     []string // "-" is Stdin
-	Recursive bool
-	Stdin     io.Reader
+	Paths          []string // "-" is Stdin
+	Recursive      bool
+	Stdin          io.Reader
+	Kustomizations []string
+	Chart          helm.Flags
 
 	Bindings    []string // words in any of the three forms
 	CurrentSHA  string
 	TaskID      string
 	PartialsDir string
 
-	Namespace string // may be "" offline
-	Global    bool
-	Selector  stack.Selector
-	AsFilter  bool
-	Labels    map[string]string
+	Namespace  string // may be "" offline
+	Global     bool
+	Selector   stack.Selector
+	AsFilter   bool
+	Labels     map[string]string
+	FillLabels bool // the selector's pairs count as Labels too
+
+	SkipClusterScoped, SkipNamespaced bool
+
+	// StackName is a chart's release name, unless it is given one. "" means DefaultStackName.
+	StackName string
+	// LiveName is the name that an object of the input has in the cluster. nil means unchanged.
+	LiveName func(kind schema.GroupKind, name string) string
+	// Cluster is nil offline. It is called only for input that depends on the cluster, since it waits for discovery.
+	Cluster func() (helm.Cluster, error)
 
 	Keys     secrets.KeySource
 	Redactor *redact.Redactor
+
+	texts map[string][]byte // the files that an earlier Load read
 }
 
 // Bundle is a stack's objects, checked and ready to plan.
@@ -44,21 +62,61 @@ type Bundle struct {
 	Global    bool
 	Labels    map[string]string // the selector's pairs, and those of --labels
 	Revision  string
-	Isolation Isolation
 	Objects   []*manifest.Object
-	Skipped   []*manifest.Object // dropped by AsFilter
+	Isolation Isolation
+	Skipped   []result.Resource // the objects of the input that were left out, each with the reason
+
+	Notes    string // a chart's, not yet masked
+	LookedUp bool   // a chart read the cluster, so another deploy can outdate Objects
 
 	Warnings  []string
 	Unchecked []string // what could not be checked without an ejson key
+
+	options Options
 }
 
 // Load reads and checks the input. Its error is a problem.List, unless ctx has ended.
 // With an error, the Bundle has no objects.
 func Load(ctx context.Context, options Options) (Bundle, error) {
-	l := newLoader(options)
-	bundle := Bundle{Selector: options.Selector, Global: options.Global, Labels: options.Selector.Labels(options.Labels), Revision: options.CurrentSHA}
-	var objects []*manifest.Object
-	for _, each := range l.read(ctx, true) {
+	l := newLoader(ctx, options)
+	objects, unchecked := l.collect(ctx, l.read(ctx, true))
+	l.markChartData()
+	objects = l.transform(objects)
+	l.check(objects)
+
+	bundle := Bundle{
+		Selector: l.Selector, Global: l.Global, Labels: l.Selector.Labels(l.Labels), Revision: l.CurrentSHA,
+		Notes: l.chart.Notes, LookedUp: l.chart.LookedUp, Unchecked: unchecked, options: l.Options,
+	}
+	var err error
+	if bundle.Warnings, err = l.finish(ctx); err == nil {
+		bundle.Objects, bundle.Skipped = objects, l.skipped
+	}
+	return bundle, err
+}
+
+// Reload loads the same input for the cluster as it is now.
+func (b Bundle) Reload(ctx context.Context, cluster helm.Cluster) (Bundle, error) {
+	b.options.Cluster = func() (helm.Cluster, error) { return cluster, nil }
+	return Load(ctx, b.options)
+}
+
+// transform holds the stages that change objects or leave them out, for both Load and Render.
+// A stage reports through l.skip, l.problems and l.warnings.
+func (l *loader) transform(objects []*manifest.Object) []*manifest.Object {
+	objects = l.skipOtherScope(objects)
+	objects = l.labelAndFilter(objects)
+	return objects
+}
+
+// transforms reports whether any stage of transform is asked for. If none is, Render keeps files as they are written.
+func (l *loader) transforms() bool {
+	return l.SkipClusterScoped || l.SkipNamespaced || len(l.Labels) > 0 || l.AsFilter
+}
+
+// collect returns the objects of all inputs, with ejson files decrypted.
+func (l *loader) collect(ctx context.Context, inputs []inputFile) (objects []*manifest.Object, unchecked []string) {
+	for _, each := range inputs {
 		if each.file.Piped && each.empty() {
 			// Deploying the other files alone would prune everything that the pipe should have held.
 			way := "through the pipe"
@@ -69,9 +127,10 @@ func Load(ctx context.Context, options Options) (Bundle, error) {
 		} else {
 			l.warnIfEmpty(each)
 		}
+		l.warnOfRandomSecrets(ctx, each)
 		if each.file.EJSON {
 			decrypted := l.decrypt(ctx, each)
-			each.Objects, bundle.Unchecked = decrypted.Objects, append(bundle.Unchecked, decrypted.Unchecked...)
+			each.Objects, unchecked = decrypted.Objects, append(unchecked, decrypted.Unchecked...)
 			for _, secret := range each.Objects {
 				l.Redactor.AddName(secret.GetKind(), secret.GetName())
 			}
@@ -81,25 +140,22 @@ func Load(ctx context.Context, options Options) (Bundle, error) {
 	if len(objects) > manifest.MaxObjects {
 		l.problems, objects = append(l.problems, manifest.TooManyObjects("")), nil
 	}
-	bundle.Objects, bundle.Skipped = l.labelAndFilter(objects)
-	for _, object := range bundle.Objects {
+	return objects, unchecked
+}
+
+// check brings objects into the form in which they are applied, and validates them.
+func (l *loader) check(objects []*manifest.Object) {
+	for _, object := range objects {
 		dropServerFields(object)
 		if kube.KindOf(object.Unstructured) == kube.Secret {
 			l.problems = append(l.problems, secrets.MergeStringData(object)...)
 		}
 	}
-	findings := validate.Objects(bundle.Objects, validate.Options{
-		Namespace: options.Namespace, Global: options.Global, Selector: options.Selector,
-	})
+	findings := validate.Objects(objects, validate.Options{Namespace: l.Namespace, Global: l.Global, Selector: l.Selector})
 	l.problems, l.warnings = append(l.problems, findings.Problems...), append(l.warnings, findings.Warnings...)
-	if len(l.problems) == 0 && len(bundle.Objects) == 0 {
-		l.problems = problem.List{nothingToDeploy(options.Selector, len(bundle.Skipped))}
+	if len(l.problems) == 0 && len(objects) == 0 {
+		l.problems = problem.List{l.nothingToDeploy()}
 	}
-	warnings, err := l.finish(ctx)
-	if bundle.Warnings = warnings; err != nil {
-		bundle.Objects, bundle.Skipped = nil, nil
-	}
-	return bundle, err
 }
 
 func (l *loader) decrypt(ctx context.Context, from inputFile) secrets.Decrypted {
@@ -116,13 +172,21 @@ func (l *loader) decrypt(ctx context.Context, from inputFile) secrets.Decrypted 
 	return decrypted
 }
 
-func nothingToDeploy(selector stack.Selector, skipped int) problem.Problem {
+func (l *loader) nothingToDeploy() problem.Problem {
 	const toRemove = "to remove a stack, use `kdeploy destroy`"
-	if skipped > 0 {
+	switch {
+	case len(l.skipped) > 0 && l.AsFilter:
 		return problem.Problem{
-			Cause:  fmt.Sprintf("no resources are left: selector %s matches none of the %d in the input", selector, skipped),
+			Cause:  fmt.Sprintf("no resources are left: selector %s matches none of the %d in the input", l.Selector, len(l.skipped)),
 			Remedy: "check the selector and the labels; " + toRemove,
 		}
+	case len(l.skipped) > 0:
+		return problem.Problem{
+			Cause:  fmt.Sprintf("no resources are left: all %d in the input are skipped, the first because %s", len(l.skipped), l.skipped[0].Message),
+			Remedy: "leave this command out; " + toRemove,
+		}
+	case len(l.Paths) == 0:
+		return problem.Problem{Cause: "the input holds no resources", Remedy: "check the kustomization, or the chart's values; " + toRemove}
 	}
 	return problem.Problem{Cause: "the input holds no resources", Remedy: "check the paths given with -f; " + toRemove}
 }

@@ -7,38 +7,53 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/kdeploy/kdeploy/internal/kube"
+	"github.com/kdeploy/kdeploy/internal/input/helm"
 	"github.com/kdeploy/kdeploy/internal/manifest"
 	"github.com/kdeploy/kdeploy/internal/problem"
 	"github.com/kdeploy/kdeploy/internal/redact"
 	"github.com/kdeploy/kdeploy/internal/render"
+	"github.com/kdeploy/kdeploy/internal/result"
 )
 
 // loader reads the input once, and collects its problems.
 type loader struct {
 	Options
-	reader   manifest.Reader
-	renderer *render.Renderer // nil if the bindings are broken
-	files    []render.File
-	problems problem.List
-	warnings problem.List
+	reader    manifest.Reader
+	renderer  *render.Renderer // nil if the bindings are broken
+	files     []render.File
+	chart     helm.Rendered
+	encrypted map[string][]string // the values that SOPS had encrypted, by file
+	skipped   []result.Resource
+	problems  problem.List
+	warnings  problem.List
 }
 
-// inputFile is one file, rendered and parsed unless it is ejson.
+// inputFile is one file, kustomization or chart, rendered and parsed unless it is ejson.
 type inputFile struct {
 	file render.File
-	text []byte
+	text []byte // nil for a kustomization or chart
 	manifest.Parsed
+	// next renders it once more. It is nil if that could not give other objects.
+	next func(ctx context.Context) []*manifest.Object
 }
 
 func (i inputFile) empty() bool { return !i.file.EJSON && len(i.Objects) == 0 && len(i.Problems) == 0 }
 
-func newLoader(options Options) *loader {
-	l := &loader{Options: options}
+func newLoader(ctx context.Context, options Options) *loader {
+	l := &loader{Options: options, encrypted: map[string][]string{}}
+	l.StackName = cmp.Or(l.StackName, DefaultStackName(l.Selector))
+	if l.FillLabels {
+		l.Labels = l.Selector.Labels(l.Labels)
+	}
+	if l.texts == nil && l.Chart.Path != "" {
+		l.texts = map[string][]byte{}
+	}
+	l.reader.Texts = l.texts
+	l.reader.Decrypt = func(path string, text []byte) ([]byte, error) { return l.decryptSOPS(ctx, path, text) }
 	if l.Redactor == nil {
 		l.Redactor = new(redact.Redactor)
 	}
-	l.Redactor.Public(append(slices.Collect(maps.Values(l.Selector)), l.Namespace)...)
+	l.Redactor.Public(l.publicWords()...)
 	found := render.Find(l.Paths, l.Recursive)
 	l.files, l.problems, l.warnings = found.Files, found.Problems, found.Warnings
 	var err error
@@ -50,8 +65,13 @@ func newLoader(options Options) *loader {
 	return l
 }
 
-// read returns the files that could be read and rendered, in order.
-func (l *loader) read(ctx context.Context, withEJSON bool) []inputFile {
+// publicWords are in every command line and name, so a secret value that equals one is not masked.
+func (l *loader) publicWords() []string {
+	return append(slices.Collect(maps.Values(l.Selector)), l.Namespace)
+}
+
+// readFiles returns the files that could be read and rendered, in order.
+func (l *loader) readFiles(ctx context.Context, withEJSON bool) []inputFile {
 	var inputs []inputFile
 	var sources []manifest.Source
 	for _, file := range l.files {
@@ -61,10 +81,13 @@ func (l *loader) read(ctx context.Context, withEJSON bool) []inputFile {
 		}
 		text, err := l.textOf(ctx, file)
 		source := manifest.Source{File: file.Path, Text: text}
+		var next func(context.Context) []*manifest.Object
 		if file.EJSON {
 			source.Text = nil
 		} else if err == nil && file.Language != render.Literal {
-			source, err = l.renderer.File(ctx, file, text)
+			if source, err = l.renderer.File(ctx, file, text); err == nil && l.renderer.WasRandom() {
+				next = l.renderingOf(file, text)
+			}
 			text = source.Text
 		}
 		if err != nil {
@@ -73,7 +96,7 @@ func (l *loader) read(ctx context.Context, withEJSON bool) []inputFile {
 			}
 			continue
 		}
-		inputs, sources = append(inputs, inputFile{file: file, text: text}), append(sources, source)
+		inputs, sources = append(inputs, inputFile{file: file, text: text, next: next}), append(sources, source)
 	}
 	parsed, err := manifest.ParseAll(sources)
 	if err != nil {
@@ -81,14 +104,7 @@ func (l *loader) read(ctx context.Context, withEJSON bool) []inputFile {
 		return nil
 	}
 	for i, each := range parsed {
-		inputs[i].Parsed, l.problems = each, append(l.problems, each.Problems...)
-		for _, object := range each.Objects {
-			l.Redactor.AddSecret(object.Unstructured)
-			l.Redactor.AddName(object.GetKind(), object.GetName())
-			for _, reference := range kube.References(object.Unstructured) {
-				l.Redactor.AddName(reference.To.Kind.Kind, reference.To.Name)
-			}
-		}
+		inputs[i].Parsed = each
 	}
 	return inputs
 }
@@ -120,9 +136,18 @@ func (l *loader) refuse(file render.File, cause, remedy string) {
 	l.problems = append(l.problems, manifest.Place{File: file.Path}.Problem(cause, remedy))
 }
 
+// skip leaves an object out of the stack. The result lists it, with the reason.
+func (l *loader) skip(object *manifest.Object, reason string) {
+	l.skipped = append(l.skipped, result.Resource{Ref: object.Ref(), Action: result.Skipped, Health: result.Health{Message: reason}})
+}
+
 func (l *loader) warnIfEmpty(each inputFile) {
 	if each.empty() {
-		l.warnings = append(l.warnings, problem.Problem{File: each.file.Path, Cause: "the file yields no resources"})
+		cause := "the file yields no resources"
+		if each.file.Path == l.Chart.Path || slices.Contains(l.Kustomizations, each.file.Path) {
+			cause = "it yields no resources"
+		}
+		l.warnings = append(l.warnings, problem.Problem{File: each.file.Path, Cause: cause})
 	}
 }
 

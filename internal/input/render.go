@@ -12,36 +12,55 @@ import (
 // Render returns the manifests as one YAML stream, without the ejson files. It checks only their
 // syntax. With an error there is no text, so that half a stack cannot be piped into a deploy.
 func Render(ctx context.Context, options Options) (text string, warnings []string, err error) {
-	l := newLoader(options)
-	var stream strings.Builder
-	for _, each := range l.read(ctx, false) {
-		if before, _, tagged := bytes.Cut(each.text, []byte("<%")); tagged && each.file.Stdin {
-			// krane renders it; passing it through would put the tags themselves in the cluster.
-			l.problems = append(l.problems, manifest.Place{File: each.file.Path, Line: bytes.Count(before, []byte("\n")) + 1}.Problem(
-				"standard input is not rendered, and it holds an ERB tag", "pass the file with -f"))
-		}
+	l := newLoader(ctx, options)
+	inputs := l.read(ctx, false)
+	var objects []*manifest.Object
+	for _, each := range inputs {
+		l.refuseERBOnStdin(each)
 		l.warnIfEmpty(each)
-		if len(l.problems) > 0 || len(bytes.TrimSpace(each.text)) == 0 {
-			continue
-		}
-		if len(options.Labels) == 0 && !options.AsFilter && each.isYAML() {
-			writeAsItIs(&stream, each.text)
-			continue
-		}
-		kept, _ := l.labelAndFilter(each.Objects)
-		for _, object := range kept {
-			document, err := object.YAML()
-			l.problems = append(l.problems, problem.From(err)...)
-			stream.WriteString("---\n" + document)
-		}
+		objects = append(objects, each.Objects...)
 	}
-	if stream.Len() == 0 && len(l.problems) == 0 && len(l.warnings) == 0 {
+	if l.transforms() {
+		objects = l.transform(objects)
+		inputs = []inputFile{{Parsed: manifest.Parsed{Objects: objects}}}
+	}
+	text = l.write(inputs)
+	l.refuseToPrintEncrypted(objects, text)
+
+	if text == "" && len(l.problems) == 0 && len(l.warnings) == 0 {
 		l.warnings = problem.List{{Cause: "there is nothing to print", Remedy: "ejson files, and resources that the selector filters out, are left out"}}
 	}
 	if warnings, err = l.finish(ctx); err != nil {
 		return "", warnings, err
 	}
-	return stream.String(), warnings, nil
+	return text, warnings, nil
+}
+
+// refuseERBOnStdin refuses what krane would render. Passing it through would put the tags themselves in the cluster.
+func (l *loader) refuseERBOnStdin(each inputFile) {
+	if before, _, tagged := bytes.Cut(each.text, []byte("<%")); tagged && each.file.Stdin {
+		l.problems = append(l.problems, manifest.Place{File: each.file.Path, Line: bytes.Count(before, []byte("\n")) + 1}.Problem(
+			"standard input is not rendered, and it holds an ERB tag", "pass the file with -f"))
+	}
+}
+
+// write joins the inputs: each as its own text if it has one, and otherwise as its objects.
+func (l *loader) write(inputs []inputFile) string {
+	var stream strings.Builder
+	for _, each := range inputs {
+		switch {
+		case len(l.problems) > 0:
+		case len(bytes.TrimSpace(each.text)) > 0 && each.isYAML():
+			writeAsItIs(&stream, each.text)
+		default:
+			for _, object := range each.Objects {
+				document, err := object.YAML()
+				l.problems = append(l.problems, problem.From(err)...)
+				stream.WriteString("---\n" + document)
+			}
+		}
+	}
+	return stream.String()
 }
 
 // isYAML is false for JSON that YAML parsers refuse, such as several objects in a row.

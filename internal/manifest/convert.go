@@ -25,10 +25,12 @@ type converter struct {
 	// templateData is set for bindings and other data that is not a manifest. Then keys are always strings, y
 	// and n are not booleans, and 1.0 stays a float.
 	templateData bool
+	lastKeyWins  bool
 
 	anchors    map[*yaml.Node]int
 	inAlias    bool
 	problems   []lineProblem
+	warnings   []lineProblem
 	incomplete bool // a problem caused a value to be dropped
 }
 
@@ -96,7 +98,11 @@ func (c *converter) mapping(node *yaml.Node, depth int) map[string]any {
 		if !ok {
 			continue
 		}
-		if written[key] {
+		switch {
+		case !written[key]:
+		case c.lastKeyWins && len(c.warnings) < maxProblems:
+			c.warnings = append(c.warnings, lineProblem{keyNode.Line, fmt.Sprintf("duplicate key%s in one map, of which the last is used", Shown(key, value)), ""})
+		case !c.lastKeyWins:
 			c.report(lineProblem{keyNode.Line, fmt.Sprintf("duplicate key%s in one map", Shown(key, value)), "keep one of the two; between two objects, put a --- line"})
 		}
 		fields[key], written[key] = value, true

@@ -31,6 +31,11 @@ func TooManyObjects(file string) problem.Problem {
 	return Place{File: file}.Problem("the input holds more than the limit of 20,000 objects", "split it into several stacks")
 }
 
+// TooMuchRendered is the problem to report when what file yields passes MaxBytes.
+func TooMuchRendered(file string) problem.Problem {
+	return Place{File: file}.Problem("the rendered text is larger than the limit of 64 MiB", "look for a loop or a value that grows without end")
+}
+
 func tooManyFieldsInTotal(reached Place) problem.Problem {
 	return reached.Problem("with this document the input passes the limit of 2,000,000 fields and list items", "split it into several stacks")
 }

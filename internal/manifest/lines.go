@@ -20,6 +20,16 @@ func LineOf(node *yaml.Node, path ...string) int {
 	return line
 }
 
+// NodeAt returns the node at path, or nil.
+func NodeAt(node *yaml.Node, path ...string) *yaml.Node {
+	for _, step := range path {
+		if node != nil {
+			_, node = childOf(node, step)
+		}
+	}
+	return node
+}
+
 func childOf(node *yaml.Node, step string) (keyNode, child *yaml.Node) {
 	if index, err := strconv.Atoi(step); node.Kind == yaml.SequenceNode && err == nil && index >= 0 && index < len(node.Content) {
 		return node.Content[index], node.Content[index]

@@ -64,3 +64,9 @@ func IsYAML(text []byte) bool {
 	_, err := yamlNodes(text)
 	return err == nil
 }
+
+// Nodes returns the root of each document in YAML or JSON text, or none if it is neither.
+func Nodes(text []byte) []*yaml.Node {
+	roots, _ := (&section{text: text}).parse()
+	return roots
+}

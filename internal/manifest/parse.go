@@ -18,6 +18,7 @@ import (
 type Parsed struct {
 	Objects  []*Object
 	Problems problem.List
+	Warnings problem.List
 }
 
 // Parse reads the objects in a file's text, with Lists flattened. It returns those that it could read even
@@ -74,6 +75,7 @@ func parseWithin(used *budget, sources []Source) ([]Parsed, error) {
 	for _, done := range jobs {
 		into := &parsed[done.source]
 		into.Objects, into.Problems = append(into.Objects, done.Objects...), append(into.Problems, done.Problems...)
+		into.Warnings = append(into.Warnings, done.Warnings...)
 	}
 	return parsed, nil
 }
@@ -88,10 +90,13 @@ func (s *section) read(used *budget) Parsed {
 		if !used.allowFields(root, s.place(root.Line)) {
 			break
 		}
-		reader := converter{budget: used}
+		reader := converter{budget: used, lastKeyWins: s.source.LastKeyWins}
 		value := reader.value(root, 0)
 		if len(reader.problems) > 0 {
 			parsed.Problems = append(parsed.Problems, s.problems(guessName(s.text), reader.problems...)...)
+		}
+		if len(reader.warnings) > 0 {
+			parsed.Warnings = append(parsed.Warnings, s.problems(guessName(s.text), reader.warnings...)...)
 		}
 		if value != nil && !reader.incomplete {
 			document{s, index, root, used}.flatten(value, nil, &parsed)

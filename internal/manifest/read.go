@@ -16,10 +16,54 @@ import (
 
 // Reader reads input files, and fails once their total size passes MaxBytes. Its errors are
 // problems that name the file.
-type Reader struct{ used int }
+type Reader struct {
+	// Decrypt is given each file's content, and returns what to use instead. It may be nil.
+	Decrypt func(name string, content []byte) ([]byte, error)
+	// Texts, unless it is nil, keeps what File and Stream return. A name that it has is not read again, which a pipe cannot be.
+	Texts map[string][]byte
+	used  int
+}
 
-// File reads the file at path.
+// File reads the text file at path.
 func (r *Reader) File(path string) ([]byte, error) {
+	return r.text(path, func() ([]byte, error) { return r.open(path) })
+}
+
+// Stream reads all of from, such as standard input. Errors call it name.
+func (r *Reader) Stream(name string, from io.Reader) ([]byte, error) {
+	return r.text(name, func() ([]byte, error) { return r.read(name, from, 0) })
+}
+
+// Bytes reads a file that need not be text.
+func (r *Reader) Bytes(path string) ([]byte, error) {
+	content, err := r.open(path)
+	if err != nil || r.Decrypt == nil {
+		return content, err
+	}
+	return r.Decrypt(path, content)
+}
+
+func (r *Reader) text(name string, read func() ([]byte, error)) ([]byte, error) {
+	if text, known := r.Texts[name]; known {
+		return text, nil
+	}
+	text, err := read()
+	if err == nil {
+		text, err = toUTF8(name, text)
+	}
+	if err == nil && r.Decrypt != nil {
+		text, err = r.Decrypt(name, text)
+	}
+	if err != nil {
+		return nil, err
+	}
+	if r.Texts != nil {
+		r.Texts[name] = text
+	}
+	return text, nil
+}
+
+func (r *Reader) open(path string) ([]byte, error) {
 	file, err := os.Open(path)
 	if err != nil {
 		return nil, Unreadable(path, err)
@@ -31,9 +75,6 @@ func (r *Reader) File(path string) ([]byte, error) {
 	}
 	return r.read(path, file, size)
 }
-
-// Stream reads all of from, such as standard input. Errors call it name.
-func (r *Reader) Stream(name string, from io.Reader) ([]byte, error) { return r.read(name, from, 0) }
 
 func (r *Reader) read(name string, from io.Reader, size int) ([]byte, error) {
 	tooLarge := Place{File: name}.Problem("the input is larger than the limit of 64 MiB", "pass only manifests, or split them into several stacks")
@@ -51,7 +92,7 @@ func (r *Reader) read(name string, from io.Reader, size int) ([]byte, error) {
 			return nil, tooLarge
 		}
 	}
-	return toUTF8(name, raw.Bytes())
+	return raw.Bytes(), nil
 }
 
 // Unreadable describes a failure to open or read path.

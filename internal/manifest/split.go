@@ -14,6 +14,8 @@ type Source struct {
 	Text []byte
 	// Origin says where a line of rendered text was written. It is nil for a literal file.
 	Origin func(line int) Place
+	// LastKeyWins makes a key that is written twice a warning, as Helm accepts that.
+	LastKeyWins bool
 }
 
 // section is the text between two separators: one YAML document, or a run of JSON values.

@@ -22,7 +22,7 @@ func values(source Source, templateData bool) ([]any, problem.List) {
 			return nil, each.problems("", *syntaxProblem)
 		}
 		for _, root := range roots {
-			reader := converter{budget: used, templateData: templateData}
+			reader := converter{budget: used, templateData: templateData, lastKeyWins: source.LastKeyWins}
 			if documents = append(documents, reader.value(root, 0)); len(reader.problems) > 0 {
 				return nil, each.problems("", reader.problems...)
 			}

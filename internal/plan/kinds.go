@@ -15,6 +15,7 @@ import (
 	"github.com/kdeploy/kdeploy/internal/kube"
 	"github.com/kdeploy/kdeploy/internal/manifest"
 	"github.com/kdeploy/kdeploy/internal/problem"
+	"github.com/kdeploy/kdeploy/internal/validate"
 )
 
 // CheckKinds refuses objects whose kind the cluster does not serve, or that are of the wrong scope.
@@ -40,9 +41,9 @@ func newSteps(bundle input.Bundle, catalog *cluster.Catalog) ([]Step, error) {
 		case !served && !inBundle:
 			problems = append(problems, UnknownKind(object, catalog))
 		case kind.Namespaced && bundle.Global:
-			problems = append(problems, object.Problem(gvk.Kind+" is a namespaced kind", "deploy it with `kdeploy deploy`", "kind"))
+			problems = append(problems, object.Problem(gvk.Kind+" is a namespaced kind", validate.NamespacedRemedy, "kind"))
 		case !kind.Namespaced && !bundle.Global:
-			problems = append(problems, object.Problem(gvk.Kind+" is a cluster-scoped kind", "deploy it with `kdeploy global-deploy`", "kind"))
+			problems = append(problems, object.Problem(gvk.Kind+" is a cluster-scoped kind", validate.ClusterScopedRemedy, "kind"))
 		default:
 			steps = append(steps, Step{Change: apply.NewChange(object, kind), NewKind: !served, crdSource: own.crd})
 		}

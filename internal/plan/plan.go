@@ -101,7 +101,7 @@ func Build(bundle input.Bundle, live Live, opts Options) Plan {
 	}
 	autoscaled := autoscaledObjects(steps, live.Autoscalers)
 	p := Plan{
-		Options: opts, Steps: steps, Catalog: live.Catalog, Warnings: autoscalerWarnings(steps, autoscaled),
+		Options: opts, Steps: steps, Skipped: slices.Clone(bundle.Skipped), Catalog: live.Catalog, Warnings: autoscalerWarnings(steps, autoscaled),
 		Recheck: live.Record.Result != "" && live.Record.Result != string(result.Success),
 		Life:    lifeOf(bundle, live),
 		Planner: apply.Planner{
@@ -110,9 +110,6 @@ func Build(bundle input.Bundle, live Live, opts Options) Plan {
 			RevertEdits: opts.RevertEdits,
 		},
 		Scope: newScope(bundle, steps, live, opts),
-	}
-	for _, object := range bundle.Skipped {
-		p.Skipped = append(p.Skipped, result.FilteredOut(object.Ref()))
 	}
 	p.refuse(checkName(bundle, steps, live))
 	p.noteIsolation(bundle.Isolation)
@@ -208,6 +205,5 @@ func (p *Plan) Resources() (resources []result.Resource) {
 	slices.SortStableFunc(others, func(a, b result.Resource) int {
 		return cmp.Or(cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Name, b.Name))
 	})
-	resources = append(resources, others...)
-	return append(resources, p.Skipped...)
+	return slices.Concat(resources, others, p.Skipped)
 }

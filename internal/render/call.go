@@ -17,11 +17,18 @@ func (r *Renderer) withLimits(name string, function any) any {
 	case "get", "hasKey", "dig", "default", "coalesce", "ternary", "empty", "first", "last", "required", "kindIs", "typeIs":
 		return function // these only return existing values
 	}
+	return intercept(function, func(inner reflect.Value, args []reflect.Value) (reflect.Value, error) {
+		return r.call(name, inner, args)
+	})
+}
+
+// intercept returns a function with the same parameters and an error result, whose calls go to call.
+func intercept(function any, call func(inner reflect.Value, args []reflect.Value) (reflect.Value, error)) any {
 	inner := reflect.ValueOf(function)
 	result, failure := inner.Type().Out(0), reflect.TypeFor[error]()
 	signature := reflect.FuncOf(slices.Collect(inner.Type().Ins()), []reflect.Type{result, failure}, inner.Type().IsVariadic())
 	return reflect.MakeFunc(signature, func(args []reflect.Value) []reflect.Value {
-		value, err := r.call(name, inner, args)
+		value, err := call(inner, args)
 		if err != nil {
 			return []reflect.Value{reflect.Zero(result), reflect.ValueOf(&err).Elem()}
 		}
@@ -29,21 +36,29 @@ func (r *Renderer) withLimits(name string, function any) any {
 	}).Interface()
 }
 
-func (r *Renderer) call(name string, function reflect.Value, args []reflect.Value) (reflect.Value, error) {
-	multiLine, err := r.checkArguments(name, args)
-	if err != nil {
-		return reflect.Value{}, err
-	}
+func invoke(function reflect.Value, args []reflect.Value) (value reflect.Value, err error) {
 	call := function.Call
 	if function.Type().IsVariadic() {
 		call = function.CallSlice
 	}
 	results := call(args)
-	if len(results) > 1 && !results[1].IsNil() {
+	if len(results) > 1 {
 		err, _ = results[1].Interface().(error)
+	}
+	return results[0], err
+}
+
+func (r *Renderer) call(name string, function reflect.Value, args []reflect.Value) (reflect.Value, error) {
+	multiLine, err := r.checkArguments(name, args)
+	if err != nil {
 		return reflect.Value{}, err
 	}
-	value, measured := results[0], results[0]
+	r.random = r.random || isRandom(name)
+	value, err := invoke(function, args)
+	if err != nil {
+		return reflect.Value{}, err
+	}
+	measured := value
 	if name == "set" {
 		measured = args[2] // only the new value can have made the map contain itself
 	}

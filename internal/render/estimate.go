@@ -7,6 +7,12 @@ import (
 	"strings"
 )
 
+// estimated are the functions that estimateSize knows, besides the random ones.
+var estimated = []string{
+	"repeat", "until", "untilStep", "seq", "indent", "nindent", "replace", "split", "splitList", "wrapWith", "join", "printf",
+	"regexReplaceAll", "mustRegexReplaceAll", "regexReplaceAllLiteral", "mustRegexReplaceAllLiteral",
+}
+
 // estimateSize estimates the largest result of a call, for the functions that can turn small arguments
 // into a huge value. That lets the call be refused before it uses up the memory.
 func estimateSize(name string, args []reflect.Value) float64 {

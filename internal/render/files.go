@@ -85,6 +85,9 @@ func Find(paths []string, recursive bool) Found {
 			if f.directory(path, nil) == 0 {
 				f.refuse(path, "the directory holds no manifests", "check the path, or add -R to include subdirectories")
 			}
+		case f.refuseOtherTools(path):
+		case strings.HasSuffix(path, ".tgz"):
+			f.refuse(path, "-f does not read archives", "if it is a Helm chart, pass it with --chart")
 		case known || info.Mode()&fs.ModeNamedPipe != 0: // a pipe is what <(command) gives
 			file.Piped = info.Mode()&fs.ModeNamedPipe != 0
 			named = append(named, file)
@@ -116,6 +119,9 @@ func (f *finder) directory(dir string, parents []fs.FileInfo) (count int) {
 		return 0
 	}
 	f.seen.Insert(absolute(dir))
+	if slices.ContainsFunc(entries, func(entry fs.DirEntry) bool { return f.refuseOtherTools(filepath.Join(dir, entry.Name())) }) {
+		return 1
+	}
 	for _, entry := range entries {
 		path := filepath.Join(dir, entry.Name())
 		file, name, known := classify(path)

@@ -1,6 +1,7 @@
 package render
 
 import (
+	"cmp"
 	"context"
 	"reflect"
 	"time"
@@ -36,18 +37,26 @@ func (u *usage) exhausted() bool {
 	return u.steps > maxSteps || u.returned > maxReturned || u.overflowed
 }
 
-func (r *Renderer) countSteps(steps int) error {
-	if r.used.steps += steps; r.used.steps > maxSteps {
+func (u *usage) addSteps(steps int) error {
+	if u.steps += steps; u.steps > maxSteps {
 		return problem.Problem{Cause: "loops and calls run more than the limit of 1,000,000 times", Remedy: runawayRemedy}
 	}
-	return context.Cause(r.current.ctx)
+	return nil
+}
+
+func (u *usage) addReturned(size int) error {
+	if u.returned += size; u.returned > maxReturned {
+		return problem.Problem{Cause: "functions return more than the limit of 256 MiB in all", Remedy: runawayRemedy}
+	}
+	return nil
+}
+
+func (r *Renderer) countSteps(steps int) error {
+	return cmp.Or(r.used.addSteps(steps), context.Cause(r.current.ctx))
 }
 
 func (r *Renderer) countReturned(size int) error {
-	if r.used.returned += size; r.used.returned > maxReturned {
-		return problem.Problem{Cause: "functions return more than the limit of 256 MiB in all", Remedy: runawayRemedy}
-	}
-	return context.Cause(r.current.ctx)
+	return cmp.Or(r.used.addReturned(size), context.Cause(r.current.ctx))
 }
 
 func tooNested() problem.Problem {

@@ -37,6 +37,7 @@ type Renderer struct {
 	functions map[string]any // wrapped by withLimits on first use
 	partials  map[partialKey]*partial
 	used      usage
+	random    bool // the latest template called a function that gives another result each time
 	stopped   bool // a template timed out or was cancelled; its goroutine may still use the fields above
 
 	current     *frame
@@ -76,12 +77,16 @@ func (r *Renderer) File(ctx context.Context, file File, text []byte) (manifest.S
 	if file.Language == Literal {
 		return manifest.Source{File: file.Path, Text: text}, nil
 	}
+	r.random = false
 	out, err := r.renderTopLevel(ctx, file, string(text))
 	if err != nil {
 		return manifest.Source{}, err
 	}
 	return out.source(file.Path), nil
 }
+
+// WasRandom reports whether the template that File last rendered could give another text the next time.
+func (r *Renderer) WasRandom() bool { return r.random }
 
 // Field renders one string from file. The caller must set the line of any problem, since only it knows
 // where the string is.

@@ -87,11 +87,6 @@ type Resource struct {
 	TemplateLabels map[string]string `json:"templateLabels,omitempty"`
 }
 
-// FilteredOut is an object of the templates that --selector-as-filter left out.
-func FilteredOut(object Ref) Resource {
-	return Resource{Ref: object, Action: Skipped, Health: Health{Message: "its labels do not match the selector"}}
-}
-
 // Stack summarises one stack.
 type Stack struct {
 	Namespace string            `json:"namespace"`

@@ -6,14 +6,25 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 )
 
+// The remedies for an object of the wrong scope.
+const (
+	NamespacedRemedy    = "deploy it with `kdeploy deploy`, and leave it out here with --skip-namespaced"
+	ClusterScopedRemedy = "deploy it with `kdeploy global-deploy`, and leave it out here with --skip-cluster-scoped"
+)
+
+// ScopeOf says whether a kind is namespaced, if that is known without a cluster.
+func ScopeOf(kind schema.GroupKind) (namespaced, known bool) {
+	return isNamespaced(kind), isNamespaced(kind) || isClusterScoped(kind)
+}
+
 func (c check) scope() {
 	value := c.object.Field("metadata", "namespace")
 	namespace, isText := value.(string)
 	switch {
 	case c.Global && isNamespaced(c.kind):
-		c.refuse(c.kind.Kind+" is a namespaced kind", "deploy it with `kdeploy deploy`", "kind")
+		c.refuse(c.kind.Kind+" is a namespaced kind", NamespacedRemedy, "kind")
 	case !c.Global && isClusterScoped(c.kind):
-		c.refuse(c.kind.Kind+" is a cluster-scoped kind", "deploy it with `kdeploy global-deploy`", "kind")
+		c.refuse(c.kind.Kind+" is a cluster-scoped kind", ClusterScopedRemedy, "kind")
 	case value != nil && !isText:
 		c.refuse(notAString("metadata.namespace", value), quoteRemedy, "metadata", "namespace")
 	case !c.Global && namespace != "" && c.Namespace != "" && namespace != c.Namespace:

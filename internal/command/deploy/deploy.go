@@ -33,6 +33,9 @@ func Run(ctx context.Context, env command.Env, opts Options, res *result.Result)
 		return err
 	}
 	ctx = lock.Context()
+	if bundle, live, err = renderAgainIfStale(ctx, env, bundle, live, server, !lock.Uncontested(), opts); err != nil {
+		return releaseUnchanged(env, lock, err)
+	}
 
 	p, err := preflight(ctx, env, plan.Build(bundle, live, opts.Plan))
 	if err == nil {
@@ -54,6 +57,9 @@ func Run(ctx context.Context, env command.Env, opts Options, res *result.Result)
 	}
 	res.Fail(ctx, env.Cluster.ExplainFinal(err))
 	release(env, lock, bundle, p, outcomes, opts.TTL, res)
+	if res.Verdict() == result.Success {
+		printNotes(env, bundle, opts)
+	}
 	return nil
 }
 
@@ -66,6 +72,9 @@ func Diff(ctx context.Context, env command.Env, opts Options, res *result.Result
 		return err
 	}
 	live, err := readUnlocked(ctx, env, bundle, server, opts)
+	if err == nil {
+		bundle, live, err = renderAgainIfStale(ctx, env, bundle, live, server, false, opts)
+	}
 	if err != nil {
 		return err
 	}
@@ -84,5 +93,6 @@ func preflight(ctx context.Context, env command.Env, built plan.Plan) (plan.Plan
 	for _, warning := range p.Warnings {
 		env.Progress.Warn(warning)
 	}
+	warnOfHelmReleases(ctx, env, p)
 	return p, err
 }

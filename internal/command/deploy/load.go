@@ -13,6 +13,7 @@ import (
 	"github.com/kdeploy/kdeploy/internal/cluster"
 	"github.com/kdeploy/kdeploy/internal/command"
 	"github.com/kdeploy/kdeploy/internal/input"
+	"github.com/kdeploy/kdeploy/internal/input/helm"
 	"github.com/kdeploy/kdeploy/internal/plan"
 	"github.com/kdeploy/kdeploy/internal/result"
 	"github.com/kdeploy/kdeploy/internal/stack"
@@ -27,6 +28,9 @@ type serverInfo struct {
 	lease    *lease.Lease
 	leaseErr error
 }
+
+// succeeded reports whether the Lease, as first read, knew of a deploy that succeeded.
+func (s serverInfo) succeeded() bool { return s.lease != nil && s.lease.Record.Life.Succeeded }
 
 // load renders and validates the input, while the first round of requests is under way.
 func load(ctx context.Context, env command.Env, opts Options, res *result.Result) (input.Bundle, serverInfo, error) {
@@ -50,6 +54,13 @@ func load(ctx context.Context, env command.Env, opts Options, res *result.Result
 		}
 	})
 
+	// A chart's lookups follow the read of the Lease, so a lock that nobody took in between proves that they still hold.
+	opts.Input.Cluster = func() (helm.Cluster, error) {
+		if requests.Wait(); discoveryErr != nil {
+			return helm.Cluster{}, discoveryErr
+		}
+		return clusterView(env.Cluster, server.catalog, server.succeeded()), nil
+	}
 	bundle, err := loadBundle(ctx, env, opts)
 	if err != nil {
 		stopReading()

@@ -14,14 +14,18 @@ import (
 	"strings"
 )
 
-const helmRelease = "v4.2.0"
+const (
+	helmRelease = "v4.2.0"
+	sopsRelease = "v3.13.1"
+)
 
 // sites are where each project publishes its releases.
-type sites struct{ kubernetes, helm string }
+type sites struct{ kubernetes, helm, sops string }
 
 var officialSites = sites{
 	kubernetes: "https://dl.k8s.io/release",
 	helm:       "https://get.helm.sh",
+	sops:       "https://github.com/getsops/sops/releases/download",
 }
 
 type release struct {
@@ -34,6 +38,10 @@ func (i installer) release(program Program) release {
 	if program == Helm {
 		url := fmt.Sprintf("%s/helm-%s-linux-%s.tar.gz", i.sites.helm, helmRelease, i.arch)
 		return release{url: url, checksums: url + ".sha256sum", member: "linux-" + i.arch + "/helm"}
+	}
+	if program == SOPS {
+		prefix := fmt.Sprintf("%s/%s/sops-%[2]s", i.sites.sops, sopsRelease)
+		return release{url: prefix + ".linux." + i.arch, checksums: prefix + ".checksums.txt"}
 	}
 	url := fmt.Sprintf("%s/v%s/bin/linux/%s/%s", i.sites.kubernetes, kubernetesVersion, i.arch, program)
 	return release{url: url, checksums: url + ".sha256"}

@@ -24,6 +24,7 @@ const (
 	Scheduler         Program = "kube-scheduler"
 	Kubectl           Program = "kubectl"
 	Helm              Program = "helm"
+	SOPS              Program = "sops"
 )
 
 const kubernetesVersion = "1.34.3"
@@ -35,6 +36,8 @@ func (p Program) condaPackage() string {
 	switch p {
 	case Helm:
 		return "kubernetes-helm"
+	case SOPS:
+		return "go-sops"
 	case Kubectl:
 		return "kubernetes-client=" + kubernetesVersion
 	default:

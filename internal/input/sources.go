@@ -1,0 +1,105 @@
+package input
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/kdeploy/kdeploy/internal/annotation"
+	"github.com/kdeploy/kdeploy/internal/input/helm"
+	"github.com/kdeploy/kdeploy/internal/input/kustomize"
+	"github.com/kdeploy/kdeploy/internal/kube"
+	"github.com/kdeploy/kdeploy/internal/manifest"
+	"github.com/kdeploy/kdeploy/internal/problem"
+	"github.com/kdeploy/kdeploy/internal/render"
+	"github.com/kdeploy/kdeploy/internal/slug"
+	"github.com/kdeploy/kdeploy/internal/stack"
+)
+
+const longestReleaseName = 53
+
+// DefaultStackName is the selector's values in the order of their keys, as a slug that can name a Helm release.
+// It is "" for an empty selector.
+func DefaultStackName(selector stack.Selector) string {
+	var values []string
+	for _, key := range slices.Sorted(maps.Keys(selector)) {
+		values = append(values, selector[key])
+	}
+	name, _ := slug.Make(strings.Join(values, "-"), longestReleaseName)
+	return name
+}
+
+// read returns all that could be read and rendered: files, then kustomizations, then the chart.
+func (l *loader) read(ctx context.Context, withEJSON bool) []inputFile {
+	inputs := l.readFiles(ctx, withEJSON)
+	for _, dir := range l.Kustomizations {
+		objects, err := kustomize.Build(ctx, dir, l.reader.Bytes)
+		if err != nil {
+			// A build that was cut short may still be using the reader.
+			l.problems = append(l.problems, problem.From(err)...)
+			return l.learnSecrets(inputs)
+		}
+		inputs = append(inputs, inputFile{file: render.File{Path: dir}, Parsed: manifest.Parsed{Objects: objects}})
+	}
+	if l.Chart.Path != "" {
+		var err error
+		if l.chart, err = l.renderChart(ctx); err == nil {
+			inputs = append(inputs, inputFile{file: render.File{Path: l.Chart.Path}, Parsed: l.chart.Parsed, next: l.chart.Next})
+		}
+		l.problems = append(l.problems, problem.From(err)...)
+	}
+	return l.learnSecrets(inputs)
+}
+
+// learnSecrets collects the inputs' problems, and has their Secrets masked.
+func (l *loader) learnSecrets(inputs []inputFile) []inputFile {
+	for _, each := range inputs {
+		l.problems, l.warnings = append(l.problems, each.Problems...), append(l.warnings, each.Warnings...)
+		for _, object := range each.Objects {
+			l.Redactor.AddSecret(object.Unstructured)
+			l.Redactor.AddName(object.GetKind(), object.GetName())
+			for _, reference := range kube.References(object.Unstructured) {
+				l.Redactor.AddName(reference.To.Kind.Kind, reference.To.Name)
+			}
+		}
+	}
+	return inputs
+}
+
+func (l *loader) renderChart(ctx context.Context) (helm.Rendered, error) {
+	options := helm.Options{
+		Flags: l.Chart, Namespace: cmp.Or(l.Namespace, "default"), Selector: l.Selector, Global: l.Global, LiveName: l.LiveName,
+		Read: func(path string) ([]byte, error) {
+			if path == "-" {
+				return l.textOf(ctx, render.File{Path: "stdin", Stdin: true})
+			}
+			return l.reader.File(path)
+		},
+	}
+	options.ReleaseName = cmp.Or(options.ReleaseName, l.StackName, "release-name") // the last is `helm template`'s
+	if l.Cluster != nil {
+		cluster, err := l.Cluster()
+		if err != nil {
+			return helm.Rendered{}, err
+		}
+		options.Cluster, options.Namespace = &cluster, cluster.Namespace
+	}
+	return helm.Render(ctx, options)
+}
+
+// markChartData gives the lifecycle "data" to what a chart keeps: the objects that Helm would not uninstall,
+// and the Secrets that it reads back, which hold the passwords to its volumes.
+func (l *loader) markChartData() {
+	for _, object := range l.chart.Objects {
+		policy := kube.StringAt(object.Object, "metadata", "annotations", "helm.sh/resource-policy")
+		if !strings.EqualFold(strings.TrimSpace(policy), "keep") && !slices.Contains(l.chart.ReadBack, object) {
+			continue
+		}
+		annotations := ensureMap(object.Map("metadata"), "annotations")
+		if annotations != nil && !slices.ContainsFunc(annotation.Lifecycle.Keys(), func(key string) bool { return annotations[key] != nil }) {
+			annotations[annotation.Lifecycle.Keys()[0]] = annotation.LifecycleData
+		}
+	}
+}
