@@ -1,7 +1,11 @@
 // Package annotation names the annotations by which users configure kdeploy, and parses their values.
 package annotation
 
-import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+import (
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/kdeploy/kdeploy/internal/kube"
+)
 
 // Name is the name of an annotation, without its prefix.
 type Name string
@@ -17,6 +21,7 @@ const (
 	InstanceTimeout           Name = "instance-timeout"
 	InstanceRolloutConditions Name = "instance-rollout-conditions"
 	Restart                   Name = "restart"
+	References                Name = "references"
 )
 
 // All lists the annotations.
@@ -24,7 +29,7 @@ func All() []Name {
 	return []Name{
 		Lifecycle, DeployMethodOverride, Predeployed, TimeoutOverride, RequiredRollout,
 		SkipEndpointValidation, InstanceTimeout, InstanceRolloutConditions, Restart,
-		Task, Once, Order,
+		Task, Once, Order, References,
 	}
 }
 
@@ -44,6 +49,9 @@ const (
 
 // Keys are the keys under which the annotation may be written. If several are present, the first wins.
 func (n Name) Keys() []string {
+	if n == References {
+		return []string{kube.ReferencesKey}
+	}
 	keys := []string{"kdeploy/" + string(n), "krane.shopify.io/" + string(n)}
 	if n == Restart {
 		keys = append(keys, "shipit.shopify.io/restart")

@@ -34,6 +34,8 @@ Nothing is written until everything is checked. Other stacks' objects are never 
 
   # Plain manifests that lack the selector's labels
   kdeploy deploy staging -f manifests --selector app=shop --fill-labels
+  # Any application as it is, with a copy for each branch
+  kdeploy deploy staging -f k8s --selector branch=login --isolate
 
   # A kustomization; a Helm chart
   kdeploy deploy staging -k overlays/staging --selector app=shop --fill-labels
@@ -44,10 +46,10 @@ Nothing is written until everything is checked. Other stacks' objects are never 
 // deployCommand is what deploy, diff and global-deploy have in common.
 type deployCommand struct {
 	*clusterCommand
-	do                             func(context.Context, command.Env, deploy.Options, *result.Result) error
-	templates                      templateFlags
-	opts                           deploy.Options
-	noPrune, noPreflight, noVerify bool
+	do                                       func(context.Context, command.Env, deploy.Options, *result.Result) error
+	templates                                templateFlags
+	opts                                     deploy.Options
+	noPrune, noPreflight, noVerify, noStrict bool
 }
 
 func (a *app) newDeployCommand(do func(context.Context, command.Env, deploy.Options, *result.Result) error, global bool) *deployCommand {
@@ -76,6 +78,8 @@ func (d *deployCommand) register(cmd *cobra.Command) *cobra.Command {
 	durationFlag(flags, &d.opts.TTL, "ttl", "let gc remove the stack `DURATION` after its last deploy; 0 pins it")
 	if !d.templates.Global {
 		d.templates.registerKeys(flags)
+		flags.BoolVar(&d.opts.Plan.Strict, "strict", false, "refuse what would clash with another stack or lack what it needs, as --isolate does")
+		flags.BoolVar(&d.noStrict, "no-strict", false, "with --isolate, only warn of that")
 		protectedFlag(flags, &d.opts.Protected)
 		// Before krane 1.0 this had to accompany --no-prune, which is now enough by itself.
 		flags.Bool("allow-protected-ns", false, "")
@@ -110,7 +114,10 @@ func (d *deployCommand) runE(cmd *cobra.Command, args []string) (err error) {
 		return err
 	}
 	opts.Plan.Prune, opts.Plan.DryRuns, opts.Plan.Verify, opts.Plan.Diffs = !d.noPrune, !d.noPreflight, !d.noVerify, d.output.summary != ""
+	opts.Plan.Strict = opts.Plan.Strict || opts.Input.Isolate.Enabled && !d.noStrict
 	switch {
+	case d.opts.Plan.Strict && d.noStrict:
+		return usageError{"--strict and --no-strict contradict each other", "keep one"}
 	case opts.Input.Global && len(opts.Input.Selector) == 0:
 		return usageError{"a cluster-scoped stack needs a selector, or it would be the whole cluster", "pass --selector"}
 	case len(opts.Plan.PruneFirst) > 0 && !opts.Plan.Prune:

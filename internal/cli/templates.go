@@ -23,6 +23,7 @@ func (t *templateFlags) register(flags *pflag.FlagSet) {
 	listFlag(flags, "filenames", "f", "", "`PATH...` of files and directories to read, or - for stdin", t.addPath)
 	flags.BoolVarP(&t.Recursive, "recursive", "R", false, "read subdirectories too")
 	t.registerSources(flags)
+	t.registerIsolation(flags)
 	selectorFlag(flags, &t.Selector, "the stack, as `KEY=VALUE,...`; every object must have these labels")
 	flags.BoolVar(&t.AsFilter, "selector-as-filter", false, "skip objects without the selector's labels instead of refusing them")
 	listFlag(flags, "bindings", "", "", "`VALUES...` for templates, each as k=v,k=v, a JSON object or @FILE", appendTo(&t.Bindings))
@@ -64,7 +65,7 @@ func (t *templateFlags) options(a *app) (input.Options, error) {
 	case len(opts.Paths) == 0:
 		return opts, usageError{"no templates are given", "pass -f with files or directories, -k or --chart, or set $ENVIRONMENT to read config/deploy/$ENVIRONMENT"}
 	}
-	if err := checkSources(opts); err != nil {
+	if err := cmp.Or(checkSources(opts), checkIsolation(opts)); err != nil {
 		return opts, err
 	}
 	if opts.AsFilter && len(opts.Selector) == 0 {

@@ -1,6 +1,16 @@
 package input
 
-import "github.com/kdeploy/kdeploy/internal/kube"
+import (
+	"cmp"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/kdeploy/kdeploy/internal/input/hooks"
+	"github.com/kdeploy/kdeploy/internal/isolate"
+	"github.com/kdeploy/kdeploy/internal/kube"
+	"github.com/kdeploy/kdeploy/internal/manifest"
+)
 
 // Isolation is what --isolate made of the input. It is zero without that flag.
 type Isolation struct {
@@ -8,4 +18,56 @@ type Isolation struct {
 	Aliases map[string][]string // for each renamed Service that has a cluster IP, its old host names
 	Changes []string            // what was renamed and rewritten
 	Outside []kube.Name         // what the stack uses that is not its own
+}
+
+// IsolateOptions are the flags that make the input one copy among several.
+type IsolateOptions struct {
+	Enabled     bool
+	HostPattern string
+	Share       []string // as KIND/NAME
+}
+
+func (l *loader) isolateOptions() isolate.Options {
+	options := isolate.Options{Name: l.StackName, Selector: l.Selector, Namespace: l.Namespace, HostPattern: l.Isolate.HostPattern, Share: l.Isolate.Share}
+	// A release name that is the same in every branch does not make a name the branch's own.
+	if release := cmp.Or(l.Chart.ReleaseName, l.StackName); strings.Contains("-"+release+"-", "-"+l.StackName+"-") {
+		options.Release = release
+	}
+	return options
+}
+
+// liveName is the name in the cluster of a chart's object.
+func (l *loader) liveName(kind schema.GroupKind, name string) string {
+	if !l.Isolate.Enabled || l.isolateOptions().Shares(kind, name) {
+		return name
+	}
+	return l.isolateOptions().NewName(kind, name, true)
+}
+
+func (l *loader) isolate(objects []*manifest.Object) []*manifest.Object {
+	if !l.Isolate.Enabled {
+		return objects
+	}
+	l.normalize(objects)
+	isolated := isolate.Apply(objects, l.isolateOptions())
+	l.problems, l.warnings = append(l.problems, isolated.Problems...), append(l.warnings, isolated.Warnings...)
+	for _, namespace := range isolated.Skipped {
+		l.skip(namespace, "--isolate puts everything in the target namespace")
+	}
+	l.learnSecretsOf(isolated.Objects) // a host in a Secret may have been rewritten
+	l.isolation = Isolation{Name: l.StackName, Aliases: map[string][]string{}, Changes: isolated.Changes, Outside: isolated.Outside}
+	for _, alias := range isolated.Aliases {
+		l.isolation.Aliases[alias.Service] = alias.Hostnames
+	}
+	return isolated.Objects
+}
+
+// mapHooks turns hooks into tasks, where that is asked for.
+func (l *loader) mapHooks(objects []*manifest.Object) []*manifest.Object {
+	mapped := hooks.Map(objects, hooks.Options{Enabled: l.Hooks || l.Isolate.Enabled || l.Chart.Path != "", RunTests: l.RunTests})
+	l.warnings = append(l.warnings, mapped.Warnings...)
+	for _, each := range mapped.Skipped {
+		l.skip(each.Object, each.Reason)
+	}
+	return mapped.Objects
 }

@@ -7,8 +7,6 @@ import (
 	"fmt"
 	"io"
 
-	"k8s.io/apimachinery/pkg/runtime/schema"
-
 	"github.com/kdeploy/kdeploy/internal/input/helm"
 	"github.com/kdeploy/kdeploy/internal/kube"
 	"github.com/kdeploy/kdeploy/internal/manifest"
@@ -43,10 +41,11 @@ type Options struct {
 
 	SkipClusterScoped, SkipNamespaced bool
 
-	// StackName is a chart's release name, unless it is given one. "" means DefaultStackName.
+	// StackName starts the names of isolated objects, and is a chart's release name unless it is given one. "" means DefaultStackName.
 	StackName string
-	// LiveName is the name that an object of the input has in the cluster. nil means unchanged.
-	LiveName func(kind schema.GroupKind, name string) string
+	Isolate   IsolateOptions
+	Hooks     bool // map hooks to tasks, as a chart and Isolate do by themselves
+	RunTests  bool
 	// Cluster is nil offline. It is called only for input that depends on the cluster, since it waits for discovery.
 	Cluster func() (helm.Cluster, error)
 
@@ -81,12 +80,12 @@ func Load(ctx context.Context, options Options) (Bundle, error) {
 	l := newLoader(ctx, options)
 	objects, unchecked := l.collect(ctx, l.read(ctx, true))
 	l.markChartData()
-	objects = l.transform(objects)
+	objects = l.transform(l.mapHooks(objects))
 	l.check(objects)
 
 	bundle := Bundle{
 		Selector: l.Selector, Global: l.Global, Labels: l.Selector.Labels(l.Labels), Revision: l.CurrentSHA,
-		Notes: l.chart.Notes, LookedUp: l.chart.LookedUp, Unchecked: unchecked, options: l.Options,
+		Isolation: l.isolation, Notes: l.chart.Notes, LookedUp: l.chart.LookedUp, Unchecked: unchecked, options: l.Options,
 	}
 	var err error
 	if bundle.Warnings, err = l.finish(ctx); err == nil {
@@ -104,9 +103,8 @@ func (b Bundle) Reload(ctx context.Context, cluster helm.Cluster) (Bundle, error
 // transform holds the stages that change objects or leave them out, for both Load and Render.
 // A stage reports through l.skip, l.problems and l.warnings.
 func (l *loader) transform(objects []*manifest.Object) []*manifest.Object {
-	objects = l.skipOtherScope(objects)
-	objects = l.labelAndFilter(objects)
-	return objects
+	// Isolation sees the cluster-scoped objects, to warn of those that name an object which it renames.
+	return l.skipOtherScope(l.isolate(l.labelAndFilter(objects)))
 }
 
 // transforms reports whether any stage of transform is asked for. If none is, Render keeps files as they are written.
@@ -145,12 +143,7 @@ func (l *loader) collect(ctx context.Context, inputs []inputFile) (objects []*ma
 
 // check brings objects into the form in which they are applied, and validates them.
 func (l *loader) check(objects []*manifest.Object) {
-	for _, object := range objects {
-		dropServerFields(object)
-		if kube.KindOf(object.Unstructured) == kube.Secret {
-			l.problems = append(l.problems, secrets.MergeStringData(object)...)
-		}
-	}
+	l.normalize(objects)
 	findings := validate.Objects(objects, validate.Options{Namespace: l.Namespace, Global: l.Global, Selector: l.Selector})
 	l.problems, l.warnings = append(l.problems, findings.Problems...), append(l.warnings, findings.Warnings...)
 	if len(l.problems) == 0 && len(objects) == 0 {
@@ -189,4 +182,14 @@ func (l *loader) nothingToDeploy() problem.Problem {
 		return problem.Problem{Cause: "the input holds no resources", Remedy: "check the kustomization, or the chart's values; " + toRemove}
 	}
 	return problem.Problem{Cause: "the input holds no resources", Remedy: "check the paths given with -f; " + toRemove}
+}
+
+// normalize drops what a server wrote, and puts every Secret's values in its data.
+func (l *loader) normalize(objects []*manifest.Object) {
+	for _, object := range objects {
+		dropServerFields(object)
+		if kube.KindOf(object.Unstructured) == kube.Secret {
+			l.problems = append(l.problems, secrets.MergeStringData(object)...)
+		}
+	}
 }

@@ -18,6 +18,7 @@ import (
 // loader reads the input once, and collects its problems.
 type loader struct {
 	Options
+	isolation Isolation
 	reader    manifest.Reader
 	renderer  *render.Renderer // nil if the bindings are broken
 	files     []render.File
@@ -42,7 +43,7 @@ func (i inputFile) empty() bool { return !i.file.EJSON && len(i.Objects) == 0 &&
 func newLoader(ctx context.Context, options Options) *loader {
 	l := &loader{Options: options, encrypted: map[string][]string{}}
 	l.StackName = cmp.Or(l.StackName, DefaultStackName(l.Selector))
-	if l.FillLabels {
+	if l.FillLabels || l.Isolate.Enabled {
 		l.Labels = l.Selector.Labels(l.Labels)
 	}
 	if l.texts == nil && l.Chart.Path != "" {

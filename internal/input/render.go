@@ -24,6 +24,12 @@ func Render(ctx context.Context, options Options) (text string, warnings []strin
 		objects = l.transform(objects)
 		inputs = []inputFile{{Parsed: manifest.Parsed{Objects: objects}}}
 	}
+	if len(l.isolation.Aliases) > 0 {
+		l.warnings = append(l.warnings, problem.Problem{
+			Cause:  "the pods' hostAliases are left out, since they hold the IPs of live Services",
+			Remedy: "`kdeploy deploy` adds them; without them, pods do not find the renamed Services by their old names",
+		})
+	}
 	text = l.write(inputs)
 	l.refuseToPrintEncrypted(objects, text)
 

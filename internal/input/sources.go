@@ -57,20 +57,14 @@ func (l *loader) read(ctx context.Context, withEJSON bool) []inputFile {
 func (l *loader) learnSecrets(inputs []inputFile) []inputFile {
 	for _, each := range inputs {
 		l.problems, l.warnings = append(l.problems, each.Problems...), append(l.warnings, each.Warnings...)
-		for _, object := range each.Objects {
-			l.Redactor.AddSecret(object.Unstructured)
-			l.Redactor.AddName(object.GetKind(), object.GetName())
-			for _, reference := range kube.References(object.Unstructured) {
-				l.Redactor.AddName(reference.To.Kind.Kind, reference.To.Name)
-			}
-		}
+		l.learnSecretsOf(each.Objects)
 	}
 	return inputs
 }
 
 func (l *loader) renderChart(ctx context.Context) (helm.Rendered, error) {
 	options := helm.Options{
-		Flags: l.Chart, Namespace: cmp.Or(l.Namespace, "default"), Selector: l.Selector, Global: l.Global, LiveName: l.LiveName,
+		Flags: l.Chart, Namespace: cmp.Or(l.Namespace, "default"), Selector: l.Selector, Global: l.Global, LiveName: l.liveName,
 		Read: func(path string) ([]byte, error) {
 			if path == "-" {
 				return l.textOf(ctx, render.File{Path: "stdin", Stdin: true})
@@ -100,6 +94,16 @@ func (l *loader) markChartData() {
 		annotations := ensureMap(object.Map("metadata"), "annotations")
 		if annotations != nil && !slices.ContainsFunc(annotation.Lifecycle.Keys(), func(key string) bool { return annotations[key] != nil }) {
 			annotations[annotation.Lifecycle.Keys()[0]] = annotation.LifecycleData
+		}
+	}
+}
+
+func (l *loader) learnSecretsOf(objects []*manifest.Object) {
+	for _, object := range objects {
+		l.Redactor.AddSecret(object.Unstructured)
+		l.Redactor.AddName(object.GetKind(), object.GetName())
+		for _, reference := range kube.References(object.Unstructured) {
+			l.Redactor.AddName(reference.To.Kind.Kind, reference.To.Name)
 		}
 	}
 }

@@ -32,7 +32,14 @@ var (
 	ResourceClaim         = schema.GroupKind{Group: "resource.k8s.io", Kind: "ResourceClaim"}
 	ResourceClaimTemplate = schema.GroupKind{Group: "resource.k8s.io", Kind: "ResourceClaimTemplate"}
 	HPA                   = schema.GroupKind{Group: "autoscaling", Kind: "HorizontalPodAutoscaler"}
+	EndpointSlice         = schema.GroupKind{Group: "discovery.k8s.io", Kind: "EndpointSlice"}
+	NetworkPolicy         = schema.GroupKind{Group: "networking.k8s.io", Kind: "NetworkPolicy"}
+	PDB                   = schema.GroupKind{Group: "policy", Kind: "PodDisruptionBudget"}
+	Workload              = schema.GroupKind{Group: "scheduling.k8s.io", Kind: "Workload"}
+	PodGroup              = schema.GroupKind{Group: "scheduling.k8s.io", Kind: "PodGroup"}
+	CompositePodGroup     = schema.GroupKind{Group: "scheduling.k8s.io", Kind: "CompositePodGroup"}
 
+	Namespace          = schema.GroupKind{Kind: "Namespace"}
 	PV                 = schema.GroupKind{Kind: "PersistentVolume"}
 	ClusterRole        = schema.GroupKind{Group: "rbac.authorization.k8s.io", Kind: "ClusterRole"}
 	ClusterRoleBinding = schema.GroupKind{Group: "rbac.authorization.k8s.io", Kind: "ClusterRoleBinding"}
@@ -65,4 +72,22 @@ func IsPodOrJob(kind schema.GroupKind) bool { return kind == Pod || kind == Job 
 // IsCustom reports whether a kind comes from a CRD or an extension server, not from Kubernetes.
 func IsCustom(kind schema.GroupKind) bool {
 	return !scheme.Scheme.IsGroupRegistered(kind.Group) && kind.Group != CRD.Group && kind.Group != "apiregistration.k8s.io"
+}
+
+// IsClusterScoped knows the common built-in kinds. The cluster is asked about the rest.
+func IsClusterScoped(kind schema.GroupKind) bool {
+	switch kind.Group {
+	case "admissionregistration.k8s.io", "apiextensions.k8s.io", "apiregistration.k8s.io", "flowcontrol.apiserver.k8s.io":
+		return true
+	}
+	switch kind.String() {
+	case "Namespace", "Node", "PersistentVolume",
+		"ClusterRole.rbac.authorization.k8s.io", "ClusterRoleBinding.rbac.authorization.k8s.io",
+		"StorageClass.storage.k8s.io", "CSIDriver.storage.k8s.io", "CSINode.storage.k8s.io",
+		"VolumeAttachment.storage.k8s.io", "VolumeAttributesClass.storage.k8s.io",
+		"IngressClass.networking.k8s.io", "IPAddress.networking.k8s.io", "ServiceCIDR.networking.k8s.io",
+		"PriorityClass.scheduling.k8s.io", "RuntimeClass.node.k8s.io", "CertificateSigningRequest.certificates.k8s.io":
+		return true
+	}
+	return false
 }

@@ -1,7 +1,6 @@
 package kube
 
 import (
-	"maps"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -49,8 +48,13 @@ func PodSpecPath(kind schema.GroupKind) []string {
 }
 
 // PodLabels are the labels that object's pods will carry. ok is false if it makes no pods.
+// A custom kind makes pods if it has a pod template at spec.template.
 func PodLabels(object *unstructured.Unstructured) (labels map[string]string, ok bool) {
-	path := PodSpecPath(KindOf(object))
+	kind := KindOf(object)
+	path := PodSpecPath(kind)
+	if path == nil && IsCustom(kind) && isPodSpec(MapAt(object.Object, "spec", "template", "spec")) {
+		path = []string{"spec", "template", "spec"}
+	}
 	if path == nil {
 		return nil, false
 	}
@@ -59,30 +63,60 @@ func PodLabels(object *unstructured.Unstructured) (labels map[string]string, ok 
 }
 
 // PodSpecs returns the pod specs inside object, not copies. A custom kind may keep them anywhere under its spec.
-func PodSpecs(object *unstructured.Unstructured) []map[string]any {
+func PodSpecs(object *unstructured.Unstructured) (specs []map[string]any) {
+	for _, block := range PodSpecBlocks(object) {
+		specs = append(specs, block.Fields)
+	}
+	return specs
+}
+
+// PodSpecBlocks is PodSpecs with the path of each.
+func PodSpecBlocks(object *unstructured.Unstructured) (specs []Block) {
 	kind := KindOf(object)
 	if IsCustom(kind) {
-		return findPodSpecs(object.Object["spec"])
+		for _, spec := range (Block{Fields: object.Object}).Blocks("spec") {
+			specs = append(specs, findPodSpecs(spec)...)
+		}
+	} else if path := PodSpecPath(kind); path != nil {
+		specs = []Block{{Path: path, Fields: MapAt(object.Object, path...)}}
+	}
+	return specs
+}
+
+func findPodSpecs(block Block) (specs []Block) {
+	if isPodSpec(block.Fields) {
+		return []Block{block}
+	}
+	for _, child := range block.Blocks("*") {
+		specs = append(specs, findPodSpecs(child)...)
+	}
+	return specs
+}
+
+func isPodSpec(fields map[string]any) bool { return len(ItemsAt(fields, "containers")) > 0 }
+
+// PodTemplates returns the maps that hold the metadata and spec of object's pods. For a Pod, that is the object itself.
+func PodTemplates(object *unstructured.Unstructured) (templates []Block) {
+	kind := KindOf(object)
+	if IsCustom(kind) {
+		return findPodTemplates(Block{Path: []string{"spec"}, Fields: MapAt(object.Object, "spec")})
 	}
 	if path := PodSpecPath(kind); path != nil {
-		return []map[string]any{MapAt(object.Object, path...)}
+		path = slices.Clip(path[:len(path)-1])
+		if fields := MapAt(object.Object, path...); fields != nil {
+			return []Block{{Path: path, Fields: fields}}
+		}
 	}
 	return nil
 }
 
-func findPodSpecs(value any) (specs []map[string]any) {
-	switch value := value.(type) {
-	case []any:
-		for _, item := range value {
-			specs = append(specs, findPodSpecs(item)...)
-		}
-	case map[string]any:
-		if len(ItemsAt(value, "containers")) > 0 {
-			return []map[string]any{value}
-		}
-		for _, key := range slices.Sorted(maps.Keys(value)) {
-			specs = append(specs, findPodSpecs(value[key])...)
+func findPodTemplates(block Block) (templates []Block) {
+	for _, child := range block.Blocks("*") {
+		if isPodSpec(MapAt(child.Fields, "spec")) {
+			templates = append(templates, child)
+		} else {
+			templates = append(templates, findPodTemplates(child)...)
 		}
 	}
-	return specs
+	return templates
 }

@@ -1,6 +1,7 @@
 package kube
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strings"
@@ -14,24 +15,44 @@ import (
 
 // Reference is one place where an object names another.
 type Reference struct {
-	To       Name
-	Optional bool // the object works without it
-	Exposed  bool // the pod's containers can read its content
-
-	parent map[string]any
-	field  string
+	Field
+	To        Name
+	Namespace string // as the reference gives it; mostly "", for the referrer's own
+	Optional  bool   // it is no reason to keep the object that it names
+	Exposed   bool   // the pod's containers can read its content
+	Made      bool   // a controller makes it for the referrer
+	Loose     bool   // To.Kind is as a person wrote it: it may be a plural or "*", and its group may be "*" for any
 }
 
 // Rename changes the name in the object from which the reference was read.
-func (r Reference) Rename(name string) { r.parent[r.field] = name }
+func (r Reference) Rename(name string) { r.Set(name) }
 
 // References lists every reference in object.
 func References(object *unstructured.Unstructured) []Reference {
-	references := referencesIn(object.Object, inKind[KindOf(object)])
-	for _, spec := range PodSpecs(object) {
+	kind, root := KindOf(object), Block{Fields: object.Object}
+	references := referencesIn(root, fieldsOf(kind))
+	for _, spec := range PodSpecBlocks(object) {
 		references = append(references, referencesIn(spec, inPodSpec)...)
 	}
-	return references
+	switch kind {
+	case Role:
+		references = append(references, permittedNames(root)...)
+	case StatefulSet:
+		references = withoutReplacedVolumes(root, references)
+	}
+	return append(references, declaredReferences(object)...)
+}
+
+// ScaleTarget is the object that an autoscaler scales, or the zero Name.
+func ScaleTarget(autoscaler *unstructured.Unstructured) Name {
+	for _, field := range fieldsOf(KindOf(autoscaler)) {
+		if field.path == scaleTargetPath {
+			for _, reference := range referencesIn(Block{Fields: autoscaler.Object}, []referenceField{field}) {
+				return reference.To
+			}
+		}
+	}
+	return Name{}
 }
 
 // Requires lists the objects without which object does not work.
@@ -47,7 +68,7 @@ func Requires(object *unstructured.Unstructured) (required []Name) {
 // ExposedSecrets names the Secrets that a pod's containers can read, optional ones included.
 func ExposedSecrets(pod *corev1.Pod) (names []string) {
 	spec, _ := runtime.DefaultUnstructuredConverter.ToUnstructured(&pod.Spec) // an API type always converts
-	for _, reference := range referencesIn(spec, inPodSpec) {
+	for _, reference := range referencesIn(Block{Fields: spec}, inPodSpec) {
 		if reference.Exposed && reference.To.Kind == Secret {
 			names = append(names, reference.To.Name)
 		}
@@ -56,16 +77,54 @@ func ExposedSecrets(pod *corev1.Pod) (names []string) {
 	return slices.Compact(names)
 }
 
-func referencesIn(root map[string]any, fields []referenceField) (references []Reference) {
+func fieldsOf(kind schema.GroupKind) []referenceField {
+	if fields, builtIn := inKind[kind]; builtIn {
+		return fields
+	}
+	return inOperatorKind[kind]
+}
+
+func referencesIn(root Block, fields []referenceField) (references []Reference) {
 	for _, field := range fields {
-		path, last := "", field.path
-		if dot := strings.LastIndexByte(last, '.'); dot >= 0 {
-			path, last = last[:dot], last[dot+1:]
+		for _, found := range root.Strings(field.path) {
+			if field.ofKind && found.parent["kind"] != field.kind.Kind {
+				continue
+			}
+			reference := Reference{Field: found, To: Name{field.kind, found.Value}, Exposed: field.exposed}
+			if field.typed {
+				reference.To.Kind = kindBeside(found.parent, field.kind)
+			}
+			reference.Namespace, _ = found.parent["namespace"].(string)
+			elsewhere := reference.Namespace != "" && reference.Namespace != StringAt(root.Fields, "metadata", "namespace")
+			reference.Made = field.makes != nil && field.makes(root.Fields)
+			reference.Optional = field.optional || reference.Made || elsewhere || reference.To.Kind != field.kind || found.parent["optional"] == true
+			references = append(references, reference)
 		}
-		for _, parent := range mapsAt(root, path) {
-			if name, _ := parent[last].(string); name != "" && (!field.ofKind || parent["kind"] == field.kind.Kind) {
-				references = append(references, Reference{
-					To: Name{field.kind, name}, Optional: parent["optional"] == true, Exposed: field.exposed, parent: parent, field: last,
+	}
+	return references
+}
+
+// kindBeside reads the kind and group of a typed reference. What the reference leaves out is as in kind.
+func kindBeside(reference map[string]any, kind schema.GroupKind) schema.GroupKind {
+	kind.Kind = cmp.Or(StringAt(reference, "kind"), kind.Kind)
+	if version := StringAt(reference, "apiVersion"); version != "" {
+		kind.Group = schema.FromAPIVersionAndKind(version, kind.Kind).Group
+	}
+	for _, key := range []string{"apiGroup", "group"} {
+		if group, given := reference[key].(string); given {
+			kind.Group = group
+		}
+	}
+	return kind
+}
+
+// withoutReplacedVolumes leaves out the volumes that a StatefulSet's controller replaces with its volumeClaimTemplates.
+func withoutReplacedVolumes(set Block, references []Reference) []Reference {
+	for _, template := range set.Strings("spec.volumeClaimTemplates[].metadata.name") {
+		for _, volume := range set.Blocks("spec.template.spec.volumes[]") {
+			if volume.Fields["name"] == template.Value {
+				references = slices.DeleteFunc(references, func(r Reference) bool {
+					return len(r.Path) > len(volume.Path) && slices.Equal(r.Path[:len(volume.Path)], volume.Path)
 				})
 			}
 		}
@@ -73,33 +132,31 @@ func referencesIn(root map[string]any, fields []referenceField) (references []Re
 	return references
 }
 
-// mapsAt follows a path of the table, through every item of each list on the way.
-func mapsAt(fields map[string]any, path string) (found []map[string]any) {
-	if fields == nil {
-		return nil
+// permittedNames lists a Role's resourceNames, once for each kind that their rule covers.
+func permittedNames(role Block) (references []Reference) {
+	for _, name := range role.Strings(resourceNamesPath) {
+		groups, _, _ := unstructured.NestedStringSlice(name.parent, "apiGroups")
+		resources, _, _ := unstructured.NestedStringSlice(name.parent, "resources")
+		for _, group := range groups {
+			for _, resource := range resources {
+				resource, _, _ = strings.Cut(resource, "/")
+				to := Name{schema.GroupKind{Group: group, Kind: resource}, name.Value}
+				references = append(references, Reference{Field: name, To: to, Optional: true, Loose: true})
+			}
+		}
 	}
-	if path == "" {
-		return []map[string]any{fields}
-	}
-	step, rest, _ := strings.Cut(path, ".")
-	list, isList := strings.CutSuffix(step, "[]")
-	if !isList {
-		return mapsAt(MapAt(fields, step), rest)
-	}
-	for _, item := range ItemsAt(fields, list) {
-		found = append(found, mapsAt(item, rest)...)
-	}
-	return found
+	return references
 }
 
-// MayRefer reports whether an object of kind from can hold a reference to one of the kinds to.
+// MayRefer reports whether an object of kind from can require one of the kinds to.
 func MayRefer(from schema.GroupKind, to sets.Set[schema.GroupKind]) bool {
-	leadsThere := func(field referenceField) bool { return to.Has(field.kind) }
-	return slices.ContainsFunc(inKind[from], leadsThere) || (PodSpecPath(from) != nil || IsCustom(from)) && slices.ContainsFunc(inPodSpec, leadsThere)
+	leadsThere := func(field referenceField) bool { return !field.optional && to.Has(field.kind) }
+	return slices.ContainsFunc(fieldsOf(from), leadsThere) || (PodSpecPath(from) != nil || IsCustom(from)) && slices.ContainsFunc(inPodSpec, leadsThere)
 }
 
-// IsReferable reports whether any field of the table names objects of kind.
+// IsReferable reports whether any field of the table can require an object of kind.
 func IsReferable(kind schema.GroupKind) bool {
 	to := sets.New(kind)
-	return MayRefer(Pod, to) || slices.ContainsFunc(slices.Collect(maps.Keys(inKind)), func(from schema.GroupKind) bool { return MayRefer(from, to) })
+	referrers := slices.AppendSeq(slices.AppendSeq([]schema.GroupKind{Pod}, maps.Keys(inKind)), maps.Keys(inOperatorKind))
+	return slices.ContainsFunc(referrers, func(from schema.GroupKind) bool { return MayRefer(from, to) })
 }

@@ -8,7 +8,6 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/kdeploy/kdeploy/internal/cluster"
@@ -34,11 +33,11 @@ func listAutoscalers(ctx context.Context, client *cluster.Client, steps []Step) 
 func autoscaledObjects(steps []Step, live []unstructured.Unstructured) sets.Set[kube.Name] {
 	scaled := sets.New[kube.Name]()
 	for i := range live {
-		scaled.Insert(scaleTarget(&live[i]))
+		scaled.Insert(kube.ScaleTarget(&live[i]))
 	}
 	for _, s := range steps {
 		if s.Kind.GroupKind() == kube.HPA {
-			scaled.Insert(scaleTarget(s.Source.Unstructured))
+			scaled.Insert(kube.ScaleTarget(s.Source.Unstructured))
 		}
 	}
 	return scaled
@@ -60,9 +59,4 @@ func isScalable(s Step) bool {
 		return true
 	}
 	return s.Kind.Custom() && s.Kind.Namespaced
-}
-
-func scaleTarget(autoscaler *unstructured.Unstructured) kube.Name {
-	target, _, _ := unstructured.NestedStringMap(autoscaler.Object, "spec", "scaleTargetRef")
-	return kube.Name{Kind: schema.FromAPIVersionAndKind(target["apiVersion"], target["kind"]).GroupKind(), Name: target["name"]}
 }

@@ -3,7 +3,6 @@ package plan
 import (
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/kdeploy/kdeploy/internal/cluster"
 	"github.com/kdeploy/kdeploy/internal/input"
@@ -39,19 +38,5 @@ func checkName(bundle input.Bundle, steps []Step, live Live) error {
 	return problem.Problem{
 		Cause:  fmt.Sprintf("%s was deployed %s, and this deploy would rename its objects and start it again without its data", stack.Name(bundle.Selector.String()), before),
 		Remedy: flags + "; or first remove the stack with `kdeploy destroy --delete-data`",
-	}
-}
-
-// noteIsolation says what --isolate did where someone is likely to look: in a diff, and in part in a first deploy.
-func (p *Plan) noteIsolation(isolation input.Isolation) {
-	if p.DiffOnly {
-		p.Notes = append(p.Notes, isolation.Changes...)
-	}
-	if len(isolation.Outside) > 0 && (p.DiffOnly || !p.Life.Succeeded) {
-		names := make([]string, len(isolation.Outside))
-		for i, name := range isolation.Outside {
-			names[i] = name.String()
-		}
-		p.Notes = append(p.Notes, "Uses from outside the stack: "+strings.Join(names, ", "))
 	}
 }

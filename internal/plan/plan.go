@@ -33,6 +33,7 @@ type Options struct {
 	ServerSide     bool
 	ForceConflicts bool
 	RevertEdits    bool
+	Strict         bool // refuse what clashes with another stack
 	DryRuns        bool // try every change on the server first
 	Verify         bool // wait for the rollout
 	Diffs          bool // work out each change's diff
@@ -61,6 +62,9 @@ type Plan struct {
 	Catalog *cluster.Catalog
 	Planner apply.Planner
 	Scope   prune.Scope
+
+	outside     []kube.Name // what an isolated stack may use outside itself
+	earlierPVCs []types.UID
 
 	finishedKinds []string // of the tasks that are not run again, and are still there
 }
@@ -103,7 +107,7 @@ func Build(bundle input.Bundle, live Live, opts Options) Plan {
 	p := Plan{
 		Options: opts, Steps: steps, Skipped: slices.Clone(bundle.Skipped), Catalog: live.Catalog, Warnings: autoscalerWarnings(steps, autoscaled),
 		Recheck: live.Record.Result != "" && live.Record.Result != string(result.Success),
-		Life:    lifeOf(bundle, live),
+		Life:    lifeOf(bundle, live), outside: bundle.Isolation.Outside, earlierPVCs: live.Record.PVCs,
 		Planner: apply.Planner{
 			Namespace: live.Namespace, Selector: bundle.Selector, StackLabels: bundle.Labels, Autoscaled: autoscaled,
 			Adopt: opts.Adopt || opts.AdoptAll, ServerSide: opts.ServerSide, ForceConflicts: opts.ForceConflicts, AwaitJobs: opts.Verify,
@@ -112,7 +116,9 @@ func Build(bundle input.Bundle, live Live, opts Options) Plan {
 		Scope: newScope(bundle, steps, live, opts),
 	}
 	p.refuse(checkName(bundle, steps, live))
-	p.noteIsolation(bundle.Isolation)
+	if opts.DiffOnly {
+		p.Notes = bundle.Isolation.Changes
+	}
 	p.chooseTasks(live)
 	p.addAliases(bundle.Isolation.Aliases, live)
 	p.planChanges(live)

@@ -12,13 +12,13 @@ import (
 	"github.com/kdeploy/kdeploy/internal/apply"
 	"github.com/kdeploy/kdeploy/internal/cluster"
 	"github.com/kdeploy/kdeploy/internal/parallel"
+	"github.com/kdeploy/kdeploy/internal/plan/neighbours"
 	"github.com/kdeploy/kdeploy/internal/prune"
 )
 
 // Preflight asks the server what only it can tell: whether it accepts each write, and what each deletion
 // would take with it. It returns the plan corrected by the answers, or every reason to refuse the deploy.
 func Preflight(ctx context.Context, client *cluster.Client, p Plan) (Plan, error) {
-	p.Steps = slices.Clone(p.Steps)
 	pruner := prune.New(client, p.Catalog, p.Scope)
 	applier := &apply.Applier{Planner: p.Planner, Cluster: client, Pruner: pruner}
 
@@ -26,12 +26,17 @@ func Preflight(ctx context.Context, client *cluster.Client, p Plan) (Plan, error
 	// A read-only user can still see a diff.
 	checksPermissions := p.DryRuns || !p.DiffOnly
 
-	var deletions sync.WaitGroup
+	var checks sync.WaitGroup
+	var findings neighbours.Findings
+	var neighboursErr error
+	built := p
+	p.Steps = slices.Clone(p.Steps)
+	checks.Go(func() { findings, neighboursErr = checkNeighbours(ctx, client, built) })
 	if candidates := p.Deletions(); checksPermissions {
-		deletions.Go(func() { _ = prune.CheckPermission(ctx, permissions, candidates) }) // so that the answers are ready below
+		checks.Go(func() { _ = prune.CheckPermission(ctx, permissions, candidates) }) // so that the answers are ready below
 	}
 	var pruneErr error
-	deletions.Go(func() { p.Decisions, pruneErr = pruner.Check(ctx, p.Decisions) })
+	checks.Go(func() { p.Decisions, pruneErr = pruner.Check(ctx, p.Decisions) })
 	failures, edits := make([]error, len(p.Steps)), make([]string, len(p.Steps))
 	_ = parallel.Each(client.Concurrency, p.Steps, func(i int, s Step) error {
 		p.Steps[i].Change, failures[i] = dryRun(ctx, applier, s, p.DryRuns)
@@ -43,7 +48,7 @@ func Preflight(ctx context.Context, client *cluster.Client, p Plan) (Plan, error
 		}
 		return nil
 	})
-	deletions.Wait()
+	checks.Wait()
 	assignWaves(p.Steps)
 	for _, warning := range edits {
 		if warning != "" {
@@ -64,6 +69,8 @@ func Preflight(ctx context.Context, client *cluster.Client, p Plan) (Plan, error
 	if checksPermissions {
 		p.refuse(p.checkDestroyTasks(ctx, client, permissions))
 	}
+	p.refuse(neighboursErr)
+	p.addFindings(findings)
 	if p.Prune && len(p.Refusals) == 0 {
 		p.refuse(p.checkPruneSize())
 	}

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
-	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -25,7 +24,7 @@ import (
 func (p *Pruner) StatefulSetPVCs(ctx context.Context, decisions []Decision, recorded []types.UID) ([]cluster.Object, error) {
 	going := map[types.UID]*unstructured.Unstructured{}
 	for _, decision := range decisions {
-		if decision.Goes() && decision.Kind.GroupKind() == kube.StatefulSet && len(claimTemplates(decision.Whole())) > 0 {
+		if decision.Goes() && decision.Kind.GroupKind() == kube.StatefulSet && len(kube.PVCPrefixes(decision.Whole())) > 0 {
 			going[decision.GetUID()] = decision.Whole()
 		}
 	}
@@ -66,23 +65,12 @@ func (p *Pruner) StatefulSetPVCs(ctx context.Context, decisions []Decision, reco
 	return made, nil
 }
 
-func claimTemplates(set *unstructured.Unstructured) (names []string) {
-	for _, template := range kube.ItemsAt(set.Object, "spec", "volumeClaimTemplates") {
-		names = append(names, kube.StringAt(template, "metadata", "name"))
-	}
-	return names
-}
-
 func deletesItsPVCs(set *unstructured.Unstructured) bool {
-	return kube.StringAt(set.Object, "spec", "persistentVolumeClaimRetentionPolicy", "whenDeleted") == "Delete" && len(claimTemplates(set)) > 0
+	return kube.StringAt(set.Object, "spec", "persistentVolumeClaimRetentionPolicy", "whenDeleted") == "Delete" && len(kube.PVCPrefixes(set)) > 0
 }
 
 func namedFor(set *unstructured.Unstructured, pvc metav1.Object) bool {
-	return slices.ContainsFunc(claimTemplates(set), func(template string) bool {
-		ordinal, found := strings.CutPrefix(pvc.GetName(), template+"-"+set.GetName()+"-")
-		_, err := strconv.ParseUint(ordinal, 10, 32)
-		return found && err == nil
-	})
+	return slices.ContainsFunc(kube.PVCPrefixes(set), func(prefix string) bool { return kube.HasOrdinalAfter(pvc.GetName(), prefix) })
 }
 
 // labelledFor reports whether the PVC has the labels that the set's controller puts on its PVCs.
@@ -100,9 +88,9 @@ func requires(object *unstructured.Unstructured) []kube.Name {
 	}
 	first, _, _ := unstructured.NestedInt64(object.Object, "spec", "ordinals", "start")
 	replicas, _, _ := unstructured.NestedInt64(object.Object, "spec", "replicas")
-	for _, template := range claimTemplates(object) {
+	for _, prefix := range kube.PVCPrefixes(object) {
 		for i := range min(max(replicas, 1), mostReplicas) {
-			required = append(required, kube.Name{Kind: kube.PVC, Name: fmt.Sprintf("%s-%s-%d", template, object.GetName(), first+i)})
+			required = append(required, kube.Name{Kind: kube.PVC, Name: prefix + strconv.FormatInt(first+i, 10)})
 		}
 	}
 	return required

@@ -17,7 +17,7 @@ func (p *workloadIndex) selectedBy(labels map[string]string) *unstructured.Unstr
 	if p.byPair == nil {
 		p.byPair = map[string][]*unstructured.Unstructured{}
 		for _, target := range p.targets {
-			if kube.KindOf(target.Object) == kube.PodTemplate {
+			if kind := kube.KindOf(target.Object); kind == kube.PodTemplate || kube.IsCustom(kind) { // their verdicts may say nothing of pods
 				continue
 			}
 			podLabels, _ := kube.PodLabels(target.Object)

@@ -4,6 +4,8 @@ import (
 	"fmt"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/kdeploy/kdeploy/internal/kube"
 )
 
 // The remedies for an object of the wrong scope.
@@ -14,7 +16,7 @@ const (
 
 // ScopeOf says whether a kind is namespaced, if that is known without a cluster.
 func ScopeOf(kind schema.GroupKind) (namespaced, known bool) {
-	return isNamespaced(kind), isNamespaced(kind) || isClusterScoped(kind)
+	return isNamespaced(kind), isNamespaced(kind) || kube.IsClusterScoped(kind)
 }
 
 func (c check) scope() {
@@ -23,7 +25,7 @@ func (c check) scope() {
 	switch {
 	case c.Global && isNamespaced(c.kind):
 		c.refuse(c.kind.Kind+" is a namespaced kind", NamespacedRemedy, "kind")
-	case !c.Global && isClusterScoped(c.kind):
+	case !c.Global && kube.IsClusterScoped(c.kind):
 		c.refuse(c.kind.Kind+" is a cluster-scoped kind", ClusterScopedRemedy, "kind")
 	case value != nil && !isText:
 		c.refuse(notAString("metadata.namespace", value), quoteRemedy, "metadata", "namespace")
@@ -31,24 +33,6 @@ func (c check) scope() {
 		c.refuse(fmt.Sprintf("metadata.namespace is %s, but this deploy is to %q", quoted(namespace), c.Namespace),
 			"remove metadata.namespace, or deploy the object to its own namespace", "metadata", "namespace")
 	}
-}
-
-// isClusterScoped knows the common built-in kinds. The cluster is asked about the rest.
-func isClusterScoped(kind schema.GroupKind) bool {
-	switch kind.Group {
-	case "admissionregistration.k8s.io", "apiextensions.k8s.io", "apiregistration.k8s.io", "flowcontrol.apiserver.k8s.io":
-		return true
-	}
-	switch kind.String() {
-	case "Namespace", "Node", "PersistentVolume",
-		"ClusterRole.rbac.authorization.k8s.io", "ClusterRoleBinding.rbac.authorization.k8s.io",
-		"StorageClass.storage.k8s.io", "CSIDriver.storage.k8s.io", "CSINode.storage.k8s.io",
-		"VolumeAttachment.storage.k8s.io", "VolumeAttributesClass.storage.k8s.io",
-		"IngressClass.networking.k8s.io", "IPAddress.networking.k8s.io", "ServiceCIDR.networking.k8s.io",
-		"PriorityClass.scheduling.k8s.io", "RuntimeClass.node.k8s.io", "CertificateSigningRequest.certificates.k8s.io":
-		return true
-	}
-	return false
 }
 
 func isNamespaced(kind schema.GroupKind) bool {
