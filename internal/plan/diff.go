@@ -4,10 +4,11 @@ import (
 	"reflect"
 	"runtime"
 	"slices"
+	"strings"
 
 	"github.com/aymanbagabas/go-udiff"
+	"go.yaml.in/yaml/v3"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"sigs.k8s.io/yaml"
 
 	"github.com/kdeploy/kdeploy/internal/annotation"
 	"github.com/kdeploy/kdeploy/internal/kube"
@@ -41,11 +42,14 @@ func unifiedDiff(name string, before, after, template *unstructured.Unstructured
 	var texts [2]string
 	for i, fields := range []map[string]any{old, current} {
 		if len(fields) > 0 {
-			text, err := yaml.Marshal(fields)
-			if err != nil {
+			var text strings.Builder
+			encoder := yaml.NewEncoder(&text) // it folds no long line, which would hide a secret value from masking
+			encoder.SetIndent(2)
+			encoder.CompactSeqIndent()
+			if err := encoder.Encode(fields); err != nil {
 				return "", err
 			}
-			texts[i] = string(text)
+			texts[i] = text.String()
 		}
 	}
 	return udiff.Unified("live/"+name, "planned/"+name, texts[0], texts[1]), nil

@@ -12,7 +12,8 @@ import (
 // escaped, URL-encoded and base64.
 func encodedForms(value string) []string {
 	forms := append(escapedForms(value), value, url.QueryEscape(value), url.PathEscape(value),
-		strings.ReplaceAll(url.QueryEscape(value), "+", "%20"), url.User(value).String())
+		strings.ReplaceAll(url.QueryEscape(value), "+", "%20"), url.User(value).String(),
+		strings.ReplaceAll(value, "'", "''")) // as in YAML's single quotes
 	for _, alphabet := range []*base64.Encoding{base64.StdEncoding, base64.URLEncoding} {
 		whole := alphabet.EncodeToString([]byte(value))
 		forms = append(forms, whole, strings.TrimRight(whole, "="))
