@@ -79,7 +79,7 @@ type Bundle struct {
 func Load(ctx context.Context, options Options) (Bundle, error) {
 	l := newLoader(ctx, options)
 	objects, unchecked := l.collect(ctx, l.read(ctx, true))
-	l.markChartData()
+	l.adaptChartObjects()
 	objects = l.transform(l.mapHooks(objects))
 	l.check(objects)
 

@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/kdeploy/kdeploy/internal/annotation"
 	"github.com/kdeploy/kdeploy/internal/input/helm"
 	"github.com/kdeploy/kdeploy/internal/input/kustomize"
 	"github.com/kdeploy/kdeploy/internal/kube"
@@ -81,21 +80,6 @@ func (l *loader) renderChart(ctx context.Context) (helm.Rendered, error) {
 		options.Cluster, options.Namespace = &cluster, cluster.Namespace
 	}
 	return helm.Render(ctx, options)
-}
-
-// markChartData gives the lifecycle "data" to what a chart keeps: the objects that Helm would not uninstall,
-// and the Secrets that it reads back, which hold the passwords to its volumes.
-func (l *loader) markChartData() {
-	for _, object := range l.chart.Objects {
-		policy := kube.StringAt(object.Object, "metadata", "annotations", "helm.sh/resource-policy")
-		if !strings.EqualFold(strings.TrimSpace(policy), "keep") && !slices.Contains(l.chart.ReadBack, object) {
-			continue
-		}
-		annotations := ensureMap(object.Map("metadata"), "annotations")
-		if annotations != nil && !slices.ContainsFunc(annotation.Lifecycle.Keys(), func(key string) bool { return annotations[key] != nil }) {
-			annotations[annotation.Lifecycle.Keys()[0]] = annotation.LifecycleData
-		}
-	}
 }
 
 func (l *loader) learnSecretsOf(objects []*manifest.Object) {

@@ -67,7 +67,7 @@ func (r *release) parse(texts map[string]string) (all manifest.Parsed, err error
 	for _, crd := range r.chart.CRDObjects() {
 		sources = append(sources, manifest.Source{File: r.placeOfTemplate(strings.ReplaceAll(crd.Filename, `\`, "/")).File, Text: crd.File.Data, LastKeyWins: true})
 	}
-	// Helm splits at any line that begins with three dashes, and then drops a document's leading space.
+	// Helm splits at any line that begins with three dashes, drops a document's leading space, and adds a line break.
 	separator, templates, size := regexp.MustCompile(`(?m)^---[ \t]*`), templatesOf(r.chart), 0
 	for _, name := range slices.Sorted(maps.Keys(texts)) {
 		file := r.placeOfTemplate(name).File
@@ -78,7 +78,7 @@ func (r *release) parse(texts map[string]string) (all manifest.Parsed, err error
 			continue
 		}
 		for _, document := range separator.Split(strings.TrimLeftFunc(texts[name], unicode.IsSpace), manifest.MaxObjects+2) {
-			document = strings.TrimLeftFunc(document, unicode.IsSpace)
+			document = strings.TrimLeftFunc(document, unicode.IsSpace) + "\n"
 			sources = append(sources, manifest.Source{File: file, Text: []byte(document), LastKeyWins: true, Origin: func(line int) manifest.Place {
 				return manifest.Place{File: file, Line: lineInTemplate(templates[name], document, line)}
 			}})

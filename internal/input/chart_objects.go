@@ -1,0 +1,52 @@
+package input
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/kdeploy/kdeploy/internal/annotation"
+	"github.com/kdeploy/kdeploy/internal/kube"
+	"github.com/kdeploy/kdeploy/internal/manifest"
+)
+
+// adaptChartObjects makes a chart's objects mean to kdeploy what they mean to Helm.
+func (l *loader) adaptChartObjects() {
+	for _, object := range l.chart.Objects {
+		blankNulls(object)
+		// The Secrets that a chart reads back hold the passwords to its volumes.
+		policy := kube.StringAt(object.Object, "metadata", "annotations", "helm.sh/resource-policy")
+		if strings.EqualFold(strings.TrimSpace(policy), "keep") || slices.Contains(l.chart.ReadBack, object) {
+			markAsData(object)
+		}
+	}
+}
+
+// markAsData leaves a lifecycle that the object has itself.
+func markAsData(object *manifest.Object) {
+	keys := annotation.Lifecycle.Keys()
+	annotations := ensureMap(object.Map("metadata"), "annotations")
+	if annotations != nil && !slices.ContainsFunc(keys, func(key string) bool { return annotations[key] != nil }) {
+		annotations[keys[0]] = annotation.LifecycleData
+	}
+}
+
+// blankNulls turns null into "" in maps of strings, as the server does. An empty value that a chart prints
+// without quotes gives one, and the chart's user cannot add the quotes.
+func blankNulls(object *manifest.Object) {
+	kind := kube.KindOf(object.Unstructured)
+	var stringMaps []map[string]any
+	for _, template := range append([][]string{nil}, kube.TemplatePaths(kind)...) {
+		metadata := kube.MapAt(object.Map(template...), "metadata")
+		stringMaps = append(stringMaps, kube.MapAt(metadata, "labels"), kube.MapAt(metadata, "annotations"))
+	}
+	if kind == kube.Secret || kind == kube.ConfigMap {
+		stringMaps = append(stringMaps, object.Map("data"), object.Map("stringData"), object.Map("binaryData"))
+	}
+	for _, entries := range stringMaps {
+		for key, value := range entries {
+			if value == nil {
+				entries[key] = ""
+			}
+		}
+	}
+}
