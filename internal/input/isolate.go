@@ -2,6 +2,7 @@ package input
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -49,7 +50,9 @@ func (l *loader) isolate(objects []*manifest.Object) []*manifest.Object {
 		return objects
 	}
 	l.normalize(objects)
-	isolated := isolate.Apply(objects, l.isolateOptions())
+	// A chart that makes a Secret only while there is none still refers to it, and must get the stack's own.
+	isolated := isolate.Apply(slices.Concat(objects, l.chart.Omitted), l.isolateOptions())
+	isolated.Objects = slices.DeleteFunc(isolated.Objects, func(object *manifest.Object) bool { return slices.Contains(l.chart.Omitted, object) })
 	l.problems, l.warnings = append(l.problems, isolated.Problems...), append(l.warnings, isolated.Warnings...)
 	for _, namespace := range isolated.Skipped {
 		l.skip(namespace, "--isolate puts everything in the target namespace")

@@ -19,6 +19,9 @@ import (
 // Preflight asks the server what only it can tell: whether it accepts each write, and what each deletion
 // would take with it. It returns the plan corrected by the answers, or every reason to refuse the deploy.
 func Preflight(ctx context.Context, client *cluster.Client, p Plan) (Plan, error) {
+	if p.Catalog == nil { // it was refused before any step was planned
+		return p, errors.Join(p.Refusals...)
+	}
 	pruner := prune.New(client, p.Catalog, p.Scope)
 	applier := &apply.Applier{Planner: p.Planner, Cluster: client, Pruner: pruner}
 

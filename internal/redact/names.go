@@ -37,6 +37,10 @@ func (n names) cover(text string, start, end int) bool {
 		from--
 	}
 	word := nameAt(text, from)
+	// The kubelet writes a pod as NAME_NAMESPACE(UID).
+	if pod, _, joined := strings.Cut(word, "_"); joined && strings.HasPrefix(text[from+len(word):], "(") && slices.Contains(n[pod], "Pod") {
+		word = pod
+	}
 	to := from + len(word)
 	if end > to {
 		return false

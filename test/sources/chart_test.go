@@ -150,3 +150,12 @@ func TestWhatHelmAcceptsDeploys(t *testing.T) {
 	h.Run("deploy", chartAs("a")...).Succeeds()
 	before.Unchanged()
 }
+
+func TestSecretThatAChartMakesOnlyOnceStaysTheBranchsOwn(t *testing.T) {
+	h := harness.New(t)
+	copyFixture(t, h, "secret-once", "chart")
+	h.Run("deploy", chartAs("a", "--isolate", "-o", "json")...).Succeeds().Did(result.Created, "Secret/a-key", "ServiceAccount/a-app")
+	before := h.Snapshot("")
+	h.Run("deploy", chartAs("a", "--isolate")...).Succeeds()
+	before.Unchanged()
+}

@@ -60,6 +60,8 @@ type Rendered struct {
 	LookedUp bool // it called lookup
 	// ReadBack are the Secrets among Objects that it reads with lookup.
 	ReadBack []*manifest.Object
+	// Omitted are the stack's objects that it looked up, found, and so did not make again.
+	Omitted []*manifest.Object
 	// Next returns the objects of the deploy after this one. It is nil if nothing random went into these.
 	Next func(ctx context.Context) []*manifest.Object
 }
@@ -102,6 +104,7 @@ func (r *release) finish(out output, lookups *lookups) Rendered {
 			rendered.ReadBack = append(rendered.ReadBack, object)
 		}
 	}
+	rendered.Omitted = lookups.omitted(out.Objects)
 	if out.random {
 		rendered.Next = func(ctx context.Context) []*manifest.Object {
 			next, _ := r.render(ctx, true, lookups.afterDeploying(ctx, out.Objects))

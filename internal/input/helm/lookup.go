@@ -4,6 +4,7 @@ import (
 	"context"
 	"reflect"
 	"slices"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -136,4 +137,20 @@ func renamed(object unstructured.Unstructured, name string) unstructured.Unstruc
 	other := object.DeepCopy()
 	other.SetName(name)
 	return *other
+}
+
+// omitted returns stand-ins, with only a kind and a name, for the stack's objects that were looked up and are not among objects.
+func (l *lookups) omitted(objects []*manifest.Object) (standIns []*manifest.Object) {
+	for q, given := range l.given {
+		if q.name == "" || len(given) == 0 || !l.Selector.Marked(&given[0]) || annotation.IsShared(&given[0]) ||
+			slices.ContainsFunc(objects, func(object *manifest.Object) bool { return l.asks(q, object) }) {
+			continue
+		}
+		standIn := &manifest.Object{Unstructured: &unstructured.Unstructured{}, File: l.Path, FromChart: true}
+		standIn.SetGroupVersionKind(q.kind)
+		standIn.SetName(q.name)
+		standIns = append(standIns, standIn)
+	}
+	slices.SortFunc(standIns, func(a, b *manifest.Object) int { return strings.Compare(a.Ref().String(), b.Ref().String()) })
+	return standIns
 }

@@ -86,8 +86,8 @@ func TestManyObjectsShareAFewWatchesAndAreNotPolled(t *testing.T) {
 	reads := requests.Requests(func(r proxy.Request) bool {
 		return r.Method == "GET" && !r.IsWatch() && r.Subresource == "" && (r.Resource == "deployments" || r.Resource == "statefulsets" || r.Resource == "pods")
 	})
-	if len(reads) > 8 {
-		t.Errorf("want each kind read once for the plan, once for the wait and once at its end: %v", reads)
+	if len(reads) > 11 {
+		t.Errorf("want each kind read once for the plan, once for other stacks, once for the wait and once at its end: %v", reads)
 	}
 	if logs := requests.Requests(func(r proxy.Request) bool { return r.Subresource == "log" }); len(logs) > 24 {
 		t.Errorf("want one log followed at most for each workload with no probe: %v", logs)
