@@ -77,6 +77,7 @@ func (s *scanner) replace(start, end int, with string) {
 }
 
 func (s *scanner) visit(w word) {
+	s.visitVariable(w)
 	name := w.String()
 	if strings.Contains(name, ".") && !w.isEmailDomain() && !w.isUser() {
 		if host := s.hosts[strings.ToLower(name)]; host != "" {

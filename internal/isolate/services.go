@@ -25,10 +25,12 @@ type serviceList struct {
 
 	// hostnames are those that pods give themselves under a subdomain, as "HOSTNAME.SERVICE".
 	hostnames sets.Set[string]
+
+	ownVariables sets.Set[string]
 }
 
 func (iso *isolation) services() serviceList {
-	list := serviceList{byName: map[string]*service{}, hostnames: sets.New[string]()}
+	list := serviceList{byName: map[string]*service{}, hostnames: sets.New[string](), ownVariables: iso.ownVariables()}
 	for _, m := range iso.members {
 		for _, spec := range kube.PodSpecs(m.Unstructured) {
 			list.hostnames.Insert(kube.StringAt(spec, "hostname") + "." + kube.StringAt(spec, "subdomain"))

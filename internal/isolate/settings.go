@@ -21,6 +21,17 @@ type setting struct {
 	notPods bool   // something outside the stack's pods resolves it, so no alias helps
 }
 
+func (s setting) text() (text string, isText bool) {
+	if !s.secret {
+		return s.Value, true
+	}
+	decoded, err := base64.StdEncoding.DecodeString(s.Value)
+	if err != nil || !utf8.Valid(decoded) {
+		return "", false
+	}
+	return string(decoded), true
+}
+
 // Fields that controllers and proxies read, beside those of pod specs, ConfigMaps and Secrets.
 var settingsInKind = map[schema.GroupKind][]string{
 	kube.Service:         {"spec.externalName"},
@@ -53,26 +64,31 @@ func settingsOf(m *member) (settings []setting) {
 	for _, pattern := range settingsInKind[m.kind] {
 		add(m.root(), pattern, setting{notPods: true})
 	}
-	for _, spec := range kube.PodSpecBlocks(m.Unstructured) {
-		for _, container := range slices.Concat(spec.Blocks("initContainers[]"), spec.Blocks("containers[]")) {
-			for _, pattern := range []string{"env[].value", "*.httpGet.httpHeaders[].value"} {
-				for _, field := range container.Strings(pattern) {
-					settings = append(settings, setting{Field: field, key: field.Beside("name").Value})
-				}
+	for _, container := range containersOf(m) {
+		for _, pattern := range []string{"env[].value", "*.httpGet.httpHeaders[].value"} {
+			for _, field := range container.Strings(pattern) {
+				settings = append(settings, setting{Field: field, key: field.Beside("name").Value})
 			}
-			previous := ""
-			for _, pattern := range []string{"command[]", "args[]", "*.exec.command[]", "lifecycle.*.exec.command[]"} {
-				for _, field := range container.Strings(pattern) {
-					argument := setting{Field: field}
-					if strings.HasPrefix(previous, "-") && !strings.ContainsAny(previous, "= \n") {
-						argument.key = previous
-					}
-					settings, previous = append(settings, argument), field.Value
+		}
+		previous := ""
+		for _, pattern := range []string{"command[]", "args[]", "*.exec.command[]", "lifecycle.*.exec.command[]"} {
+			for _, field := range container.Strings(pattern) {
+				argument := setting{Field: field}
+				if strings.HasPrefix(previous, "-") && !strings.ContainsAny(previous, "= \n") {
+					argument.key = previous
 				}
+				settings, previous = append(settings, argument), field.Value
 			}
 		}
 	}
 	return settings
+}
+
+func containersOf(m *member) (containers []kube.Block) {
+	for _, spec := range kube.PodSpecBlocks(m.Unstructured) {
+		containers = slices.Concat(containers, spec.Blocks("initContainers[]"), spec.Blocks("containers[]"))
+	}
+	return containers
 }
 
 // rewriteSettings gives m's settings the new hosts. For a shared object it only looks for isolated ones.
@@ -81,13 +97,9 @@ func (iso *isolation) rewriteSettings(m *member, services serviceList) {
 		return
 	}
 	for _, s := range settingsOf(m) {
-		text := s.Value
-		if s.secret {
-			decoded, err := base64.StdEncoding.DecodeString(text)
-			if err != nil || !utf8.Valid(decoded) {
-				continue
-			}
-			text = string(decoded)
+		text, isText := s.text()
+		if !isText {
+			continue
 		}
 		scan := scanner{isolation: iso, services: services, m: m, setting: s, text: text}
 		scan.run()
