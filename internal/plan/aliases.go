@@ -78,11 +78,15 @@ func (p *Plan) explainAliases() {
 				added = append(added, "Service/"+alias.Service)
 			}
 		}
+		how := "its pods are replaced, to "
+		if kind := s.Kind.GroupKind(); kind == kube.CronJob || kind == kube.PodTemplate || leavesOldPods(s.Source.Unstructured) {
+			how = "its new pods "
+		}
 		switch {
 		case len(added) > 0:
-			p.Steps[i].Cause = "its pods are replaced, to get a host alias for " + strings.Join(added, ", ")
+			p.Steps[i].Cause = how + "get a host alias for " + strings.Join(added, ", ")
 		case len(had) > len(p.Aliases):
-			p.Steps[i].Cause = "its pods are replaced, to drop the host alias of a Service that has left the stack"
+			p.Steps[i].Cause = how + "drop the host alias of a Service that has left the stack"
 		}
 	}
 }
