@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/kdeploy/kdeploy/internal/annotation"
 	"github.com/kdeploy/kdeploy/internal/kube"
 	"github.com/kdeploy/kdeploy/internal/stack"
 )
@@ -35,10 +36,11 @@ func (c check) contents() {
 	}
 }
 
-// serviceSelector warns of a Service whose selector would also match the pods of other stacks.
+// serviceSelector warns of a Service whose selector would also match the pods of other stacks. A shared one is no
+// stack's own, so the stack's labels have no place in its selector.
 func (c check) serviceSelector() {
 	selects := c.object.Map("spec", "selector")
-	if len(selects) == 0 || c.object.Field("spec", "type") == "ExternalName" {
+	if len(selects) == 0 || c.object.Field("spec", "type") == "ExternalName" || annotation.IsShared(c.object) {
 		return
 	}
 	missing := stack.Selector{}

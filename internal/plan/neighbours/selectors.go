@@ -3,6 +3,7 @@ package neighbours
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
@@ -45,10 +46,18 @@ func (c *checker) checkSelectors(object *manifest.Object) {
 		if other < 0 {
 			continue
 		}
-		// One that matches none of the stack's own pods is how a branch reaches a shared workload, and a shared one is for all.
-		meant := annotation.IsShared(object) || !slices.ContainsFunc(c.Objects, func(own *manifest.Object) bool { return selects(selector, own.Unstructured) })
-		c.report(!meant, object.Problem("its selector matches the pods of "+describe(c.Others[other]),
-			fmt.Sprintf("add %s to the selector, as --isolate does", c.Selector), each.Path...))
+		// One that matches none of the stack's own pods is how a branch reaches a shared workload.
+		clash := slices.ContainsFunc(c.Objects, func(own *manifest.Object) bool { return selects(selector, own.Unstructured) })
+		remedy := fmt.Sprintf("add %s to the selector, as --isolate does", c.Selector)
+		if annotation.IsShared(object) {
+			// A shared one is for all, unless it is a shared workload's Service, whose traffic a branch's copy would take.
+			clash = each.Sort == kube.ServiceSelector && !annotation.IsShared(c.Others[other]) &&
+				slices.ContainsFunc(c.Objects, func(own *manifest.Object) bool {
+					return annotation.IsShared(own) && selects(selector, own.Unstructured)
+				})
+			remedy = "share the workload in every stack or in none, or select by a label that only the shared pods have"
+		}
+		c.report(clash, object.Problem("its selector matches the pods of "+describe(c.Others[other]), remedy, each.Path...))
 	}
 }
 
@@ -60,10 +69,20 @@ func (c *checker) checkOthersServices() {
 		for _, each := range kube.PodSelectors(service.Whole()) {
 			selector := each.Selector()
 			if own := slices.IndexFunc(c.NewPods, func(own *manifest.Object) bool { return selects(selector, own.Unstructured) }); own >= 0 {
-				c.report(!annotation.IsShared(service), c.NewPods[own].Problem(
-					fmt.Sprintf("%s selects %s, so it would send its traffic to these pods too", describe(service), selector),
-					"add that stack's labels to that Service's selector first, or give these pods other labels"))
+				clash, remedy := true, "add that stack's labels to that Service's selector first, or give these pods other labels"
+				if annotation.IsShared(service) {
+					clash, remedy = c.hasCopyOf(service), "share the workload and its Service in this stack too, or give these pods other labels"
+				}
+				c.report(clash, c.NewPods[own].Problem(
+					fmt.Sprintf("%s selects %s, so it would send its traffic to these pods too", describe(service), selector), remedy))
 			}
 		}
 	}
+}
+
+// hasCopyOf reports whether the stack has a Service that is named as --isolate would rename this one.
+func (in Input) hasCopyOf(service cluster.Object) bool {
+	return slices.ContainsFunc(in.Objects, func(own *manifest.Object) bool {
+		return kube.KindOf(own.Unstructured) == kube.Service && !annotation.IsShared(own) && strings.HasSuffix(own.GetName(), "-"+service.GetName())
+	})
 }
