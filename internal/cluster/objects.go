@@ -14,6 +14,7 @@ import (
 
 	"github.com/kdeploy/kdeploy/internal/kube"
 	"github.com/kdeploy/kdeploy/internal/problem"
+	"github.com/kdeploy/kdeploy/internal/redact"
 )
 
 // NamespaceFor is the namespace in which objects of kind live: the client's, or none.
@@ -169,3 +170,6 @@ func (c *Client) Delete(ctx context.Context, kind Kind, live metav1.Object) erro
 
 // CRDName is the name that the CRD of the object's kind has, if the kind is custom.
 func (o Object) CRDName() string { return o.Kind.Resource().GroupResource().String() }
+
+// Redactor masks what the client has read from Secrets, and whatever else is secret in this run.
+func (c *Client) Redactor() *redact.Redactor { return c.redactor }

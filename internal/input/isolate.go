@@ -1,7 +1,6 @@
 package input
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 
@@ -31,7 +30,7 @@ type IsolateOptions struct {
 func (l *loader) isolateOptions() isolate.Options {
 	options := isolate.Options{Name: l.StackName, Selector: l.Selector, Namespace: l.Namespace, HostPattern: l.Isolate.HostPattern, Share: l.Isolate.Share}
 	// A release name that is the same in every branch does not make a name the branch's own.
-	if release := cmp.Or(l.Chart.ReleaseName, l.StackName); strings.Contains("-"+release+"-", "-"+l.StackName+"-") {
+	if release := l.releaseName(); strings.Contains("-"+release+"-", "-"+l.StackName+"-") {
 		options.Release = release
 	}
 	return options
@@ -39,7 +38,7 @@ func (l *loader) isolateOptions() isolate.Options {
 
 // liveName is the name in the cluster of a chart's object.
 func (l *loader) liveName(kind schema.GroupKind, name string) string {
-	if !l.Isolate.Enabled || l.isolateOptions().Shares(kind, name) {
+	if l.isolateOptions().Shares(kind, name) {
 		return name
 	}
 	return l.isolateOptions().NewName(kind, name, true)
@@ -50,14 +49,23 @@ func (l *loader) isolate(objects []*manifest.Object) []*manifest.Object {
 		return objects
 	}
 	l.normalize(objects)
-	// A chart that makes a Secret only while there is none still refers to it, and must get the stack's own.
-	isolated := isolate.Apply(slices.Concat(objects, l.chart.Omitted), l.isolateOptions())
+	options := l.isolateOptions()
+	options.HoldsSecret = func(text string) bool { return l.Redactor.Mask(text) != text }
+	isolated := isolate.Apply(slices.Concat(objects, l.chart.Omitted), options)
 	isolated.Objects = slices.DeleteFunc(isolated.Objects, func(object *manifest.Object) bool { return slices.Contains(l.chart.Omitted, object) })
 	l.problems, l.warnings = append(l.problems, isolated.Problems...), append(l.warnings, isolated.Warnings...)
 	for _, namespace := range isolated.Skipped {
 		l.skip(namespace, "--isolate puts everything in the target namespace")
 	}
-	l.learnSecretsOf(isolated.Objects) // a host in a Secret may have been rewritten
+	l.learnSecretsOf(isolated.Objects) // for their new names
+	for _, rewrite := range isolated.Secrets {
+		l.Redactor.Add(rewrite.New)
+		for file, values := range l.encrypted {
+			if slices.ContainsFunc(values, func(value string) bool { return value != "" && strings.Contains(rewrite.Old, value) }) {
+				l.encrypted[file] = append(values, rewrite.New)
+			}
+		}
+	}
 	l.isolation = Isolation{Name: l.StackName, Aliases: map[string][]string{}, Changes: isolated.Changes, Outside: isolated.Outside}
 	for _, alias := range isolated.Aliases {
 		l.isolation.Aliases[alias.Service] = alias.Hostnames

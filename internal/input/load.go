@@ -65,6 +65,7 @@ type Bundle struct {
 	Isolation Isolation
 	Skipped   []result.Resource // the objects of the input that were left out, each with the reason
 
+	Release  string // a chart's release name
 	Notes    string // a chart's, not yet masked
 	LookedUp bool   // a chart read the cluster, so another deploy can outdate Objects
 
@@ -85,7 +86,7 @@ func Load(ctx context.Context, options Options) (Bundle, error) {
 
 	bundle := Bundle{
 		Selector: l.Selector, Global: l.Global, Labels: l.Selector.Labels(l.Labels), Revision: l.CurrentSHA,
-		Isolation: l.isolation, Notes: l.chart.Notes, LookedUp: l.chart.LookedUp, Unchecked: unchecked, options: l.Options,
+		Isolation: l.isolation, Release: l.releaseName(), Notes: l.chart.Notes, LookedUp: l.chart.LookedUp, Unchecked: unchecked, options: l.Options,
 	}
 	var err error
 	if bundle.Warnings, err = l.finish(ctx); err == nil {

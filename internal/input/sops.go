@@ -42,11 +42,12 @@ func (l *loader) refuseToPrintEncrypted(objects []*manifest.Object, text string)
 			isSecret := kube.KindOf(object.Unstructured) == kube.Secret
 			// Masking passes over short values, but in a Secret even those are no coincidence.
 			shows := func(text string) bool {
+				text = strings.TrimSpace(text)
 				decoded, _ := base64.StdEncoding.DecodeString(text)
 				return redactor.Mask(text) != text || isSecret && text != "" &&
 					(slices.Contains(values, text) || len(decoded) > 0 && slices.Contains(values, string(decoded)) || redactor.Mask(string(decoded)) != string(decoded))
 			}
-			if object.File == file || anyString(object.Object, shows) {
+			if object.File == file || slices.ContainsFunc(slices.Collect(kube.StringsIn(object.Object)), shows) {
 				refused = true
 				l.problems = append(l.problems, object.Problem("render would print a value that is encrypted in "+file, remedy))
 			}
@@ -55,17 +56,4 @@ func (l *loader) refuseToPrintEncrypted(objects []*manifest.Object, text string)
 			l.problems = append(l.problems, manifest.Place{File: file}.Problem("render would print a value that is encrypted here", remedy))
 		}
 	}
-}
-
-func anyString(value any, test func(string) bool) bool {
-	within := func(inner any) bool { return anyString(inner, test) }
-	switch value := value.(type) {
-	case string:
-		return test(strings.TrimSpace(value))
-	case []any:
-		return slices.ContainsFunc(value, within)
-	case map[string]any:
-		return slices.ContainsFunc(slices.Collect(maps.Values(value)), within)
-	}
-	return false
 }

@@ -44,7 +44,7 @@ func (l *loader) read(ctx context.Context, withEJSON bool) []inputFile {
 	}
 	if l.Chart.Path != "" {
 		var err error
-		if l.chart, err = l.renderChart(ctx); err == nil {
+		if l.chart, err = l.renderChart(ctx, inputs); err == nil {
 			inputs = append(inputs, inputFile{file: render.File{Path: l.Chart.Path}, Parsed: l.chart.Parsed, next: l.chart.Next})
 		}
 		l.problems = append(l.problems, problem.From(err)...)
@@ -61,9 +61,9 @@ func (l *loader) learnSecrets(inputs []inputFile) []inputFile {
 	return inputs
 }
 
-func (l *loader) renderChart(ctx context.Context) (helm.Rendered, error) {
+func (l *loader) renderChart(ctx context.Context, others []inputFile) (helm.Rendered, error) {
 	options := helm.Options{
-		Flags: l.Chart, Namespace: cmp.Or(l.Namespace, "default"), Selector: l.Selector, Global: l.Global, LiveName: l.liveName,
+		Flags: l.Chart, Namespace: cmp.Or(l.Namespace, "default"), Selector: l.Selector, Global: l.Global,
 		Read: func(path string) ([]byte, error) {
 			if path == "-" {
 				return l.textOf(ctx, render.File{Path: "stdin", Stdin: true})
@@ -71,7 +71,13 @@ func (l *loader) renderChart(ctx context.Context) (helm.Rendered, error) {
 			return l.reader.File(path)
 		},
 	}
-	options.ReleaseName = cmp.Or(options.ReleaseName, l.StackName, "release-name") // the last is `helm template`'s
+	options.ReleaseName = l.releaseName()
+	if l.Isolate.Enabled {
+		options.LiveName = l.liveName
+	}
+	for _, each := range others {
+		options.Beside = append(options.Beside, each.Objects...)
+	}
 	if l.Cluster != nil {
 		cluster, err := l.Cluster()
 		if err != nil {
@@ -90,4 +96,12 @@ func (l *loader) learnSecretsOf(objects []*manifest.Object) {
 			l.Redactor.AddName(reference.To.Kind.Kind, reference.To.Name)
 		}
 	}
+}
+
+// releaseName is "" without a chart.
+func (l *loader) releaseName() string {
+	if l.Chart.Path == "" {
+		return ""
+	}
+	return cmp.Or(l.Chart.ReleaseName, l.StackName, "release-name") // the last is `helm template`'s
 }

@@ -26,6 +26,8 @@ type Options struct {
 	HostPattern string   // "" for the default
 	Share       []string // KIND/NAME, as --share gives them
 	Release     string   // the chart's release name
+	// HoldsSecret reports whether a setting outside a Secret is secret all the same. It may be nil.
+	HoldsSecret func(text string) bool
 }
 
 // Result is the copy. With Problems, it must not be deployed.
@@ -38,7 +40,11 @@ type Result struct {
 	Changes  []string    // one line for each thing renamed or rewritten; never a Secret's value
 	Aliases  []Alias     // each renamed Service that has a cluster IP
 	Outside  []kube.Name // what the isolated objects use outside this input. A Service named in a setting is a guess
+	Secrets  []Rewrite   // the rewritten settings that must be masked in their new form too
 }
+
+// Rewrite is a setting before and after its hosts were rewritten.
+type Rewrite struct{ Old, New string }
 
 // Alias gives a renamed Service its old host names back.
 type Alias struct {

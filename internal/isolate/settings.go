@@ -112,8 +112,11 @@ func (iso *isolation) rewriteSettings(m *member, services serviceList) {
 			continue
 		}
 		rewritten, changes := scan.result()
+		if s.secret || iso.HoldsSecret != nil && iso.HoldsSecret(text) {
+			iso.Secrets, changes = append(iso.Secrets, Rewrite{Old: text, New: rewritten}), "host names rewritten"
+		}
 		if s.secret {
-			rewritten, changes = base64.StdEncoding.EncodeToString([]byte(rewritten)), "host names rewritten"
+			rewritten = base64.StdEncoding.EncodeToString([]byte(rewritten))
 		}
 		s.Set(rewritten)
 		m.changed(s.Path, changes)

@@ -1,6 +1,7 @@
 package kube
 
 import (
+	"iter"
 	"maps"
 	"slices"
 	"strconv"
@@ -138,4 +139,22 @@ func PathString(path []string) string {
 		}
 	}
 	return text.String()
+}
+
+// StringsIn yields every string value inside a decoded JSON value, in no particular order.
+func StringsIn(value any) iter.Seq[string] {
+	return func(yield func(string) bool) { yieldStrings(value, yield) }
+}
+
+func yieldStrings(value any, yield func(string) bool) (more bool) {
+	stops := func(inner any) bool { return !yieldStrings(inner, yield) }
+	switch value := value.(type) {
+	case string:
+		return yield(value)
+	case []any:
+		return !slices.ContainsFunc(value, stops)
+	case map[string]any:
+		return !slices.ContainsFunc(slices.Collect(maps.Values(value)), stops)
+	}
+	return true
 }

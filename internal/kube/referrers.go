@@ -160,3 +160,16 @@ func IsReferable(kind schema.GroupKind) bool {
 	referrers := slices.AppendSeq(slices.AppendSeq([]schema.GroupKind{Pod}, maps.Keys(inKind)), maps.Keys(inOperatorKind))
 	return slices.ContainsFunc(referrers, func(from schema.GroupKind) bool { return MayRefer(from, to) })
 }
+
+// MadeFor names the objects that controllers are known to make for object, such as a Certificate's Secret.
+func MadeFor(object *unstructured.Unstructured) (made []Name) {
+	if MakesNamesakeSecret(object) {
+		made = append(made, Name{Secret, object.GetName()})
+	}
+	for _, reference := range References(object) {
+		if reference.Made {
+			made = append(made, reference.To)
+		}
+	}
+	return made
+}

@@ -115,7 +115,8 @@ func Build(bundle input.Bundle, live Live, opts Options) Plan {
 		},
 		Scope: newScope(bundle, steps, live, opts),
 	}
-	p.refuse(checkName(bundle, steps, live))
+	p.refuse(cmp.Or(checkName(bundle, steps, live), checkRelease(bundle, live)))
+	p.Life.Release = cmp.Or(bundle.Release, p.Life.Release)
 	if opts.DiffOnly {
 		p.Notes = bundle.Isolation.Changes
 	}

@@ -37,7 +37,9 @@ func (p *Plan) chooseTasks(live Live) {
 		reason := p.whyNotRun(s, phase, atDestroy, earlier)
 		if reason == "" {
 			s.phase, s.Order = phase, annotation.OrderOf(s.Source)
-			p.Verify = p.Verify || phase == annotation.After
+			// An install hook that failed unseen would never run again.
+			onlyNow := s.Source.Hook != nil && s.Source.Hook.Upgrade == ""
+			p.Verify = p.Verify || phase == annotation.After || phase == annotation.During && onlyNow
 			steps = append(steps, s)
 			continue
 		}
@@ -94,7 +96,7 @@ func (p *Plan) checkDestroyTasks(ctx context.Context, client *cluster.Client, pe
 	if len(p.DestroyTasks) == 0 {
 		return nil
 	}
-	_, err := tasks.Encode(p.DestroyTasks)
+	_, err := tasks.Encode(p.DestroyTasks, client.Redactor())
 	errs := []error{err}
 	secret := tasks.SecretName(lease.ID{Selector: p.Planner.Selector.String()})
 	errs = append(errs, parallel.Each(3, []string{"get", "create", "patch"}, func(_ int, verb string) error {

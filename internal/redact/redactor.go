@@ -76,11 +76,31 @@ func (r *Redactor) Mask(text string) string {
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
+	r.indexPending()
+	return r.index.mask(text, r.names)
+}
+
+// ValuesIn returns the parts of text that are secret, so that a later run can mask them too.
+func (r *Redactor) ValuesIn(text string) (values []string) {
+	if r == nil {
+		return nil
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.indexPending()
+	for start := range len(text) {
+		if end := r.index.matchEnd(text, start); end > start {
+			values = append(values, text[start:end])
+		}
+	}
+	return values
+}
+
+func (r *Redactor) indexPending() {
 	for _, each := range r.pending {
 		r.indexEntry(each)
 	}
 	r.pending = nil
-	return r.index.mask(text, r.names)
 }
 
 func (r *Redactor) add(entries ...entry) {

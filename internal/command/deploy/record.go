@@ -36,7 +36,7 @@ func newRecord(record lease.Record, bundle input.Bundle, p plan.Plan, ttl *time.
 	record.Life = p.Life
 	record.Life.Succeeded = p.Life.Succeeded || outcome == string(result.Success)
 	if outcome == string(result.Success) {
-		record.Life.DestroyTasks = len(p.DestroyTasks) > 0
+		record.Life.DestroyTasks = len(p.DestroyTasks) > 0 || p.Life.DestroyTasks && !p.Prune
 	}
 	record.Renew(time.Now(), ttl)
 	return record

@@ -38,6 +38,7 @@ type Options struct {
 	Selector  stack.Selector
 	Global    bool
 	LiveName  func(kind schema.GroupKind, name string) string // nil means unchanged
+	Beside    []*manifest.Object                              // the input's other objects
 	Cluster   *Cluster                                        // nil offline
 	// Read reads a values file, decrypted.
 	Read func(path string) ([]byte, error)
@@ -60,7 +61,8 @@ type Rendered struct {
 	LookedUp bool // it called lookup
 	// ReadBack are the Secrets among Objects that it reads with lookup.
 	ReadBack []*manifest.Object
-	// Omitted are the stack's objects that it looked up, found, and so did not make again.
+	// Omitted stand in for what it refers to and makes only at an install, or only while there is none.
+	// They have only a kind and a name, and are looked for only if objects are renamed.
 	Omitted []*manifest.Object
 	// Next returns the objects of the deploy after this one. It is nil if nothing random went into these.
 	Next func(ctx context.Context) []*manifest.Object
@@ -81,6 +83,7 @@ func Render(ctx context.Context, options Options) (Rendered, error) {
 	}
 	upgrade := options.Cluster != nil && options.Cluster.Succeeded
 	lookups := newLookups(options)
+	lookups.addMade(options.Beside)
 	for range maxRenders {
 		out, err := r.render(ctx, upgrade, lookups.function(ctx))
 		if err != nil {
@@ -91,7 +94,11 @@ func Render(ctx context.Context, options Options) (Rendered, error) {
 			return Rendered{}, err
 		}
 		if settled {
-			return r.finish(out, lookups), nil
+			rendered := r.finish(out, lookups)
+			if options.LiveName != nil && options.Cluster != nil && (upgrade || rendered.LookedUp) {
+				rendered.Omitted = r.omitted(ctx, out.Objects)
+			}
+			return rendered, nil
 		}
 	}
 	return Rendered{}, r.place("").Problem("what the chart looks up changes with each render", "give lookup names that are not random")
@@ -104,7 +111,6 @@ func (r *release) finish(out output, lookups *lookups) Rendered {
 			rendered.ReadBack = append(rendered.ReadBack, object)
 		}
 	}
-	rendered.Omitted = lookups.omitted(out.Objects)
 	if out.random {
 		rendered.Next = func(ctx context.Context) []*manifest.Object {
 			next, _ := r.render(ctx, true, lookups.afterDeploying(ctx, out.Objects))

@@ -4,7 +4,6 @@ import (
 	"context"
 	"reflect"
 	"slices"
-	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -41,11 +40,7 @@ func newLookups(options Options) *lookups {
 
 // learn takes the objects of a render, and reports whether the answers that it was given still hold.
 func (l *lookups) learn(ctx context.Context, objects []*manifest.Object) (settled bool, err error) {
-	for _, object := range objects {
-		if !annotation.IsShared(object) {
-			l.made.Insert(kube.NameOf(object.Unstructured))
-		}
-	}
+	l.addMade(objects)
 	settled = true
 	for q, given := range l.given {
 		if !l.made.Has(q.object()) {
@@ -139,18 +134,11 @@ func renamed(object unstructured.Unstructured, name string) unstructured.Unstruc
 	return *other
 }
 
-// omitted returns stand-ins, with only a kind and a name, for the stack's objects that were looked up and are not among objects.
-func (l *lookups) omitted(objects []*manifest.Object) (standIns []*manifest.Object) {
-	for q, given := range l.given {
-		if q.name == "" || len(given) == 0 || !l.Selector.Marked(&given[0]) || annotation.IsShared(&given[0]) ||
-			slices.ContainsFunc(objects, func(object *manifest.Object) bool { return l.asks(q, object) }) {
-			continue
+// addMade counts objects as the stack's own, with those that controllers make from them.
+func (l *lookups) addMade(objects []*manifest.Object) {
+	for _, object := range objects {
+		if !annotation.IsShared(object) {
+			l.made.Insert(kube.NameOf(object.Unstructured)).Insert(kube.MadeFor(object.Unstructured)...)
 		}
-		standIn := &manifest.Object{Unstructured: &unstructured.Unstructured{}, File: l.Path, FromChart: true}
-		standIn.SetGroupVersionKind(q.kind)
-		standIn.SetName(q.name)
-		standIns = append(standIns, standIn)
 	}
-	slices.SortFunc(standIns, func(a, b *manifest.Object) int { return strings.Compare(a.Ref().String(), b.Ref().String()) })
-	return standIns
 }

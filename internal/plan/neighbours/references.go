@@ -28,14 +28,7 @@ func (in Input) outsideReferences() (outside []outsideReference) {
 	var prefixes []string
 	for _, object := range in.Objects {
 		prefixes = append(prefixes, kube.PVCPrefixes(object.Unstructured)...)
-		if kube.MakesNamesakeSecret(object.Unstructured) {
-			known.Insert(kube.Name{Kind: kube.Secret, Name: object.GetName()})
-		}
-		for _, reference := range kube.References(object.Unstructured) {
-			if reference.Made {
-				known.Insert(reference.To)
-			}
-		}
+		known.Insert(kube.MadeFor(object.Unstructured)...)
 	}
 	for _, object := range in.Changed {
 		for _, reference := range kube.References(object.Unstructured) {

@@ -11,9 +11,10 @@ import (
 
 // Life is what holds from a stack's first deploy until it is destroyed with its data.
 type Life struct {
-	Succeeded bool     `json:"succeeded"`      // a deploy has succeeded once
-	Name      string   `json:"name,omitempty"` // the prefix that --isolate gave its objects
-	Once      []string `json:"once,omitempty"` // the tasks that run once and have succeeded, as Kind/name
+	Succeeded bool     `json:"succeeded"`         // a deploy has succeeded once
+	Name      string   `json:"name,omitempty"`    // the prefix that --isolate gave its objects
+	Release   string   `json:"release,omitempty"` // its chart's release name
+	Once      []string `json:"once,omitempty"`    // the tasks that run once and have succeeded, as Kind/name
 	// DestroyTasks says that a Secret holds tasks which destroy has yet to run.
 	DestroyTasks bool `json:"destroyTasks,omitempty"`
 }

@@ -16,11 +16,13 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 	utiljson "k8s.io/apimachinery/pkg/util/json"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/kdeploy/kdeploy/internal/cluster"
 	"github.com/kdeploy/kdeploy/internal/kube"
 	"github.com/kdeploy/kdeploy/internal/manifest"
 	"github.com/kdeploy/kdeploy/internal/problem"
+	"github.com/kdeploy/kdeploy/internal/redact"
 	"github.com/kdeploy/kdeploy/internal/stack/lease"
 )
 
@@ -33,17 +35,23 @@ const (
 type stored struct {
 	Version int              `json:"version"`
 	Tasks   []map[string]any `json:"tasks"`
+	// Masked are the values in the tasks that the deploy knew to be secret. Nothing else tells a destroy.
+	Masked []string `json:"masked,omitempty"`
 }
 
 // SecretName names the Secret of a stack. It has none of the stack's labels, and is deleted with the Lease.
 func SecretName(id lease.ID) string { return id.Name() + "-tasks" }
 
 // Encode returns what Save stores.
-func Encode(tasks []*manifest.Object) ([]byte, error) {
-	document := stored{Version: formatVersion}
+func Encode(tasks []*manifest.Object, redactor *redact.Redactor) ([]byte, error) {
+	document, masked := stored{Version: formatVersion}, sets.New[string]()
 	for _, task := range tasks {
 		document.Tasks = append(document.Tasks, task.Object)
+		for text := range kube.StringsIn(task.Object) {
+			masked.Insert(redactor.ValuesIn(text)...)
+		}
 	}
+	document.Masked = sets.List(masked)
 	text, err := json.Marshal(document)
 	if err == nil && len(text) > corev1.MaxSecretSize {
 		err = tasks[0].Problem("the tasks for destroy are larger than the 1 MiB that a Secret holds", "move their scripts to a ConfigMap")
@@ -54,7 +62,7 @@ func Encode(tasks []*manifest.Object) ([]byte, error) {
 // Save stores the tasks, unless they are stored already. With none, it deletes the Secret.
 func Save(ctx context.Context, client *cluster.Client, lock *lease.Lock, tasks []*manifest.Object) error {
 	name := SecretName(lock.Record().ID)
-	text, err := Encode(tasks)
+	text, err := Encode(tasks, client.Redactor())
 	if err != nil {
 		return err
 	}
@@ -108,6 +116,9 @@ func Load(ctx context.Context, client *cluster.Client, id lease.ID) (tasks []*ma
 		return nil, refuse("it is damaged", "deploy the stack again")
 	case document.Version > formatVersion:
 		return nil, refuse(fmt.Sprintf("it has format version %d, and this kdeploy reads up to %d", document.Version, formatVersion), "upgrade kdeploy")
+	}
+	for _, value := range document.Masked {
+		client.Redactor().Add(value)
 	}
 	for _, fields := range document.Tasks {
 		task := &manifest.Object{Unstructured: &unstructured.Unstructured{Object: fields}}
