@@ -100,12 +100,15 @@ func (c *benchCluster) runScenarios(ctx context.Context, t tool, size, steps int
 	return measured, err
 }
 
-func (c *benchCluster) printTable(size int, tools []tool, firstPeer int, samples [][len(scenarios)][]sample) {
-	link := "direct"
+func (c *benchCluster) link() string {
 	if c.roundTrip > 0 {
-		link = c.roundTrip.String() + " round trip"
+		return c.roundTrip.String() + " round trip"
 	}
-	fmt.Printf("| %d objects, %s | %s |\n|---|---|---|---|\n", size, link, strings.Join(scenarios[:], " | "))
+	return "direct"
+}
+
+func (c *benchCluster) printTable(size int, tools []tool, firstPeer int, samples [][len(scenarios)][]sample) {
+	fmt.Printf("| %d objects, %s | %s |\n|---|---|---|---|\n", size, c.link(), strings.Join(scenarios[:], " | "))
 	var fastestPeer [len(scenarios)]time.Duration
 	for i, t := range tools {
 		fmt.Printf("| `%s` |", t.name)

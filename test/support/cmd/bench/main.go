@@ -25,6 +25,7 @@ type settings struct {
 	kdeploy    string
 	release    string // the last release's binary, or "" to leave it out
 	sizes      []int
+	isolated   []int // the sizes at which --isolate is measured
 	roundTrips []time.Duration
 	runs       int
 	peers      bool
@@ -45,6 +46,7 @@ func run(ctx context.Context) (err error) {
 	var s settings
 	flag.StringVar(&s.kdeploy, "kdeploy", "bin/kdeploy", "the binary to measure")
 	sizes := flag.String("sizes", "20,200,2000", "objects in the stack, each a multiple of 4; empty for none")
+	isolated := flag.String("isolate", "20,200", "sizes at which to time an unchanged deploy with --isolate and without; empty for none")
 	roundTrips := flag.String("round-trips", "0s,30ms", "delays that the relay adds; 0s is direct")
 	flag.IntVar(&s.runs, "runs", 5, "runs of each measurement")
 	withRelease := flag.Bool("release", false, "measure the last release too")
@@ -55,6 +57,9 @@ func run(ctx context.Context) (err error) {
 		return err
 	}
 	if s.sizes, err = parseList(*sizes, strconv.Atoi); err != nil {
+		return err
+	}
+	if s.isolated, err = parseList(*isolated, strconv.Atoi); err != nil {
 		return err
 	}
 	if s.roundTrips, err = parseList(*roundTrips, time.ParseDuration); err != nil {
@@ -71,17 +76,28 @@ func run(ctx context.Context) (err error) {
 		return err
 	}
 
-	for _, size := range s.sizes {
-		for _, roundTrip := range s.roundTrips {
-			if err := onNewCluster(ctx, roundTrip, func(c *benchCluster) error { return c.compare(ctx, s, size) }); err != nil {
-				return err
-			}
-		}
+	if err := s.eachTable(ctx, s.sizes, (*benchCluster).compare); err != nil {
+		return err
+	}
+	if err := s.eachTable(ctx, s.isolated, (*benchCluster).compareIsolated); err != nil {
+		return err
 	}
 	if !s.extras {
 		return nil
 	}
 	return onNewCluster(ctx, 0, func(c *benchCluster) error { return c.extras(ctx, s) })
+}
+
+// eachTable prints a table for each size and round trip.
+func (s settings) eachTable(ctx context.Context, sizes []int, table func(*benchCluster, context.Context, settings, int) error) error {
+	for _, size := range sizes {
+		for _, roundTrip := range s.roundTrips {
+			if err := onNewCluster(ctx, roundTrip, func(c *benchCluster) error { return table(c, ctx, s, size) }); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
 }
 
 // printVersions says what the figures were taken with, since a program on PATH comes before a pinned one.

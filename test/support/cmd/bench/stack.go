@@ -50,7 +50,8 @@ var kinds = []struct {
 type stack struct {
 	branch string
 	size   int
-	edited bool // a tenth of its objects are changed, and another tenth are gone
+	prefix string // what --isolate puts before its names
+	edited bool   // a tenth of its objects are changed, and another tenth are gone
 }
 
 // each visits the objects. Whole groups of four are changed or dropped as far as a tenth allows,
@@ -90,7 +91,7 @@ func writeChart(chart, manifests string) error {
 // check fails unless the namespace holds exactly the stack's objects, each at its revision.
 func (c *benchCluster) check(ctx context.Context, namespace string, s stack) error {
 	want, got := map[string]string{}, map[string]string{}
-	s.each(func(k int, name string, revision int) { want[kinds[k].kind+"/"+name] = fmt.Sprint(revision) })
+	s.each(func(k int, name string, revision int) { want[kinds[k].kind+"/"+s.prefix+name] = fmt.Sprint(revision) })
 	client, err := metadata.NewForConfig(c.Config)
 	if err != nil {
 		return err
