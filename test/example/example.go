@@ -1,4 +1,4 @@
-// Package example hands out copies of examples/shop, for its tests and the demo.
+// Package example hands out copies of the examples, for their tests and the demo.
 package example
 
 import (
@@ -24,7 +24,16 @@ func Checkout() (string, error) {
 	return "", errors.Join(err, errors.New("examples/shop is not in this folder or above it; run from kdeploy's repository"))
 }
 
-// Copy puts the example into dir, and does there what its README does with ejson: it makes a key
+// CopyNotes puts examples/notes under dir, at the path that the README gives it.
+func CopyNotes(dir string) error {
+	root, err := Checkout()
+	if err != nil {
+		return err
+	}
+	return os.CopyFS(filepath.Join(dir, "examples", "notes"), os.DirFS(filepath.Join(root, "examples", "notes")))
+}
+
+// Copy puts examples/shop into dir, and does there what its README does with ejson: it makes a key
 // in keys and encrypts the branch's secrets. It returns the data for the Secret ejson-keys.
 func Copy(dir string) (keys map[string]string, err error) {
 	root, err := Checkout()

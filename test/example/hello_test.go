@@ -7,7 +7,7 @@ import (
 	"github.com/kdeploy/kdeploy/test/support/harness"
 )
 
-func TestTheReadmesFirstDeploy(t *testing.T) {
+func TestTheHelloTemplate(t *testing.T) {
 	h := harness.New(t)
 	hello, err := filepath.Abs("../../examples/hello")
 	if err != nil {

@@ -1,4 +1,4 @@
-// Command demo shows kdeploy at work on examples/shop, on a test cluster of its own.
+// Command demo shows kdeploy at work on examples/notes and examples/shop, on a test cluster of its own.
 // It checks each statement that it prints, and fails if one is untrue.
 package main
 
@@ -53,7 +53,7 @@ func run(kdeploy string) (err error) {
 	defer node.Stop()
 
 	// The cluster's folder goes with the cluster, however the demo ends.
-	r := &runner{kdeploy: kdeploy, dir: filepath.Join(cluster.Dir, "shop"), kubeconfig: cluster.Kubeconfig, namespace: namespace, out: os.Stdout}
+	r := &runner{kdeploy: kdeploy, dir: filepath.Join(cluster.Dir, "notes"), kubeconfig: cluster.Kubeconfig, namespace: namespace, out: os.Stdout}
 	if r.cluster, err = dynamic.NewForConfig(cluster.Config); err != nil {
 		return err
 	}
@@ -64,6 +64,14 @@ func run(kdeploy string) (err error) {
 	if _, err := client.CoreV1().Namespaces().Create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: namespace}}, metav1.CreateOptions{}); err != nil {
 		return err
 	}
+	if err := example.CopyNotes(r.dir); err != nil {
+		return err
+	}
+	if err := showIsolation(ctx, r); err != nil {
+		return err
+	}
+
+	r.dir = filepath.Join(cluster.Dir, "shop")
 	keys, err := example.Copy(r.dir)
 	if err != nil {
 		return err
@@ -72,10 +80,11 @@ func run(kdeploy string) (err error) {
 	if _, err := client.CoreV1().Secrets(namespace).Create(ctx, secret, metav1.CreateOptions{}); err != nil {
 		return err
 	}
-	fmt.Println("This is a copy of examples/shop. Its secrets are encrypted with a new key, kept in the Secret ejson-keys.")
+	fmt.Println("\nNow a copy of examples/shop, whose templates were written for kdeploy.")
+	fmt.Println("Its secrets are encrypted with a new key, kept in the Secret ejson-keys.")
 	if err := runSteps(ctx, r); err != nil {
 		return err
 	}
-	fmt.Println("\nEvery check held. The cluster and the copy now go; examples/README.md does the same on your cluster.")
+	fmt.Println("\nEvery check held. The cluster and the copies now go; examples/README.md does the same on your cluster.")
 	return nil
 }

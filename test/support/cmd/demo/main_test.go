@@ -34,6 +34,7 @@ func TestDemoRunsEveryStepAndLeavesNothing(t *testing.T) {
 	rest := string(output)
 	for _, text := range []string{
 		"pods are simulated",
+		"$ kdeploy deploy staging -f examples/notes -l branch=login --isolate\n", "db is the address of Service/search-db", "no stack is left",
 		"$ kdeploy deploy staging -f deploy/shared --selector shared-resource=true\n",
 		"$ kdeploy deploy staging -f deploy/branch --selector branch=main\n", "schema is up to date",
 		"selector branch=login does not match", "$ rm ", "Deployment/login-worker",

@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -16,6 +17,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/dynamic"
 
+	"github.com/kdeploy/kdeploy/internal/kube"
 	"github.com/kdeploy/kdeploy/internal/result"
 )
 
@@ -85,7 +87,7 @@ func (r *runner) remove(name string) {
 	}
 }
 
-// resources are the kinds that the example uses.
+// resources are the kinds that the examples use.
 var resources = []schema.GroupVersionResource{
 	{Version: "v1", Resource: "configmaps"},
 	{Version: "v1", Resource: "podtemplates"},
@@ -94,6 +96,7 @@ var resources = []schema.GroupVersionResource{
 	{Group: "apps", Version: "v1", Resource: "deployments"},
 	{Group: "apps", Version: "v1", Resource: "statefulsets"},
 	{Group: "batch", Version: "v1", Resource: "jobs"},
+	{Group: "networking.k8s.io", Version: "v1", Resource: "ingresses"},
 }
 
 // objects are live ones, by Kind/name.
@@ -121,6 +124,16 @@ func (o objects) has(ref string) bool { return o[ref].Object != nil }
 func (o objects) field(ref string, path ...string) string {
 	value, _, _ := unstructured.NestedFieldNoCopy(o[ref].Object, path...)
 	return fmt.Sprint(value)
+}
+
+// addressOf is the IP that a workload's host aliases give a host name, or "".
+func (o objects) addressOf(host, workload string) string {
+	for _, alias := range kube.ItemsAt(kube.MapAt(o[workload].Object, "spec", "template", "spec"), "hostAliases") {
+		if hostnames, _, _ := unstructured.NestedStringSlice(alias, "hostnames"); slices.Contains(hostnames, host) {
+			return kube.StringAt(alias, "ip")
+		}
+	}
+	return ""
 }
 
 // same reports whether nothing but status has moved.

@@ -1,0 +1,65 @@
+package example_test
+
+import (
+	"os"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/kdeploy/kdeploy/internal/result"
+	"github.com/kdeploy/kdeploy/test/example"
+	"github.com/kdeploy/kdeploy/test/support/check"
+	"github.com/kdeploy/kdeploy/test/support/harness"
+)
+
+var (
+	// shownCommand is a command of the README's, less its namespace, and the output that follows it.
+	shownCommand = regexp.MustCompile("(?m)^\\$ kdeploy (\\w+) staging (.*)\n((?:[^$`\n].*\n)*)")
+	elapsed      = regexp.MustCompile(` in [\d.ms]+:`)
+)
+
+func newNotes(t *testing.T) *harness.H {
+	t.Helper()
+	h := harness.New(t)
+	check.NoError(t, example.CopyNotes(h.Dir))
+	return h
+}
+
+func deployNotes(h *harness.H, branch string, flags ...string) *harness.Output {
+	return h.Run("deploy", append([]string{"-f", "examples/notes", "-l", "branch=" + branch}, flags...)...)
+}
+
+func TestTheReadmeShowsWhatItsCommandsPrint(t *testing.T) {
+	h := newNotes(t)
+	readme, err := os.ReadFile("../../README.md")
+	check.NoError(t, err)
+	shown := shownCommand.FindAllStringSubmatch(string(readme), -1)
+	check.Equal(t, "the README's commands", len(shown), 2)
+	for _, each := range shown {
+		out := h.Run(each[1], strings.Fields(each[2])...).Succeeds().Lacks("warning")
+		check.Equal(t, "the output of "+each[2], elapsed.ReplaceAllString(out.Stdout, ":"), elapsed.ReplaceAllString(each[3], ":"))
+	}
+}
+
+func TestTwoBranchesOfAnOrdinaryApplication(t *testing.T) {
+	h := newNotes(t).WithRole("edit")
+	for _, branch := range []string{"login", "search"} {
+		deployNotes(h, branch, "--isolate").Succeeds("5 created")
+		web, db := "Deployment/"+branch+"-web", "Service/"+branch+"-db"
+		h.Expect(web, `.spec.template.spec.hostAliases[?(@.hostnames[0]=="db")].ip`, h.Field(db, ".spec.clusterIP"))
+		h.Expect(web, ".spec.template.spec.containers[0].env[0].value", "https://"+branch+"-notes.example.com")
+		h.Expect(db, ".spec.selector.branch", branch)
+	}
+
+	both := h.Snapshot("")
+	deployNotes(h, "login", "--isolate", "-o", "json").Succeeds().Did(result.Configured).Did(result.Created)
+	deployNotes(h, "login", "--fill-labels").Fails("pass --isolate --name login")
+	deployNotes(h, "login", "--isolate", "--name", "other").Fails("pass --isolate --name login")
+	deployNotes(h, "plain", "--fill-labels", "--strict").Fails("its selector matches the pods of")
+	both.Unchanged()
+
+	search := h.Snapshot("branch=search")
+	h.Run("destroy", "-l", "branch=login", "--yes").Succeeds("5 pruned")
+	h.Absent("Deployment/login-web", "Service/login-db", "Ingress/login-web")
+	search.Unchanged()
+}
