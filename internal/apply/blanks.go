@@ -6,26 +6,33 @@ import (
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/kubectl/pkg/scheme"
+
+	"github.com/kdeploy/kdeploy/internal/kube/managed"
 )
 
 // dropBlanks removes the values that mean "not set" to the server. In a patch they would wipe what the server
 // or someone else has filled in. The kind's Go type says which those are: `volumeName: ""` is one, but not
 // `storageClassName: ""`, `emptyDir: {}` or an empty label. A custom kind has no such type, and keeps its blanks.
 //
-// An empty map, or an empty list that is merged by key, wipes nothing, so it stays.
-func dropBlanks(kind schema.GroupVersionKind, object map[string]any) {
+// An empty map, or an empty list that is merged by key, wipes nothing, so it stays. So does a blank in a field
+// that a person has set, as edited says, since the blank is what puts that back.
+func dropBlanks(kind schema.GroupVersionKind, object map[string]any, edited *managed.Fields) {
 	if typed, err := scheme.Scheme.New(kind); err == nil {
-		dropBlanksOfType(reflect.TypeOf(typed), object)
+		dropBlanksOfType(reflect.TypeOf(typed), object, edited)
 	}
 }
 
-func dropBlanksOfType(goType reflect.Type, value any) {
+func dropBlanksOfType(goType reflect.Type, value any, edited *managed.Fields) {
 	if goType.Kind() == reflect.Pointer {
 		goType = goType.Elem()
 	}
 	if items, isList := value.([]any); isList && goType.Kind() == reflect.Slice {
 		for _, item := range items {
-			dropBlanksOfType(goType.Elem(), item)
+			var inItem *managed.Fields
+			if step, found := edited.StepTo(item); found {
+				inItem = edited.Below(step)
+			}
+			dropBlanksOfType(goType.Elem(), item, inItem)
 		}
 	}
 	fields, _ := value.(map[string]any)
@@ -37,7 +44,7 @@ func dropBlanksOfType(goType reflect.Type, value any) {
 		if !known {
 			continue // for the server to judge
 		}
-		dropBlanksOfType(fieldType, content)
+		dropBlanksOfType(fieldType, content, edited.Below(managed.Field(name)))
 		unset := content == nil
 		if goType.Kind() == reflect.Struct && isBlank(content) {
 			switch content.(type) {
@@ -47,7 +54,7 @@ func dropBlanksOfType(goType reflect.Type, value any) {
 				unset = fieldType.Kind() == reflect.Slice && !slices.Contains(patching.GetPatchStrategies(), "merge")
 			}
 		}
-		if unset {
+		if unset && !edited.Has(managed.Field(name)) {
 			delete(fields, name)
 		}
 	}

@@ -9,6 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/kdeploy/kdeploy/internal/annotation"
 	"github.com/kdeploy/kdeploy/internal/kube"
 	"github.com/kdeploy/kdeploy/internal/kube/managed"
 	"github.com/kdeploy/kdeploy/internal/stack"
@@ -58,11 +59,13 @@ func isPerson(entry metav1.ManagedFieldsEntry) bool {
 
 func isKubectl(manager string) bool { return strings.HasPrefix(manager, stack.KubectlManager) }
 
-// operationalFields say how a workload is being run, not what it is. Removing one would resize it or restart its pods.
+// operationalFields say how a workload is being run, not what it is. Removing one would resize it, restart its pods,
+// or take away what guards it from deletion.
 var operationalFields = []string{
 	"spec.replicas", "spec.template.metadata.annotations[" + kube.RestartedAtKey + "]",
 	"metadata.annotations[" + kube.RevisionKey + "]", "metadata.annotations[deprecated.daemonset.template.generation]",
 	"metadata.annotations[" + stack.LastAppliedKey + "]", "metadata.annotations." + stack.MarkKey,
+	"metadata.annotations." + annotation.Lifecycle.Keys()[0], "metadata.annotations[helm.sh/resource-policy]", "metadata.finalizers",
 }
 
 // place is one field, as the live object, the two templates and the field managers have it.

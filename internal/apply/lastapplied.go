@@ -55,7 +55,7 @@ func readLastApply(live *unstructured.Unstructured) lastApply {
 	}
 	unstructured.RemoveNestedField(past.original, "metadata", "annotations", stack.LastAppliedKey)
 	delete(past.original, "status")
-	dropBlanks(live.GroupVersionKind(), past.original)
+	dropBlanks(live.GroupVersionKind(), past.original, nil)
 	return past
 }
 

@@ -65,7 +65,7 @@ func (p *Planner) planCreation(c *Change) error {
 	if err != nil {
 		return err
 	}
-	dropBlanks(c.Kind.GroupVersionKind, c.desired.Object)
+	dropBlanks(c.Kind.GroupVersionKind, c.desired.Object, nil)
 	p.Selector.Mark(c.desired)
 	if c.upgrade = p.wantsServerSide(c, last); c.upgrade {
 		if err := checkServerSide(c); err != nil {
@@ -88,7 +88,7 @@ func (p *Planner) planUpdate(c *Change, shared bool, bySchema schemaPatcher) err
 	if err != nil {
 		return err
 	}
-	dropBlanks(c.Kind.GroupVersionKind, c.desired.Object)
+	dropBlanks(c.Kind.GroupVersionKind, c.desired.Object, managed.By(c.Live.GetManagedFields(), isPerson))
 	c.unreachable = changesHeadless(c, past.original) && c.method() != annotation.MethodCreate
 	if c.unreachable && c.method() != annotation.MethodReplaceForce {
 		return c.Source.Problem("spec.clusterIP: field is immutable, so a Service cannot start or stop being headless", immutableRemedy, "spec", "clusterIP")

@@ -74,6 +74,10 @@ func (a *Applier) dryRun(ctx context.Context, c *Change) error {
 	if c.Action == result.Replaced && apierrors.IsAlreadyExists(err) {
 		return nil // the name is checked last, so the new object is valid
 	}
+	if c.Action == result.Configured && c.merge.onlyReverts() && c.merge.revertEdits && apierrors.IsInvalid(err) {
+		return c.Source.Problem("the server refuses to undo what was added by hand: "+err.Error(),
+			"leave out --revert-edits, or delete the object so that it is created again")
+	}
 	if c.Action == result.Configured && showsChange(c, preview, err) && (err != nil || !c.merge.onlyReverts()) {
 		if reason := a.whyChangeReplaces(c, isImmutable(err)); reason != "" {
 			if err := a.revise(ctx, c, func(next *Change) error { return a.planReplacement(next, reason) }); err != nil {

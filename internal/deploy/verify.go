@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/kdeploy/kdeploy/internal/cluster"
@@ -77,7 +78,11 @@ func (e *execution) await(ctx context.Context, steps []*Outcome, outdated map[*O
 }
 
 func (e *execution) deletePod(ctx context.Context, pod *corev1.Pod) error {
-	if !e.Locked {
+	// A shared StatefulSet is under the lock of the stack that made it.
+	ownsPod := func(s *Outcome) bool {
+		return s.Live != nil && metav1.IsControlledBy(pod, s.Live) && e.plan.Scope.Selector.Owns(s.Live)
+	}
+	if !e.Locked || !slices.ContainsFunc(e.outcomes.Steps, ownsPod) {
 		return rollout.ErrNotLocked
 	}
 	if err := e.MayWrite(); err != nil {

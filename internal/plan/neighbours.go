@@ -45,7 +45,7 @@ func (s *Step) hasNewPodLabels() bool {
 func (p *Plan) addFindings(found neighbours.Findings) {
 	for _, clash := range found.Clashes {
 		if p.Strict {
-			clash.Remedy += "; --no-strict makes this a warning"
+			clash.Remedy += "; without --strict, or with --isolate --no-strict, this is a warning"
 			p.refuse(clash)
 		} else {
 			p.warn(clash.Error())

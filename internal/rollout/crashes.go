@@ -6,6 +6,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/kdeploy/kdeploy/internal/kube"
 	"github.com/kdeploy/kdeploy/internal/result"
@@ -43,9 +44,16 @@ type arrival struct {
 	at  time.Time
 }
 
+// Custom resources of these groups route to pods, scale them or watch them. No container exits for want of one.
+var groupsAroundPods = sets.New("gateway.networking.k8s.io", "route.openshift.io", "networking.gke.io", "cert-manager.io", "keda.sh", "monitoring.coreos.com")
+
 // mayBeNeeded reports whether the target runs something that another's containers could depend on.
 func (t *trackedTarget) mayBeNeeded() bool {
-	return verdict.KeepsPodsRunning(t.Object) || t.isPodOrJob() || kube.IsCustom(kube.KindOf(t.Object))
+	if kind := kube.KindOf(t.Object); kube.IsCustom(kind) {
+		// One that was not written is starting only if the last deploy ended before it was up.
+		return !groupsAroundPods.Has(kind.Group) && (!t.Submitted.IsZero() || t.Recheck)
+	}
+	return verdict.KeepsPodsRunning(t.Object) || t.isPodOrJob()
 }
 
 func (t *trackedTarget) isStarting() bool {

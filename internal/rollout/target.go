@@ -84,7 +84,8 @@ func (t *trackedTarget) isPodOrJob() bool {
 
 func (t *trackedTarget) startTimer(now time.Time) {
 	if !t.Submitted.IsZero() {
-		if !kube.IsCustom(kube.KindOf(t.Object)) { // a route, say, is written before the tasks, and its Service after them
+		// These are written before the tasks, and what they wait for after them.
+		if kind := kube.KindOf(t.Object); !kube.IsCustom(kind) && kind != kube.Service {
 			now = t.Submitted
 		}
 		t.writtenAt = t.Object.GetCreationTimestamp().Time

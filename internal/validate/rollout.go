@@ -74,7 +74,9 @@ func whyNoEffect(name annotation.Name, value string, kind schema.GroupKind) stri
 	case name == annotation.SkipEndpointValidation:
 		return onlyOn("a Service", kube.Service)
 	case name == annotation.InstanceTimeout || name == annotation.InstanceRolloutConditions:
-		return onlyOn("a CustomResourceDefinition", kube.CRD)
+		if !kube.IsCustom(kind) {
+			return onlyOn("a custom resource or its CustomResourceDefinition", kube.CRD)
+		}
 	case name == annotation.Restart:
 		return onlyOn("a Deployment, StatefulSet or DaemonSet", kube.Deployment, kube.StatefulSet, kube.DaemonSet)
 	case isNeverAwaited(kind):
@@ -101,7 +103,7 @@ func checkPredeployedJob(object *manifest.Object) (problems problem.List) {
 	}
 	const cause = "a Job that is a task, as a predeployed Job is, must complete before the deploy goes on, but "
 	if suspended, _, _ := unstructured.NestedBool(object.Object, "spec", "suspend"); suspended {
-		problems = append(problems, object.Problem(cause+"this one is suspended", "remove spec.suspend or the predeployed annotation", "spec", "suspend"))
+		problems = append(problems, object.Problem(cause+"this one is suspended", "remove spec.suspend or the annotation that makes it a task", "spec", "suspend"))
 	}
 	if annotation.RequiredRollout.Of(object) == "none" {
 		problems = append(problems, object.Problem(cause+"its required-rollout annotation is none", "remove one of the two annotations", "metadata", "annotations"))

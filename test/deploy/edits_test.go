@@ -116,3 +116,29 @@ func TestOnlyItsOwnerRevertsASharedObject(t *testing.T) {
 	deployAs(h, theirs, stack(), "--revert-edits").Succeeds()
 	h.Expect("ConfigMap/common", ".data.b", "")
 }
+
+func TestBlankInTheTemplatePutsAnEditBack(t *testing.T) {
+	h := harness.New(t)
+	stack := objects{harness.Object("apps/v1", "Deployment", "web").Merge(`spec: {replicas: 0, selector: {matchLabels: {branch: a}},
+      template: {metadata: {labels: {branch: a}}, spec: {containers: [{name: main, image: busybox, env: [{name: DEBUG, value: ""}]}]}}}`)}
+	deploy(h, stack).Succeeds()
+	h.Kubectl("set", "env", "deployment/web", "DEBUG=1").Succeeds()
+	deploy(h, stack).Succeeds().Lacks(addedByHand).Did(result.Configured, "Deployment/web")
+	h.Expect("Deployment/web", podPath+".containers[0].env[0].value", "")
+	deploy(h, stack).Succeeds().Did(result.Configured)
+}
+
+func TestRevertingLeavesGuardsAndNeverReplaces(t *testing.T) {
+	h := harness.New(t)
+	stack := objects{harness.ConfigMap("settings", "a=b").Annotations("kdeploy/deploy-method-override=replace-force")}
+	deploy(h, stack).Succeeds()
+	h.Kubectl("annotate", "configmap/settings", "kdeploy/lifecycle=data", "helm.sh/resource-policy=keep").Succeeds()
+	before := h.Snapshot("")
+	deploy(h, stack, "--revert-edits").Succeeds().Lacks(addedByHand)
+	before.Unchanged()
+
+	h.Kubectl("patch", "configmap/settings", "-p", `{"immutable":true}`).Succeeds()
+	before = h.Snapshot("")
+	deploy(h, stack, "--revert-edits").Fails("added by hand", "immutable")
+	before.Unchanged()
+}

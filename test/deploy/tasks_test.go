@@ -110,3 +110,25 @@ func TestBadTasksAreRefused(t *testing.T) {
 	refused(t, deploy(limited, objects{placeholder(), task("drop", "destroy")}), "may not create Secrets")
 	h.Absent("ConfigMap/placeholder")
 }
+
+func TestDeployWithNoPruneKeepsTheTasksForDestroy(t *testing.T) {
+	h := harness.New(t)
+	drop := func(name string) *harness.Manifest {
+		return harness.Task(name).Does("log dropping " + name + "; exit 0").Annotations("kdeploy/task=destroy")
+	}
+	deploy(h, objects{placeholder(), drop("first")}).Succeeds()
+	deploy(h, objects{placeholder()}, "--no-prune").Succeeds()
+	deploy(h, objects{placeholder(), drop("second")}, "--no-prune").Succeeds()
+	h.Run("destroy", "-l", ours, "--yes").Succeeds("dropping first", "dropping second")
+	h.Absent("ConfigMap/placeholder")
+}
+
+func TestDestroyMasksWhatTheDeployOfItsTaskDid(t *testing.T) {
+	h := harness.New(t)
+	const password = "correct-horse-battery"
+	task := harness.Task("drop").Does("log connecting with " + password + "; exit 0").Annotations("kdeploy/task=destroy")
+	deploy(h, objects{placeholder(), harness.Secret("db", "password="+password), task}).Succeeds()
+	h.Kubectl("delete", "secret/db").Succeeds()
+	h.Run("destroy", "-l", ours, "--yes").Succeeds("connecting with [redacted]").Lacks(password)
+	h.Absent("ConfigMap/placeholder")
+}

@@ -159,3 +159,21 @@ func TestSecretThatAChartMakesOnlyOnceStaysTheBranchsOwn(t *testing.T) {
 	h.Run("deploy", chartAs("a", "--isolate")...).Succeeds()
 	before.Unchanged()
 }
+
+func TestLookupOfAnObjectBesideTheChartReadsOnlyTheBranchsOwn(t *testing.T) {
+	h := harness.New(t)
+	writeChart(h, configMap("app", `'{{ (lookup "v1" "ConfigMap" .Release.Namespace "db" | dig "data" "value" "none") }}'`))
+	h.WriteText("db.yaml", configMap("db", "mains"))
+	h.Run("deploy", "-f", "db.yaml", "-l", "branch=main", "--fill-labels").Succeeds()
+	h.Run("deploy", chartAs("a", "--isolate", "-f", "db.yaml")...).Succeeds()
+	h.Expect("ConfigMap/a-app", ".data.value", "none")
+}
+
+func TestReleaseNameIsRemembered(t *testing.T) {
+	h := harness.New(t)
+	copyFixture(t, h, "password-chart", "chart")
+	h.Run("deploy", chartAs("a", "--release-name", "shop")...).Succeeds()
+	before := h.Snapshot("")
+	h.Run("deploy", chartAs("a")...).Fails("--release-name shop")
+	before.Unchanged()
+}

@@ -103,3 +103,14 @@ func TestDiffMasksAnEncryptedValueThatYAMLWouldFoldOrQuote(t *testing.T) {
 	writeEncrypted(t, h, "app.yaml", configMap("app", strings.Repeat("correct horse ", 10)+canary)+`  quoted: "it's: `+canary+`"`+"\n")
 	h.Run("diff", "-f", "app.yaml").Succeeds("value: [redacted]").Lacks(canary, "horse")
 }
+
+func TestSOPSValueStaysMaskedWhenItsHostIsRewritten(t *testing.T) {
+	h := withSOPS(t, harness.New(t))
+	writeChart(h, configMap("app", "{{ .Values.url }}")+"---\napiVersion: v1\nkind: Service\nmetadata: {name: db}\nspec: {clusterIP: None}\n")
+	writeEncrypted(t, h, "values.yaml", "url: postgres://app:"+canary+"@db:5432/app\n")
+	flags := chartAs("a", "--isolate", "--values", "values.yaml")
+	h.Kdeploy(append([]string{"render"}, flags...)...).Fails("encrypted in values.yaml").Lacks(canary)
+	h.Run("diff", flags...).Succeeds("host names rewritten").Lacks(canary, "5432")
+	h.Run("deploy", flags...).Succeeds().Lacks(canary)
+	h.Expect("ConfigMap/a-app", ".data.value", "postgres://app:"+canary+"@a-db:5432/app")
+}

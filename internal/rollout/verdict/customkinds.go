@@ -111,7 +111,7 @@ var (
 		notAwaited: strimziPaused, firstStatus: late, limit: 15 * time.Minute,
 	}
 	fluxObject = customKind{
-		ready: isReady, bad: signs{isTrue("Stalled")}, suspendedBy: "suspend", limit: 10 * time.Minute,
+		ready: isReady, busy: signs{isTrue("Reconciling")}, bad: signs{isTrue("Stalled")}, suspendedBy: "suspend", limit: 10 * time.Minute,
 	}
 	// Older releases of the operator write no status.
 	prometheusServer = customKind{
