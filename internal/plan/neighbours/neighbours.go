@@ -53,7 +53,7 @@ var podMakers = []schema.GroupKind{kube.Deployment, kube.StatefulSet, kube.Daemo
 // Read asks only for what the changed objects could clash with. What the user may not list is left out.
 func Read(ctx context.Context, client *cluster.Client, catalog *cluster.Catalog, in Input) (Live, error) {
 	whole, metadata := sets.New[schema.GroupKind](), sets.New[schema.GroupKind]()
-	if len(in.NewPods) > 0 {
+	if len(in.NewPods) > 0 || slices.ContainsFunc(in.Outside, mayBeSecret) {
 		whole.Insert(kube.Service)
 	}
 	for _, object := range in.Changed {
@@ -84,6 +84,11 @@ func Read(ctx context.Context, client *cluster.Client, catalog *cluster.Catalog,
 	lookups.Go(func() { live.Named = readNamed(ctx, client, served, in) })
 	listing, err := client.Search(ctx, catalog, search)
 	lookups.Wait()
+	for _, object := range listing.Objects {
+		if mayBeSecret(object.ID()) && slices.Contains(in.Outside, object.ID()) {
+			live.Named[object.ID()] = object
+		}
+	}
 	own := in.names()
 	live.Others = slices.DeleteFunc(listing.Objects, func(object cluster.Object) bool {
 		// What a controller made is judged by its controller, which may be this stack's.
@@ -92,6 +97,10 @@ func Read(ctx context.Context, client *cluster.Client, catalog *cluster.Catalog,
 	})
 	return live, err
 }
+
+// mayBeSecret reports whether a name in Input.Outside can be a guess from a setting, and so part of a Secret's value.
+// Such a name goes into no request, since addresses are logged, and is shown only if a live Service has it.
+func mayBeSecret(name kube.Name) bool { return name.Kind == kube.Service }
 
 func (in Input) names() sets.Set[kube.Name] {
 	names := sets.New[kube.Name]()
@@ -103,7 +112,7 @@ func (in Input) names() sets.Set[kube.Name] {
 
 // readNamed reads only metadata, so that no other stack's Secret is read.
 func readNamed(ctx context.Context, client *cluster.Client, served map[schema.GroupKind]cluster.Kind, in Input) map[kube.Name]metav1.Object {
-	wanted := sets.New(in.Outside...)
+	wanted := sets.New(slices.DeleteFunc(slices.Clone(in.Outside), mayBeSecret)...)
 	for _, reference := range in.outsideReferences() {
 		wanted.Insert(reference.To)
 	}
@@ -140,8 +149,7 @@ func Check(in Input, live Live) Findings {
 	c.checkReferences()
 	c.found.Outside = slices.DeleteFunc(slices.Clone(in.Outside), func(name kube.Name) bool {
 		object, wasRead := live.Named[name]
-		// A Service is only a guess from a setting, which may be part of a Secret's value.
-		return object == nil && (wasRead || name.Kind == kube.Service)
+		return object == nil && (wasRead || mayBeSecret(name))
 	})
 	return c.found
 }
