@@ -3,9 +3,13 @@ package plan
 import (
 	"fmt"
 	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/kdeploy/kdeploy/internal/cluster"
 	"github.com/kdeploy/kdeploy/internal/input"
+	"github.com/kdeploy/kdeploy/internal/kube"
 	"github.com/kdeploy/kdeploy/internal/problem"
 	"github.com/kdeploy/kdeploy/internal/stack"
 	"github.com/kdeploy/kdeploy/internal/stack/lease"
@@ -19,24 +23,51 @@ func lifeOf(bundle input.Bundle, live Live) lease.Life {
 
 // checkName refuses to rename a stack that has objects: one forgotten flag would start it again on empty volumes.
 func checkName(bundle input.Bundle, steps []Step, live Live) error {
-	was, now := live.Record.Life.Name, bundle.Isolation.Name
-	if was == now {
-		return nil
-	}
 	members := live.members(bundle.Selector)
-	// Without a record, only the objects can show which name the stack has.
-	sameNames := live.Record.Result == "" && slices.ContainsFunc(steps, func(s Step) bool {
-		return slices.ContainsFunc(members, func(object cluster.Object) bool { return object.ID() == s.ID() })
-	})
-	if len(members) == 0 && len(live.Record.PVCs) == 0 || sameNames {
+	was, known := live.Record.Life.Name, true
+	if live.Record.Result == "" {
+		was, known = nameShownBy(members, bundle, steps)
+	}
+	if was == bundle.Isolation.Name || len(members) == 0 && len(live.Record.PVCs) == 0 {
 		return nil
 	}
 	before, flags := "without --isolate", "leave out --isolate"
 	if was != "" {
 		before, flags = "with --isolate under the name "+was, "pass --isolate --name "+was
+	} else if !known {
+		before, flags = "under other names", "give --isolate and --name as its last deploy did"
 	}
 	return problem.Problem{
 		Cause:  fmt.Sprintf("%s was deployed %s, and this deploy would rename its objects and start it again without its data", stack.Name(bundle.Selector.String()), before),
 		Remedy: flags + "; or first remove the stack with `kdeploy destroy --delete-data`",
 	}
+}
+
+// nameShownBy tells the name of a stack that has no record from its objects' names, if they show it.
+func nameShownBy(members []cluster.Object, bundle input.Bundle, steps []Step) (name string, known bool) {
+	liveNames := sets.New[kube.Name]()
+	for _, object := range members {
+		liveNames.Insert(object.ID())
+	}
+	// Other prefixes are not tried: a template may have dropped one of its own.
+	now := bundle.Isolation.Name
+	for _, name := range []string{now, input.DefaultStackName(bundle.Selector), ""} {
+		if slices.ContainsFunc(steps, func(s Step) bool {
+			id := s.ID()
+			if name != now {
+				id.Name = prefixOf(name) + strings.TrimPrefix(id.Name, prefixOf(now))
+			}
+			return liveNames.Has(id)
+		}) {
+			return name, true
+		}
+	}
+	return "", false
+}
+
+func prefixOf(name string) string {
+	if name == "" {
+		return ""
+	}
+	return name + "-"
 }
