@@ -43,6 +43,9 @@ func (d *destroyer) runTasks(lock *lease.Lock) error {
 		return err
 	}
 	for _, task := range stored {
+		if err := d.renewAliases(ctx, task, record.Life.Name); err != nil {
+			return err
+		}
 		annotations := kube.MapAt(task.Object, "metadata", "annotations")
 		for _, name := range []annotation.Name{annotation.Task, annotation.Once, annotation.Predeployed, annotation.DeployMethodOverride} {
 			maps.DeleteFunc(annotations, func(key string, _ any) bool { return slices.Contains(name.Keys(), key) })
