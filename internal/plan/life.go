@@ -25,7 +25,9 @@ func lifeOf(bundle input.Bundle, live Live) lease.Life {
 func checkName(bundle input.Bundle, steps []Step, live Live) error {
 	members := live.members(bundle.Selector)
 	was, known := live.Record.Life.Name, true
-	if live.Record.Result == "" {
+	// A release that knows nothing of isolation may have deployed the stack since, and left its name in the Lease.
+	outdated := was != "" && live.Record.LastDeploy == nil && live.Record.Result != lease.Leftovers
+	if live.Record.Result == "" || outdated {
 		was, known = nameShownBy(members, bundle, steps)
 	}
 	if was == bundle.Isolation.Name || len(members) == 0 && len(live.Record.PVCs) == 0 {

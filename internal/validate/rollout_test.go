@@ -68,7 +68,7 @@ func TestMisplacedRolloutAnnotationsCauseWarnings(t *testing.T) {
 		with("v1 Pod", "kdeploy/required-rollout: none") + "spec: {restartPolicy: Never}":                                "always awaited",
 		with("v1 Secret", "krane.shopify.io/timeout-override: 1m"):                                                       "as soon as it exists",
 		with("apps/v1 Deployment", "kdeploy/skip-endpoint-validation: 'true'"):                                           "only to a Service",
-		with("example.com/v1 Widget", "kdeploy/instance-timeout: 1m"):                                                    "only to a CustomResourceDefinition",
+		with("apps/v1 Deployment", "kdeploy/instance-timeout: 1m"):                                                       "only to a custom resource",
 		with("v1 Service", "kdeploy/restart: 'true'"):                                                                    "only to a Deployment, StatefulSet",
 		object("batch/v1 Job", "name: a", "spec: {template: {metadata: {annotations: {kdeploy/timeout-override: 1m}}}}"): "on a pod template",
 	})

@@ -72,11 +72,11 @@ func TestNewDatabaseIsAwaitedWhateverItsStrategy(t *testing.T) {
 
 func TestFailedMigrationLeavesTheWorkloadsUntouched(t *testing.T) {
 	eachTaskKind(t, func(t *testing.T, h *harness.H, kind string, task func(string) *harness.Manifest) {
-		write(h, harness.Deployment("web").Replicas(0), harness.ConfigMap("old"))
+		write(h, harness.Deployment("web").Replicas(0), harness.Service("web"), harness.ConfigMap("old"))
 		deploy(h).Succeeds()
 		before := h.Snapshot(selector)
 
-		write(h, harness.Deployment("web").Image(harness.OtherImage), harness.Service("web"), task("migrate").Does("log column exists; exit 5"))
+		write(h, harness.Deployment("web").Image(harness.OtherImage), harness.Service("web").Annotations("team=shop"), task("migrate").Does("log column exists; exit 5"))
 		out := deploy(h).Fails().Did(result.Skipped, "Deployment/web", "Service/web")
 		expect(t, out, kind+"/migrate", result.Failed, "exit code 5", "column exists")
 		expectExitCode(t, out, kind+"/migrate", 5)

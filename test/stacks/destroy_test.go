@@ -37,7 +37,7 @@ func TestDestroyWaitsForWorkloadsAndNamesFinalizers(t *testing.T) {
 	pod := "Pod/" + h.Names("Pod", "app=web")[0]
 	h.Patch(pod, "metadata: {finalizers: [example.com/drain]}")
 
-	output := destroy(h, "branch=a", "--global-timeout", "15s").TimesOut(pod, "finalizer example.com/drain").
+	output := destroy(h, "branch=a", "--global-timeout", "30s").TimesOut(pod, "finalizer example.com/drain").
 		Did(result.Pruned, "Deployment/web").Did(result.Kept, "ConfigMap/settings", "ServiceAccount/runner")
 	check.Equal(t, "result", output.Result().Outcome, result.Timeout)
 	h.Present("ConfigMap/settings", "ServiceAccount/runner")

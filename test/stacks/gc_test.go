@@ -127,7 +127,7 @@ func TestStuckStackDoesNotStopTheOthers(t *testing.T) {
 	deployExpired(t, h, "branch=b", "free")
 	h.Patch("ConfigMap/stuck", "metadata: {finalizers: [example.com/backup]}")
 
-	stacks := gc(h, "--global-timeout", "15s").TimesOut("ConfigMap/stuck", "finalizer example.com/backup").Result().Stacks
+	stacks := gc(h, "--global-timeout", "30s").TimesOut("ConfigMap/stuck", "finalizer example.com/backup").Result().Stacks
 	check.Equal(t, "actions", []result.Action{stacks[0].Action, stacks[1].Action}, []result.Action{result.Skipped, result.Pruned})
 	h.Absent("ConfigMap/free", leaseOf("branch=b"))
 

@@ -151,7 +151,7 @@ func (c *container) event(kind, reason, message string) {
 	if c.init {
 		field = "initContainers"
 	}
-	c.pod.node.events.Event(&corev1.ObjectReference{
+	c.pod.node.eventsIn(c.pod.Namespace).Event(&corev1.ObjectReference{
 		APIVersion: "v1", Kind: "Pod", Namespace: c.pod.Namespace, Name: c.pod.Name, UID: c.pod.UID,
 		FieldPath: fmt.Sprintf("spec.%s{%s}", field, c.Name),
 	}, kind, reason, message)

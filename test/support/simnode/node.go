@@ -5,6 +5,7 @@ package simnode
 import (
 	"context"
 	"fmt"
+	"hash/crc32"
 	"net"
 	"net/http/httptest"
 	"sync"
@@ -30,11 +31,11 @@ const hostIP = "127.0.0.1"
 
 // Node is a running simulated node.
 type Node struct {
-	client  corev1client.CoreV1Interface
-	events  record.EventRecorder
-	logs    *httptest.Server
-	cancel  context.CancelFunc
-	workers sync.WaitGroup
+	client    corev1client.CoreV1Interface
+	recorders [16]record.EventRecorder
+	logs      *httptest.Server
+	cancel    context.CancelFunc
+	workers   sync.WaitGroup
 
 	mu        sync.Mutex
 	pods      map[types.NamespacedName]*pod
@@ -58,10 +59,12 @@ func Start(ctx context.Context, config *rest.Config) (*Node, error) {
 
 	// The zero logger keeps client-go quiet about an API server that a test stops on purpose.
 	ctx, n.cancel = context.WithCancel(klog.NewContext(context.WithoutCancel(ctx), klog.Logger{}))
-	// Ten times a kubelet's allowance of events, since back-off passes ten times as fast here.
-	broadcaster := record.NewBroadcaster(record.WithContext(ctx), record.WithCorrelatorOptions(record.CorrelatorOptions{BurstSize: 250, QPS: 10.0 / 300}))
-	broadcaster.StartRecordingToSink(&corev1client.EventSinkImpl{Interface: client.Events("")})
-	n.events = broadcaster.NewRecorder(scheme.Scheme, corev1.EventSource{Component: "kubelet", Host: Name}).WithLogger(klog.Logger{})
+	for i := range n.recorders {
+		// Ten times a kubelet's allowance of events, since back-off passes ten times as fast here.
+		broadcaster := record.NewBroadcaster(record.WithContext(ctx), record.WithCorrelatorOptions(record.CorrelatorOptions{BurstSize: 250, QPS: 10.0 / 300}))
+		broadcaster.StartRecordingToSink(&corev1client.EventSinkImpl{Interface: client.Events("")})
+		n.recorders[i] = broadcaster.NewRecorder(scheme.Scheme, corev1.EventSource{Component: "kubelet", Host: Name}).WithLogger(klog.Logger{})
+	}
 	n.workers.Go(func() { n.watchPods(ctx) })
 	return n, nil
 }
@@ -145,4 +148,10 @@ func (n *Node) forget(name types.NamespacedName) {
 		known.stopReporting()
 		delete(n.pods, name)
 	}
+}
+
+// eventsIn returns a namespace's recorder. Each writes one event at a time, so with only one, a test's
+// events would queue behind those of all other tests' pods.
+func (n *Node) eventsIn(namespace string) record.EventRecorder {
+	return n.recorders[int(crc32.ChecksumIEEE([]byte(namespace)))%len(n.recorders)]
 }

@@ -88,7 +88,7 @@ func (p *pod) run(ctx context.Context) {
 	}
 	expired := errors.Is(context.Cause(ctx), errDeadline)
 	if expired {
-		p.node.events.Event(p.Pod, corev1.EventTypeNormal, "DeadlineExceeded", deadlineMessage)
+		p.node.eventsIn(p.Namespace).Event(p.Pod, corev1.EventTypeNormal, "DeadlineExceeded", deadlineMessage)
 	}
 	p.update(func() { p.stopped, p.expired = true, expired })
 }
@@ -99,7 +99,7 @@ func (p *pod) mountVolumes(ctx context.Context) bool {
 		if err == nil {
 			return true
 		}
-		p.node.events.Event(p.Pod, corev1.EventTypeWarning, "FailedMount", err.Error())
+		p.node.eventsIn(p.Namespace).Event(p.Pod, corev1.EventTypeWarning, "FailedMount", err.Error())
 		pause(ctx, retryPeriod)
 	}
 	return false
