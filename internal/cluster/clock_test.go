@@ -32,7 +32,7 @@ func TestPluginTimeCountsAgainstNoLimit(t *testing.T) {
 		ctx, cancel := client.WithTimeout(t.Context(), 15*time.Second)
 		defer cancel()
 		req, _ := http.NewRequestWithContext(ctx, http.MethodGet, "/api", nil)
-		if _, err := client.transport.RoundTrip(req); err != nil || client.Since(start) != time.Second {
+		if err := sendThrough(client, req); err != nil || client.Since(start) != time.Second {
 			t.Fatalf("the request gave %v after %s, want success after 1s", err, client.Since(start))
 		}
 		if <-ctx.Done(); !errors.Is(ctx.Err(), context.DeadlineExceeded) || time.Since(start) != 80*time.Second {
@@ -54,7 +54,7 @@ func TestWriteIsNotSentIfTheLockWasLostDuringALogin(t *testing.T) {
 			}
 			return nil
 		}), http.MethodDelete, "/api", nil)
-		if _, err := client.transport.RoundTrip(req); !errors.Is(err, lost) {
+		if err := sendThrough(client, req); !errors.Is(err, lost) {
 			t.Errorf("the error is %v, want %v", err, lost)
 		}
 	})
@@ -68,4 +68,12 @@ func TestServerAhead(t *testing.T) {
 			t.Errorf("a server that is %s ahead is taken to be %s ahead, want %s", ahead, got, want)
 		}
 	}
+}
+
+func sendThrough(client *Client, req *http.Request) error {
+	response, err := client.transport.RoundTrip(req)
+	if err != nil {
+		return err
+	}
+	return response.Body.Close()
 }

@@ -28,7 +28,9 @@ func checkName(bundle input.Bundle, steps []Step, live Live) error {
 	// A release that knows nothing of isolation may have deployed the stack since, and left its name in the Lease.
 	outdated := was != "" && live.Record.LastDeploy == nil && live.Record.Result != lease.Leftovers
 	if live.Record.Result == "" || outdated {
-		was, known = nameShownBy(members, bundle, steps)
+		if shown, isShown := nameShownBy(members, bundle, steps); isShown || !outdated {
+			was, known = shown, isShown
+		}
 	}
 	if was == bundle.Isolation.Name || len(members) == 0 && len(live.Record.PVCs) == 0 {
 		return nil

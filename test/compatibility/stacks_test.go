@@ -84,3 +84,17 @@ func TestStatusNoticesADeployByTheLastRelease(t *testing.T) {
 	h.Absent("ConfigMap/dropped")
 	h.Run("status", "-l", selector).Succeeds()
 }
+
+func TestNameThatTheReleaseHasDroppedIsNotTrusted(t *testing.T) {
+	h := harness.New(t)
+	h.Write("app.yaml", harness.Labelled(selector, harness.ConfigMap("settings"))...)
+	flags := []string{"-f", "app.yaml", "-l", selector}
+	h.Run("deploy", append(flags, "--isolate")...).Succeeds()
+	h.StartProgram(lastRelease(t).Binary, append([]string{"deploy", h.Namespace, h.Context, "--max-prune", "100%"}, flags...)...).Wait().Succeeds()
+	h.Absent("ConfigMap/a-settings")
+
+	before := h.Snapshot("")
+	h.Run("deploy", append(flags, "--isolate")...).Fails("leave out --isolate")
+	h.Run("deploy", flags...).Succeeds()
+	before.Unchanged()
+}

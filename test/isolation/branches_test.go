@@ -103,7 +103,7 @@ func TestNewServiceReplacesPodsAndRerunsNoJob(t *testing.T) {
 }
 
 func TestRecreatedServiceKeepsItsIP(t *testing.T) {
-	inBothApplyModes(t, func(t *testing.T, h *harness.H, mode ...string) {
+	inBothApplyModes(t, func(_ *testing.T, h *harness.H, mode ...string) {
 		app := func(version string) objects {
 			return objects{idle("web"), service("web").Annotations("kdeploy/deploy-method-override=replace-force", "version="+version)}
 		}

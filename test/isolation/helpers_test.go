@@ -45,10 +45,10 @@ func service(name string) *harness.Manifest {
 	return harness.Service(name).Annotations("kdeploy/skip-endpoint-validation=true")
 }
 
-// ingress sends a host and path to Service/web. No controller gives it an address, so deploy it with --no-verify-result.
-func ingress(name, host, path string) *harness.Manifest {
+// ingress sends a host to Service/web. No controller gives it an address, so deploy it with --no-verify-result.
+func ingress(name, host string) *harness.Manifest {
 	return harness.Object("networking.k8s.io/v1", "Ingress", name).Merge(`spec: {rules: [{host: "` + host + `", http: {paths: [
-		{path: ` + path + `, pathType: Prefix, backend: {service: {name: web, port: {number: 80}}}}]}}]}`)
+		{path: /, pathType: Prefix, backend: {service: {name: web, port: {number: 80}}}}]}}]}`)
 }
 
 // refuses expects a deploy to fail with each of the texts among its errors, and to write nothing.

@@ -66,10 +66,11 @@ func TestHooksRunWhenHelmWouldRunThem(t *testing.T) {
 
 func TestInstallHookRunsUntilTheStackHasSucceeded(t *testing.T) {
 	h := harness.New(t)
-	deploy := func(script string) *harness.Output {
-		return isolated(h, "a", objects{hook("setup", "post-install").Does(script), hook("backup", "pre-upgrade"), harness.ConfigMap("settings")})
+	deploy := func(script string, flags ...string) *harness.Output {
+		return isolated(h, "a", objects{hook("setup", "post-install").Does(script), hook("backup", "pre-upgrade"), harness.ConfigMap("settings")}, flags...)
 	}
 	deploy("exit 3").Fails("exit code 3")
+	deploy("exit 4", "--no-verify-result").Fails("exit code 4")
 	expectWrites(t, deploy("exit 0"), "a-setup")
 	expectWrites(t, deploy("exit 0"), "a-backup")
 	destroy(h, "a").Succeeds()

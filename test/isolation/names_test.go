@@ -84,7 +84,7 @@ func TestSharedObjectIsOneForAllBranches(t *testing.T) {
 func TestPublicHostsAreEachBranchsOwn(t *testing.T) {
 	h := harness.New(t)
 	deploy := func(branch, host string, flags ...string) *harness.Output {
-		app := objects{ingress("web", host, "/"), service("web"), harness.ConfigMap("settings", "API=https://"+host+"/api")}
+		app := objects{ingress("web", host), service("web"), harness.ConfigMap("settings", "API=https://"+host+"/api")}
 		return isolated(h, branch, app, append(flags, "--no-verify-result")...)
 	}
 	expectHost := func(branch, host string) {

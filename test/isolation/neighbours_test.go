@@ -50,9 +50,9 @@ var clashes = map[string]struct {
 	},
 	"a host is already served": {
 		func() objects {
-			return objects{service("web"), ingress("theirs", "shop.example.com", "/"), ingress("theirs-too", "b-shop.example.com", "/")}
+			return objects{service("web"), ingress("theirs", "shop.example.com"), ingress("theirs-too", "b-shop.example.com")}
 		},
-		func() objects { return objects{ingress("ours", "shop.example.com", "/")} },
+		func() objects { return objects{ingress("ours", "shop.example.com")} },
 		"already serves", "",
 	},
 	"two StatefulSets have the same PVCs": {
@@ -110,7 +110,7 @@ func TestIsolatedBranchesRaiseNoAlarm(t *testing.T) {
 	h := harness.New(t)
 	for _, branch := range []string{"fix", "fix-api", "main"} {
 		warns(t, isolated(h, branch, objects{
-			idle("web").ConfigEnv("settings"), service("web"), harness.ConfigMap("settings"), ingress("web", "shop.example.com", "/"), database("db", "data", 0),
+			idle("web").ConfigEnv("settings"), service("web"), harness.ConfigMap("settings"), ingress("web", "shop.example.com"), database("db", "data", 0),
 			harness.Object("policy/v1", "PodDisruptionBudget", "web").Merge("spec: {maxUnavailable: 1, selector: {matchLabels: {app: web}}}"),
 			harness.Object("networking.k8s.io/v1", "NetworkPolicy", "all").Merge("spec: {podSelector: {}}"),
 		}, noWait))

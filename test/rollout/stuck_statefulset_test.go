@@ -76,3 +76,16 @@ func TestOldPodThatIsStartingIsNotDeleted(t *testing.T) {
 	expect(t, deploy(h).TimesOut(), "StatefulSet/db", result.TimedOut, "earlier revision")
 	h.Expect("Pod/db-0", ".metadata.uid", old)
 }
+
+func TestOnlyItsOwnStackDeletesAPodOfASharedStatefulSet(t *testing.T) {
+	h := harness.New(t)
+	deployAs := func(branch, script string) *harness.Output {
+		h.Write("db.yaml", harness.StatefulSet("db").Does(script).Annotations("kdeploy/lifecycle=shared"))
+		return h.Run("deploy", "-f", "db.yaml", "-l", "branch="+branch, "--isolate")
+	}
+	deployAs("a", alwaysCrashes).Fails("crash loop")
+	old := uid(h, "Pod/db-0")
+	deployAs("b", probed).Fails("kubectl delete pod db-0")
+	h.Expect("Pod/db-0", ".metadata.uid", old)
+	deployAs("a", probed).Succeeds("deleted Pod/db-0")
+}

@@ -30,7 +30,7 @@ type serverInfo struct {
 }
 
 // succeeded reports whether the Lease, as first read, knew of a deploy that succeeded.
-func (s serverInfo) succeeded() bool { return s.lease != nil && s.lease.Record.Life.Succeeded }
+func (s serverInfo) succeeded() bool { return s.lease != nil && s.lease.Life.Succeeded }
 
 // load renders and validates the input, while the first round of requests is under way.
 func load(ctx context.Context, env command.Env, opts Options, res *result.Result) (input.Bundle, serverInfo, error) {

@@ -37,7 +37,7 @@ func (l *lookups) afterDeploying(ctx context.Context, objects []*manifest.Object
 		for _, object := range objects {
 			if kube.KindOf(object.Unstructured) == kube.Secret && l.asks(q, object) {
 				live := &manifest.Object{Unstructured: object.DeepCopy()}
-				secrets.MergeStringData(live)
+				_ = secrets.MergeStringData(live) // validation reports its problems
 				found = append(slices.DeleteFunc(found, func(old unstructured.Unstructured) bool { return old.GetName() == live.GetName() }), *live.Unstructured)
 			}
 		}

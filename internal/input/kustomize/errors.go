@@ -59,7 +59,7 @@ func (f *files) explain(err error) error {
 		if matches == nil {
 			continue
 		}
-		groups := append(matches[len(matches)-1], "", "")
+		groups := slices.Concat(matches[len(matches)-1], []string{"", ""})
 		subject, mention := groups[1], entry
 		if filepath.IsAbs(subject) && !strings.Contains(known.cause, "JSON patch") {
 			relative, _ := filepath.Rel(f.root, subject)

@@ -9,8 +9,8 @@ var customKinds = map[string]customKind{
 		ready: isReady, busy: signs{isTrue("Issuing")}, bad: notReady, badFor: 30 * time.Second, causeIn: "Issuing", limit: 10 * time.Minute,
 	},
 	// A CA issuer is not ready until its own Certificate has been issued.
-	"Issuer.cert-manager.io":        readyOrFailsAfter(time.Minute),
-	"ClusterIssuer.cert-manager.io": readyOrFailsAfter(time.Minute),
+	"Issuer.cert-manager.io":        connection,
+	"ClusterIssuer.cert-manager.io": connection,
 	"ManagedCertificate.networking.gke.io": {
 		ready: signs{field("certificateStatus", "Active")},
 		bad:   signs{field("certificateStatus", "ProvisioningFailed", "ProvisioningFailedPermanently", "RenewalFailed")}, badFor: time.Minute,
@@ -19,8 +19,8 @@ var customKinds = map[string]customKind{
 	},
 
 	"ExternalSecret.external-secrets.io":     {ready: isReady, bad: notReady, badFor: 30 * time.Second, generation: externalSecretGeneration},
-	"SecretStore.external-secrets.io":        readyOrFailsAfter(time.Minute),
-	"ClusterSecretStore.external-secrets.io": readyOrFailsAfter(time.Minute),
+	"SecretStore.external-secrets.io":        connection,
+	"ClusterSecretStore.external-secrets.io": connection,
 	"SealedSecret.bitnami.com":               {ready: signs{isTrue("Synced")}, bad: signs{isFalse("Synced")}, badFor: 15 * time.Second},
 
 	"Gateway.gateway.networking.k8s.io": {
@@ -110,6 +110,8 @@ var (
 		ready: isReady, bad: signs{isTrue("NotReady"), isFalse("Ready")}, badFor: time.Minute,
 		notAwaited: strimziPaused, firstStatus: late, limit: 15 * time.Minute,
 	}
+	// A connection to an outside service, which may fail for a moment.
+	connection = customKind{ready: isReady, bad: notReady, badFor: time.Minute}
 	fluxObject = customKind{
 		ready: isReady, busy: signs{isTrue("Reconciling")}, bad: signs{isTrue("Stalled")}, suspendedBy: "suspend", limit: 10 * time.Minute,
 	}
@@ -119,7 +121,3 @@ var (
 		suspendedBy: "paused", firstStatus: optional, limit: 10 * time.Minute,
 	}
 )
-
-func readyOrFailsAfter(badFor time.Duration) customKind {
-	return customKind{ready: isReady, bad: notReady, badFor: badFor}
-}
