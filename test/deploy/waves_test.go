@@ -37,7 +37,8 @@ func TestWavesRunInOrderAndWriteEachObjectOnce(t *testing.T) {
 	}
 	deploy(watched, stack).Succeeds()
 	expectOrder(t, p, "POST networkpolicies/rules", "POST roles/reader", "POST rolebindings/who", "POST widgets/w", "POST deployments/db", "POST pods/migrate", "POST deployments/web")
-	expectOrder(t, p, "POST secrets/api", "POST services/db", "POST pods/migrate", "POST configmaps/late")
+	expectOrder(t, p, "POST secrets/api", "POST pods/migrate", "POST configmaps/late")
+	expectOrder(t, p, "POST networkpolicies/rules", "POST services/db", "POST deployments/db")
 	if all := writes(p); len(all) != len(stack) {
 		t.Errorf("%d objects took the writes %q", len(stack), all)
 	}
