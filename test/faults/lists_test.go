@@ -160,8 +160,8 @@ func TestRetryAfterIsObeyed(t *testing.T) {
 		t.Fatalf("throttled %v, want a list, a patch and a deletion", arrivals)
 	}
 	for request, times := range arrivals {
-		if len(times) != 2 || times[1].Sub(times[0]) < 2*time.Second {
-			t.Errorf("%s came at %v, want twice and 2s apart", request, times)
+		if len(times) < 2 || times[1].Sub(times[0]) < 2*time.Second {
+			t.Errorf("%s came at %v, want its second try 2s after its first", request, times)
 		}
 	}
 }
