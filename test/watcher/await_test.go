@@ -92,9 +92,13 @@ func TestManyObjectsShareOneNarrowWatch(t *testing.T) {
 
 func TestFailureIsExplainedAndEndsTheWait(t *testing.T) {
 	h := harness.New(t)
-	h.Create(harness.Deployment("web").Does("log no database; exit 3"), unreadyUntilReleased("slow"))
-	w, _ := newWatcher(t, h)
-	got := w.Await(t.Context(), targets(h, "Deployment/web", "Deployment/slow"))
+	h.Create(harness.Task("migrate").Does("hold; log no database; exit 3"), unreadyUntilReleased("slow"))
+	h.Await("Pod/"+podOf(h, "slow"), ".status.phase", "Running")
+	w, progress := newWatcher(t, h)
+	done := awaitInBackground(t.Context(), w, targets(h, "Pod/migrate", "Deployment/slow"))
+	h.Eventually("the wait", progress.Heard("1 of 1 replicas updated"))
+	h.Release("migrate")
+	got := <-done
 	for _, says := range []string{"exit code 3", "Lines:[no database]"} {
 		expect(t, got[0], result.Failed, says)
 	}
