@@ -72,8 +72,9 @@ func TestKindThatCannotBeListedMattersOnlyToItsUsers(t *testing.T) {
 	faulty, _ := h.WithProxy(proxy.When(func(r proxy.Request) bool { return r.Group == widgets.Group }, proxy.Status(http.StatusServiceUnavailable)))
 	faulty.Run("deploy", deployArgs()...).Succeeds("warning", widgets.Name())
 	expectChangeMade(h)
-	faulty.Run("destroy", "-l", theirs, "--yes").Fails(widgets.Name())
+	// Once another command has locked the stack, gc knows only the second of its deploy, which may be that of the list.
 	faulty.Run("gc", "--key", "branch", "--keep-from", "keep.txt", "--yes").Fails(widgets.Name())
+	faulty.Run("destroy", "-l", theirs, "--yes").Fails(widgets.Name())
 	faulty.Run("status", "-l", theirs).Fails(widgets.Name())
 	faulty.Run("list").Has(widgets.Name(), theirs)
 	h.Present(widgets.Ref("one"))
