@@ -76,9 +76,7 @@ func (a *Applier) try(ctx context.Context, c *Change, write cluster.Write) (*uns
 
 // TryCreation sends the dry run of a creation, and does not look at what may exist under its name.
 func TryCreation(ctx context.Context, client *cluster.Client, c Change) error {
-	write := c.write
-	write.DryRun = true
-	_, err := client.Send(ctx, c.Kind, write)
+	_, err := (&Applier{Cluster: client}).try(ctx, &c, c.write)
 	return err
 }
 

@@ -108,6 +108,15 @@ func (c *Catalog) Named(word string) []Kind {
 	return found
 }
 
+// NamedObject reads an argument such as deployment/web. Of several kinds that the word could mean, it takes the likeliest.
+func (c *Catalog) NamedObject(argument string) (kind Kind, name string, valid bool) {
+	word, name, _ := strings.Cut(argument, "/")
+	if kinds := c.Named(word); len(kinds) > 0 && name != "" {
+		return kinds[0], name, true
+	}
+	return kind, "", false
+}
+
 // Deletable lists each kind of one scope that can be listed and deleted, once, at its preferred version.
 func (c *Catalog) Deletable(namespaced bool) []Kind {
 	var kinds []Kind

@@ -2,18 +2,16 @@ package command
 
 import (
 	"fmt"
-	"strings"
 
 	"github.com/kdeploy/kdeploy/internal/cluster"
 	"github.com/kdeploy/kdeploy/internal/problem"
 )
 
-// ParseObject reads an argument such as deployment/web. Of several kinds that the word could mean, it takes the likeliest.
+// ParseObject reads an argument such as deployment/web.
 func ParseObject(catalog *cluster.Catalog, argument string) (kind cluster.Kind, name string, err error) {
-	word, name, _ := strings.Cut(argument, "/")
-	kinds := catalog.Named(word)
-	if len(kinds) == 0 || name == "" {
+	kind, name, valid := catalog.NamedObject(argument)
+	if !valid {
 		return kind, "", problem.Problem{Cause: fmt.Sprintf("%q is not the kind and name of an object", argument), Remedy: "write KIND/NAME, such as deployment/web"}
 	}
-	return kinds[0], name, nil
+	return kind, name, nil
 }

@@ -7,6 +7,9 @@ import (
 	"github.com/kdeploy/kdeploy/internal/manifest"
 )
 
+// SkippedAsClusterScoped is the message of an object that --skip-cluster-scoped leaves out.
+const SkippedAsClusterScoped = "it is cluster-scoped"
+
 // skipOtherScope leaves out what --skip-cluster-scoped or --skip-namespaced asks it to.
 // An object whose scope is unknown stays, for the cluster to refuse.
 func (l *loader) skipOtherScope(objects []*manifest.Object) (kept []*manifest.Object) {
@@ -38,7 +41,7 @@ func (l *loader) skipOtherScope(objects []*manifest.Object) (kept []*manifest.Ob
 		case known && namespaced && l.SkipNamespaced:
 			l.skip(object, "it is namespaced")
 		case known && !namespaced && l.SkipClusterScoped:
-			l.skip(object, "it is cluster-scoped")
+			l.skip(object, SkippedAsClusterScoped)
 		default:
 			kept = append(kept, object)
 		}

@@ -86,12 +86,11 @@ func (p *Plan) moveToFirst(argument string) error {
 	refuse := func(cause, remedy string) error {
 		return problem.Problem{Cause: fmt.Sprintf("--prune-first %s: %s", argument, cause), Remedy: remedy}
 	}
-	word, name, _ := strings.Cut(argument, "/")
-	kinds := p.Catalog.Named(word)
-	if len(kinds) == 0 || name == "" {
+	kind, name, valid := p.Catalog.NamedObject(argument)
+	if !valid {
 		return refuse("that is not the kind and name of an object", "write KIND/NAME, such as Service/web")
 	}
-	id := kube.Name{Kind: kinds[0].GroupKind(), Name: name}
+	id := kube.Name{Kind: kind.GroupKind(), Name: name}
 	isNamed := func(d prune.Decision) bool { return d.ID() == id }
 	switch found := slices.IndexFunc(p.Decisions, isNamed); {
 	case slices.ContainsFunc(p.Steps, func(s Step) bool { return s.ID() == id }):

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/kdeploy/kdeploy/internal/input"
 	"github.com/kdeploy/kdeploy/internal/kube"
 	"github.com/kdeploy/kdeploy/internal/manifest"
 	"github.com/kdeploy/kdeploy/internal/problem"
@@ -93,5 +94,5 @@ func mayHaveClusterScoped(c *candidate) bool {
 }
 
 func isClusterScoped(skipped result.Resource) bool {
-	return strings.Contains(skipped.Message, "cluster-scoped")
+	return skipped.Message == input.SkippedAsClusterScoped
 }
