@@ -1,7 +1,6 @@
 package apply
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -25,23 +24,29 @@ func (a *Applier) notDerived(ctx context.Context, c *Change, fields []extra) ([]
 	}
 	// A field that does not come back may be derived all the same. A first deploy shows that, unless a quota or
 	// a clash with the live object refuses it, which proves nothing.
-	var failure error
-	missingFrom := func(configuration map[string]any, fields []extra) (missing []extra, tried bool) {
-		fresh, err := a.tryAsNew(ctx, c, configuration)
-		if _, answered := errors.AsType[*apierrors.StatusError](err); !answered {
-			failure = cmp.Or(failure, err)
-		}
-		return filter(fields, func(e extra) bool { return err == nil && !e.isIn(fresh) }), err == nil
+	fresh, err := a.tryAsNew(ctx, c, c.desired.Object)
+	if err != nil {
+		return kept, unanswered(err)
 	}
-	suspects, _ := missingFrom(c.desired.Object, kept)
-	// These were derived from a template before the last, and kubectl's patch left them behind.
-	outdated := filter(except(suspects, immutable...), func(e extra) bool { return e.author == byEarlierApply })
+	suspects := filter(kept, func(e extra) bool { return !e.isIn(fresh) })
+	// What an earlier apply is credited with was derived from a template before the last, and kubectl's patch left it behind.
+	outdated := filter(except(suspects, immutable...), func(e extra) bool { return e.author == byEarlierApply || e.stale })
 	if suspects = except(suspects, outdated...); len(suspects) > 0 {
-		if unrelated, tried := missingFrom(c.merge.original, suspects); tried {
-			outdated = append(outdated, except(suspects, unrelated...)...)
+		earlier, err := a.tryAsNew(ctx, c, c.merge.original)
+		if err != nil {
+			return except(kept, outdated...), unanswered(err)
 		}
+		outdated = append(outdated, filter(suspects, func(e extra) bool { return e.isIn(earlier) })...)
 	}
-	return except(kept, outdated...), failure
+	return except(kept, outdated...), nil
+}
+
+// unanswered returns err unless it is the server's answer.
+func unanswered(err error) error {
+	if _, answered := errors.AsType[*apierrors.StatusError](err); answered {
+		return nil
+	}
+	return err
 }
 
 // removeFromLive tries the object as it is now without some fields. The server puts back those that it derives.

@@ -10,8 +10,11 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/kdeploy/kdeploy/internal/cluster"
 	"github.com/kdeploy/kdeploy/internal/kube"
+	"github.com/kdeploy/kdeploy/internal/kube/managed"
 	"github.com/kdeploy/kdeploy/internal/phrase"
 	"github.com/kdeploy/kdeploy/internal/stack"
 )
@@ -124,4 +127,29 @@ func conflictsOnlyWithKubectl(err error) bool {
 	return !slices.ContainsFunc(status.Status().Details.Causes, func(cause metav1.StatusCause) bool {
 		return !isKubectl(strings.TrimPrefix(cause.Message, `conflict with "`))
 	})
+}
+
+// tryOverEdits is the dry run of a write. A server-side apply that conflicts only with kubectl is forced if edits are to be reverted,
+// or if it changes none of kubectl's values: the server compares values before it fills in defaults, so a blank
+// conflicts with its own default.
+func (a *Applier) tryOverEdits(ctx context.Context, c *Change, write cluster.Write) (cluster.Write, *unstructured.Unstructured, error) {
+	preview, conflict := a.try(ctx, c, write)
+	if !conflictsOnlyWithKubectl(conflict) {
+		return write, preview, conflict
+	}
+	write.Force = true
+	preview, err := a.try(ctx, c, write)
+	if !c.merge.revertEdits && (isRefusal(err) || err == nil && changesKubectlsFields(c.Live, preview)) {
+		return write, nil, conflict
+	}
+	return write, preview, err
+}
+
+func changesKubectlsFields(live, after *unstructured.Unstructured) bool {
+	entries := live.GetManagedFields()
+	for i := range entries {
+		entries[i].Subresource = "" // so that kubectl scale counts
+	}
+	fields := managed.By(entries, func(entry metav1.ManagedFieldsEntry) bool { return isKubectl(entry.Manager) })
+	return !kube.Equal(fields.Extract(live.Object), fields.Extract(after.Object))
 }

@@ -26,6 +26,10 @@ type extra struct {
 	besideWrite bool
 	// aroundEdit marks a map that has only defaults and a person's edit in it, and may be invalid without that.
 	aroundEdit bool
+	// besideEdit says that a person has set something in the map that holds it, at any depth.
+	besideEdit bool
+	// stale marks a default that the server would not derive from the fields that are now next to it.
+	stale bool
 }
 
 // author is whom managedFields credits with a field.
@@ -55,6 +59,10 @@ func authorOf(entry metav1.ManagedFieldsEntry) author {
 // isPerson picks the entries of kubectl's commands, other than the apply that takes turns with kdeploy.
 func isPerson(entry metav1.ManagedFieldsEntry) bool {
 	return entry.Subresource == "" && isKubectl(entry.Manager) && entry.Manager != stack.KubectlClientSideManager
+}
+
+func wasEdited(live *unstructured.Unstructured) bool {
+	return slices.ContainsFunc(managed.Writers(live), isPerson)
 }
 
 func isKubectl(manager string) bool { return strings.HasPrefix(manager, stack.KubectlManager) }
@@ -87,11 +95,11 @@ func findExtras(live *unstructured.Unstructured, original, template map[string]a
 
 func (p place) extras() (found []extra) {
 	if p.template != nil {
-		p.besideChange, p.besideWrite = changesAField(p.original, p.template), p.lacksAField()
+		p.besideChange, p.besideWrite, p.besideEdit = changesAField(p.original, p.template), p.lacksAField(), p.credited[byPerson] != nil
 	}
 	for _, step := range p.steps() {
 		switch below := p.below(step); {
-		case below.template != nil && isSame(below.value, below.template): // spares a search through long lists
+		case below.template != nil && kube.Equal(below.value, below.template): // spares a search through long lists
 		case below.template != nil:
 			found = append(found, below.extras()...)
 		case below.original != nil || slices.Contains(operationalFields, below.path.String()):

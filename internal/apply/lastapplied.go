@@ -20,6 +20,8 @@ type lastApply struct {
 	original       map[string]any // the configuration last applied; what it has and the template lacks is removed
 	serverSide     bool           // kdeploy has applied it on the server side
 	onlyServerSide bool           // and no client-side apply has a share in it
+	// partial says that original is known only from managedFields, which lose a field once someone changes or removes it.
+	partial bool
 }
 
 func readLastApply(live *unstructured.Unstructured) lastApply {
@@ -33,6 +35,7 @@ func readLastApply(live *unstructured.Unstructured) lastApply {
 		fields := managed.By(live.GetManagedFields(), func(entry metav1.ManagedFieldsEntry) bool {
 			return appliedByKdeploy(entry) || earlierApplies(live)(entry)
 		})
+		past.partial = past.serverSide
 		past.original = runtime.DeepCopyJSON(fields.ExtractAmong(managed.By(live.GetManagedFields(), anyManager), live.Object))
 		if !kube.IsCustom(kube.KindOf(live)) {
 			emptyFilledMaps(fields, past.original)

@@ -31,20 +31,30 @@ type merge struct {
 	writesAdditions bool // plain lacks them, or the server-side apply that follows it could remove them
 	shared          bool
 	revertEdits     bool
+	// policyInDoubt says that the Service's present ipFamilyPolicy may be a webhook's choice.
+	policyInDoubt bool
 }
 
-func newMerge(c *Change, past lastApply, last string, modified, merged *unstructured.Unstructured) *merge {
+func newMerge(c *Change, past lastApply, last string, modified, merged *unstructured.Unstructured, revertEdits bool) *merge {
 	m := &merge{
 		plain: c.write, plainUpgrade: c.upgrade, merged: merged, last: last, serverSide: past.onlyServerSide,
-		extras: findExtras(c.Live, past.original, modified.Object), original: past.original,
+		extras: findExtras(c.Live, past.original, modified.Object), original: past.original, revertEdits: revertEdits,
 	}
 	m.contested = m.serverSide && slices.ContainsFunc(c.Live.GetManagedFields(), func(entry metav1.ManagedFieldsEntry) bool {
 		return entry.Manager != stack.FieldManager && entry.Subresource != "status"
 	})
 	// A CRD's defaults are constants, so nothing in a custom kind is derived.
-	if m.plain.Body != nil && !c.Kind.Custom() {
-		m.defaults = m.where(func(e extra) bool { return e.author <= byEarlierApply && e.besideChange && mayBeDerived(c, e) })
+	if !c.Kind.Custom() {
+		if past.partial {
+			m.markStaleDefaults(modified.Object)
+		}
+		reverts := len(m.reverted()) > 0
+		m.defaults = m.where(func(e extra) bool {
+			disturbed := m.plain.Body != nil && e.besideChange || reverts && e.besideEdit
+			return e.stale || disturbed && e.author <= byEarlierApply && mayBeDerived(c, e)
+		})
 	}
+	m.planIPFamilyPolicy(c, past.partial && revertEdits)
 	return m
 }
 
@@ -80,7 +90,7 @@ func (m *merge) alternatives() []extra {
 }
 
 func (m *merge) needsDryRun() bool {
-	return m != nil && (len(m.defaults) > 0 || len(m.alternatives()) > 0 || len(m.edits()) > 0 || m.contested && (m.revertEdits || m.writesAdditions))
+	return m != nil && (len(m.defaults) > 0 || m.policyInDoubt || len(m.alternatives()) > 0 || len(m.edits()) > 0 || m.contested && (m.revertEdits || m.writesAdditions))
 }
 
 // mustPatch reports whether the update has to set a field that plain does not.
@@ -114,14 +124,25 @@ func (c *Change) patchWithout(removed []extra) (cluster.Write, error) {
 		// The apply that follows must remove nothing: the patch has done that, and defaults may have taken the place.
 		target.SetManagedFields(asUpdates(c.Live))
 	}
-	return c.patchTo(target, removed, m.last)
+	remove(removed, target)
+	for _, e := range m.extras {
+		// Left empty, the map would be filled with defaults that a first deploy does not get.
+		if m.revertEdits && e.aroundEdit && isBlank(e.path.In(target.Object)) {
+			e.path.Set(target.Object, nil)
+		}
+	}
+	return c.patchTo(target, nil, m.last)
+}
+
+func remove(fields []extra, target *unstructured.Unstructured) {
+	for _, e := range fields {
+		e.path.Set(target.Object, nil)
+	}
 }
 
 // patchTo turns the live object into target less some fields, with last as its last-applied annotation. It edits target.
 func (c *Change) patchTo(target *unstructured.Unstructured, removed []extra, last string) (cluster.Write, error) {
-	for _, e := range removed {
-		e.path.Set(target.Object, nil)
-	}
+	remove(removed, target)
 	current := withoutServerFields(c.Live)
 	target.SetGeneration(current.GetGeneration())
 	annotate(current, stack.LastAppliedKey, "")

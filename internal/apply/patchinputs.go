@@ -32,7 +32,7 @@ func patchInputs(c *Change, earlier map[string]any) (original map[string]any, mo
 
 func adjustMap(goType reflect.Type, original, modified, live map[string]any) {
 	for name, was := range original {
-		if kind := typeOf(was); kind != "object" && kind != "array" || isSame(was, live[name]) {
+		if kind := typeOf(was); kind != "object" && kind != "array" || kube.Equal(was, live[name]) {
 			continue
 		}
 		fieldType, patching, known := lookUpField(goType, name)

@@ -95,7 +95,7 @@ func (p *Planner) planUpdate(c *Change, shared bool, bySchema schemaPatcher) err
 		return err
 	}
 	dropBlanks(c.Kind.GroupVersionKind, c.desired.Object, managed.By(c.Live.GetManagedFields(), isPerson))
-	c.flipsHeadless = changesHeadless(c, past.original) && c.method() != annotation.MethodCreate
+	c.flipsHeadless = changesHeadless(c, past.original, past.partial && p.RevertEdits && !shared) && c.method() != annotation.MethodCreate
 	if c.flipsHeadless && c.method() != annotation.MethodReplaceForce {
 		return c.Source.Problem("spec.clusterIP: field is immutable, so a Service cannot start or stop being headless", immutableRemedy, "spec", "clusterIP")
 	}
@@ -142,6 +142,8 @@ func (p *Planner) planPatch(c *Change, past lastApply, last string, shared bool,
 		return err
 	}
 	switch c.write = patch; {
+	case c.flipsHeadless:
+		return nil // it is replaced, even if the patch is empty
 	case patch.Body == nil:
 		c.Action = result.Unchanged
 	case past.onlyServerSide:
@@ -150,18 +152,18 @@ func (p *Planner) planPatch(c *Change, past lastApply, last string, shared bool,
 			return err
 		}
 	}
-	if merged == nil || patch.Body == nil && !slices.ContainsFunc(managed.Writers(c.Live), isPerson) {
+	revertEdits := p.RevertEdits && !shared
+	if merged == nil || patch.Body == nil && !wasEdited(c.Live) && (!past.partial || !revertEdits) {
 		return nil
 	}
-	c.merge = newMerge(c, past, last, modified, merged)
-	c.merge.shared, c.merge.revertEdits = shared, p.RevertEdits && !shared
-	c.merge.ipFamilyPolicy = newIPFamilyPolicy(c)
+	c.merge = newMerge(c, past, last, modified, merged, revertEdits)
+	c.merge.shared = shared
 	if past.serverSide && patch.Body != nil && c.mayLoseAdditions() {
 		c.merge.serverSide, c.merge.writesAdditions = true, true
 	}
-	if reverted := c.merge.reverted(); len(reverted) > 0 || c.merge.mustPatch() {
+	if removed := slices.Concat(c.merge.reverted(), c.merge.where(isStaleDefault)); len(removed) > 0 || c.merge.mustPatch() {
 		c.Action = result.Configured
-		return c.writeWithout(reverted)
+		return c.writeWithout(removed)
 	}
 	return nil
 }

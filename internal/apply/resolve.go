@@ -13,19 +13,19 @@ import (
 // resolveMerge finds out which extra fields an update has to remove, makes that its write, and returns its dry run.
 // Most updates take one request: it leaves out the defaults next to the change, and the server puts the same ones back.
 func (a *Applier) resolveMerge(ctx context.Context, c *Change) (*unstructured.Unstructured, error) {
+	if err := a.keepWebhooksPolicy(ctx, c); err != nil {
+		return nil, err
+	}
 	m := c.merge
 	plain, removed := m.plain, m.reverted()
 	mustPatch := len(removed) > 0 || m.mustPatch()
 	// Server-side apply would keep a person's part of a map that has left the template.
-	mustPatch = mustPatch || m.serverSide && m.revertEdits && slices.ContainsFunc(managed.Writers(c.Live), isPerson)
+	mustPatch = mustPatch || m.serverSide && m.revertEdits && wasEdited(c.Live)
 
 	var plainPreview *unstructured.Unstructured
 	if plain.Body != nil && (m.contested || !mustPatch && len(m.defaults) == 0) {
 		var err error
-		if plainPreview, err = a.try(ctx, c, plain); m.revertEdits && conflictsOnlyWithKubectl(err) {
-			plain.Force = true
-			plainPreview, err = a.try(ctx, c, plain)
-		}
+		plain, plainPreview, err = a.tryOverEdits(ctx, c, plain)
 		if err != nil && (!apierrors.IsInvalid(err) || !m.contested && len(m.extras) == 0) {
 			return nil, c.guessWithoutDryRuns(err)
 		}
@@ -59,7 +59,9 @@ func (a *Applier) resolveMerge(ctx context.Context, c *Change) (*unstructured.Un
 	switch {
 	case err != nil:
 		return nil, err
-	case mustPatch || slices.ContainsFunc(kept, func(e extra) bool { return !e.isIn(preview) }):
+	case plain.Body == nil && len(removed) == 0 && !m.mustPatch():
+		return c.Live.DeepCopy(), nil // what looked stale has to stay
+	case mustPatch || slices.ContainsFunc(removed, isStaleDefault) || slices.ContainsFunc(kept, func(e extra) bool { return !e.isIn(preview) }):
 		return preview, c.writeWithout(removed)
 	case plainPreview != nil:
 		preview = plainPreview
@@ -99,7 +101,7 @@ func isRefusal(err error) bool {
 
 // guessWithoutDryRuns goes by managedFields alone, if err says that dry runs cannot be had. It returns err.
 func (c *Change) guessWithoutDryRuns(err error) error {
-	if defaults := filter(c.merge.defaults, func(e extra) bool { return e.author == byEarlierApply }); RefusesDryRuns(err) && len(defaults) > 0 {
+	if defaults := filter(c.merge.defaults, func(e extra) bool { return e.author == byEarlierApply || e.stale }); RefusesDryRuns(err) && len(defaults) > 0 {
 		if err := c.writeWithout(slices.Concat(c.merge.reverted(), defaults)); err != nil {
 			return err
 		}
@@ -110,7 +112,11 @@ func (c *Change) guessWithoutDryRuns(err error) error {
 // removeAlternatives follows a refusal. If the update passes without the alternatives,
 // as few of them as possible are added to removed.
 func (a *Applier) removeAlternatives(ctx context.Context, c *Change, removed, alternatives []extra, refusal error) ([]extra, *unstructured.Unstructured, error) {
-	if len(alternatives) == 0 {
+	defaults, err := a.defaultsAmongEdits(ctx, c, removed)
+	if err != nil {
+		return nil, nil, err
+	}
+	if alternatives = slices.Concat(except(alternatives, defaults...), defaults); len(alternatives) == 0 {
 		return nil, nil, a.blameExtras(ctx, c, removed, refusal)
 	}
 	removed = slices.Concat(removed, alternatives)
@@ -127,4 +133,18 @@ func (a *Applier) removeAlternatives(ctx context.Context, c *Change, removed, al
 		}
 	}
 	return removed, preview, nil
+}
+
+// defaultsAmongEdits picks the edits beside a change that the server puts back.
+// managedFields credits a person who removes a field with the default that replaces it.
+func (a *Applier) defaultsAmongEdits(ctx context.Context, c *Change, removed []extra) ([]extra, error) {
+	edits := except(filter(c.merge.edits(), func(e extra) bool { return e.besideChange }), removed...)
+	if len(edits) == 0 {
+		return nil, nil
+	}
+	without, err := a.tryWithout(ctx, c, slices.Concat(removed, edits))
+	if isRefusal(err) {
+		return nil, nil
+	}
+	return filter(edits, func(e extra) bool { return err == nil && e.isIn(without) }), err
 }

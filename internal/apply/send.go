@@ -38,7 +38,7 @@ func (a *Applier) apply(ctx context.Context, c *Change) error {
 		}
 		sent = true
 		err := a.write(ctx, c)
-		if apierrors.IsInvalid(err) && c.merge != nil && c.Preview == nil {
+		if (apierrors.IsInvalid(err) || conflictsOnlyWithKubectl(err)) && c.merge != nil && c.Preview == nil {
 			// There was no preflight, and the fault may lie with the merge.
 			if tried := a.dryRun(ctx, c); tried == nil && c.Action.Changes() {
 				err = a.write(ctx, c)

@@ -1,6 +1,7 @@
 package apply
 
 import (
+	"context"
 	"reflect"
 	"slices"
 
@@ -26,13 +27,14 @@ func isExternalName(service map[string]any) bool {
 }
 
 // changesHeadless reports a change that the server cannot be left to refuse. It ignores the removal of
-// `clusterIP: None`, and may drop the connection when that is added.
-func changesHeadless(c *Change, original map[string]any) bool {
+// `clusterIP: None`, and may drop the connection when that is added. A Service that is headless although
+// neither template says so is left as it is, unless an edit may hide that the earlier one did.
+func changesHeadless(c *Change, original map[string]any, hiddenEdits bool) bool {
 	if c.Kind.GroupKind() != kube.Service || isExternalName(c.Live.Object) || isExternalName(c.desired.Object) {
 		return false
 	}
 	wanted := isHeadless(c.desired.Object)
-	return wanted != isHeadless(c.Live.Object) && (wanted || isHeadless(original))
+	return wanted != isHeadless(c.Live.Object) && (wanted || hiddenEdits || isHeadless(original))
 }
 
 // ipFamilyPolicyOf is the policy that a new Service gets.
@@ -46,17 +48,33 @@ func ipFamilyPolicyOf(service map[string]any) string {
 	return string(corev1.IPFamilyPolicySingleStack)
 }
 
-// newIPFamilyPolicy is the default that an update has to spell out, or "".
-func newIPFamilyPolicy(c *Change) string {
+// planIPFamilyPolicy finds out whether an update has to spell out the default.
+func (m *merge) planIPFamilyPolicy(c *Change, hiddenEdits bool) {
 	if c.Kind.GroupKind() != kube.Service || kube.StringAt(c.desired.Object, "spec", "ipFamilyPolicy") != "" {
-		return ""
+		return
 	}
 	now, wanted := kube.StringAt(c.Live.Object, "spec", "ipFamilyPolicy"), ipFamilyPolicyOf(c.desired.Object)
-	reverted := slices.ContainsFunc(c.merge.reverted(), func(e extra) bool { return e.path.String() == "spec.ipFamilyPolicy" })
-	if now == "" || now == wanted || now != ipFamilyPolicyOf(c.merge.original) && !reverted {
-		return ""
+	isPolicy := func(e extra) bool { return e.path.String() == "spec.ipFamilyPolicy" }
+	switch {
+	case now == "" || now == wanted:
+	case now == ipFamilyPolicyOf(m.original) || slices.ContainsFunc(m.reverted(), isPolicy):
+		m.ipFamilyPolicy = wanted
+	case hiddenEdits && slices.ContainsFunc(m.extras, func(e extra) bool { return isPolicy(e) && e.author <= byEarlierApply }):
+		m.ipFamilyPolicy, m.policyInDoubt = wanted, true
 	}
-	return wanted
+}
+
+// keepWebhooksPolicy leaves a Service the ipFamilyPolicy that is in doubt, unless a dry run shows that a first deploy would get another.
+func (a *Applier) keepWebhooksPolicy(ctx context.Context, c *Change) error {
+	if !c.merge.policyInDoubt {
+		return nil
+	}
+	fresh, err := a.tryAsNew(ctx, c, c.desired.Object)
+	if err != nil || ipFamilyPolicyOf(fresh.Object) == ipFamilyPolicyOf(c.Live.Object) {
+		c.merge = new(*c.merge)
+		c.merge.ipFamilyPolicy = ""
+	}
+	return unanswered(err)
 }
 
 // keepClusterIP asks for a replaced Service's old address, unless its template says otherwise.

@@ -1,7 +1,6 @@
 package apply
 
 import (
-	"maps"
 	"reflect"
 	"slices"
 
@@ -39,7 +38,7 @@ func hasAll(goType reflect.Type, live, wanted map[string]any) bool {
 }
 
 func hasValue(parent reflect.Type, name string, live, wanted any) bool {
-	if isSame(live, wanted) {
+	if kube.Equal(live, wanted) {
 		return wanted != nil
 	}
 	var fieldType reflect.Type
@@ -64,17 +63,4 @@ func hasValue(parent reflect.Type, name string, live, wanted any) bool {
 		})
 	}
 	return false
-}
-
-// isSame is reflect.DeepEqual for decoded JSON, without the cost of reflection.
-func isSame(a, b any) bool {
-	switch a := a.(type) {
-	case map[string]any:
-		b, isMap := b.(map[string]any)
-		return isMap && maps.EqualFunc(a, b, isSame)
-	case []any:
-		b, isList := b.([]any)
-		return isList && slices.EqualFunc(a, b, isSame)
-	}
-	return a == b
 }

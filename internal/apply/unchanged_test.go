@@ -11,6 +11,8 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/strategicpatch"
+
+	"github.com/kdeploy/kdeploy/internal/kube"
 )
 
 func TestHasAllOnlyIfAMergeWouldChangeNothing(t *testing.T) {
@@ -35,7 +37,7 @@ spec:
 		if diff := cmp.Diff(live, map[string]any(merged)); err != nil || diff != "" {
 			t.Fatalf("it passed for unchanged, but a merge gives %v and changes it:\n%s", err, diff)
 		}
-		if !isSame(live, wanted) {
+		if !kube.Equal(live, wanted) {
 			passed++
 		}
 	}

@@ -2,6 +2,8 @@ package kube
 
 import (
 	"encoding/base64"
+	"maps"
+	"slices"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 )
@@ -47,4 +49,17 @@ func SetAt(fields map[string]any, value any, path ...string) {
 func SecretValue(secret *unstructured.Unstructured, key string) []byte {
 	value, _ := base64.StdEncoding.DecodeString(StringAt(secret.Object, "data", key)) // the server stores only base64
 	return value
+}
+
+// Equal is reflect.DeepEqual for decoded JSON, without the cost of reflection.
+func Equal(a, b any) bool {
+	switch a := a.(type) {
+	case map[string]any:
+		b, isMap := b.(map[string]any)
+		return isMap && maps.EqualFunc(a, b, Equal)
+	case []any:
+		b, isList := b.([]any)
+		return isList && slices.EqualFunc(a, b, Equal)
+	}
+	return a == b
 }

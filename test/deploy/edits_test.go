@@ -142,3 +142,19 @@ func TestRevertingLeavesGuardsAndNeverReplaces(t *testing.T) {
 	deploy(h, stack, "--revert-edits").Fails("added by hand", "immutable")
 	before.Unchanged()
 }
+
+func TestRevertingAnEditTakesTheDefaultsAroundItAlong(t *testing.T) {
+	inEveryMode(t, func(_ *testing.T, h *harness.H, mode []string) {
+		stack := objects{scaledToZero("web"), harness.StatefulSet("db").Replicas(0), harness.Object("autoscaling/v2", "HorizontalPodAutoscaler", "web").
+			Merge("spec: {maxReplicas: 3, scaleTargetRef: {apiVersion: apps/v1, kind: Deployment, name: web}}")}
+		mode = append(mode, "--no-verify-result")
+		deploy(h, stack, mode...).Succeeds()
+		h.Kubectl("patch", "hpa/web", "--field-manager=before-first-apply", "-p", `{"spec":{"behavior":{"scaleDown":{}}}}`).Succeeds()
+		h.Kubectl("patch", "hpa/web", "-p", `{"spec":{"behavior":{"scaleUp":{"selectPolicy":"Min"}}}}`).Succeeds()
+		h.Kubectl("patch", "statefulset/db", "-p", `{"spec":{"updateStrategy":{"rollingUpdate":{"partition":1}}}}`).Succeeds()
+
+		deploy(h, stack, append(mode, "--revert-edits")...).Succeeds()
+		h.Expect("HorizontalPodAutoscaler/web", ".spec.behavior", "")
+		h.Expect("StatefulSet/db", ".spec.updateStrategy.rollingUpdate.partition", "0")
+	})
+}

@@ -116,11 +116,20 @@ func converge(t *testing.T, random *rand.Rand, mode string, byHand bool) {
 		}
 	}
 	watched, p = h.WithProxy(nil)
-	run(watched, second).Succeeds().Lacks("added by hand")
+	outcome := run(watched, second).Result()
+	for _, problem := range outcome.Errors {
+		t.Errorf("%v\n%s", problem, find(problem.Object))
+	}
+	for _, o := range objects {
+		if i := slices.IndexFunc(outcome.Warnings, func(text string) bool { return strings.Contains(text, o.ref()+": it keeps what was added by hand") }); i >= 0 {
+			t.Errorf("%s\n%s", outcome.Warnings[i], o)
+		}
+	}
+	check.Equal(t, "the result of an unchanged deploy", outcome.Outcome, result.Success)
 	p.ExpectNone(t, "writes of an unchanged deploy", proxy.Request.IsStackWrite)
 }
 
-var immutableField = regexp.MustCompile(`^(spec\.\S+|type|volumeMode): .*(immutable|may not change|updates to statefulset spec)`)
+var immutableField = regexp.MustCompile(`(^|is invalid: )(spec\.\S+|type|volumeMode): .*(immutable|may not change|updates to statefulset spec)`)
 
 func newHistory(t *testing.T, random *rand.Rand, kind templateKind, name, class string) *history {
 	t.Helper()
@@ -139,8 +148,8 @@ func newHistory(t *testing.T, random *rand.Rand, kind templateKind, name, class 
 			return now
 		}
 		byHand := vary(3)
-		// The server ignores its removal, but forgets who set it.
-		if strings.Contains(was, "ipFamilyPolicy") {
+		// The server never accepts this edit, and may drop the connection over it.
+		if strings.Contains(byHand, "clusterIP: None") {
 			byHand = was
 		}
 		a, edited, b = append(a, was), append(edited, byHand), append(b, vary(2))

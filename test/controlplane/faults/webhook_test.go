@@ -12,6 +12,7 @@ import (
 	registration "k8s.io/api/admissionregistration/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/kdeploy/kdeploy/internal/result"
 	"github.com/kdeploy/kdeploy/test/support/check"
 	"github.com/kdeploy/kdeploy/test/support/harness"
 )
@@ -57,8 +58,11 @@ func TestWhatAWebhookDidAtCreationSurvivesAChange(t *testing.T) {
 			mutateNewDeployments(t, h, `[
 				{"op": "add", "path": "/spec/template/spec/subdomain", "value": "injected"},
 				{"op": "add", "path": "/spec/template/spec/schedulerName", "value": "overridden"},
+				{"op": "add", "path": "/spec/template/spec/containers/0/imagePullPolicy", "value": "Never"},
 				{"op": "add", "path": "/spec/template/spec/containers/-", "value": {"name": "sidecar", "image": "busybox"}}]`)
-			web := func() *harness.Manifest { return harness.Deployment("web").Replicas(0).Labels("branch=a") }
+			web := func() *harness.Manifest {
+				return harness.Deployment("web").Replicas(0).Labels("branch=a").Merge("spec: {template: {spec: {containers: [{name: main, imagePullPolicy: null}]}}}")
+			}
 			h.Write("app.yaml", web().Merge("spec: {template: {spec: {serviceAccountName: app}}}"))
 			h.Eventually("the webhook is called", func() bool {
 				return h.Kubectl("create", "-f", "app.yaml", "--dry-run=server", "-o", "jsonpath={.spec.template.spec.subdomain}").Stdout == "injected"
@@ -67,7 +71,10 @@ func TestWhatAWebhookDidAtCreationSurvivesAChange(t *testing.T) {
 
 			h.Write("app.yaml", web().Env("A=1"))
 			h.Run("deploy", "-f", "app.yaml", "-l", "branch=a", mode, "--revert-edits").Succeeds()
-			for field, want := range map[string]string{"serviceAccountName": "", "subdomain": "injected", "schedulerName": "overridden", "containers[*].name": "main sidecar"} {
+			h.Run("deploy", "-f", "app.yaml", "-l", "branch=a", mode, "--revert-edits", "-o", "json").Succeeds().Did(result.Configured)
+			for field, want := range map[string]string{
+				"serviceAccountName": "", "subdomain": "injected", "schedulerName": "overridden", "containers[*].name": "main sidecar", "containers[0].imagePullPolicy": "Never",
+			} {
 				h.Expect("Deployment/web", ".spec.template.spec."+field, want)
 			}
 		})
