@@ -86,7 +86,9 @@ func (c commandCase) inflict(t *testing.T, h *harness.H, p *proxy.Proxy, args ..
 func sweep[S any, C fmt.Stringer](t *testing.T, h *harness.H, cases []C, newStack func(*testing.T, *harness.H) *S, run func(*S, *testing.T, C) (fired bool)) {
 	workers := 4
 	if isSoakRun() {
+		// Mixed, so that the cases which wait for retries leave the processors to those which do not.
 		workers = 12
+		rand.New(rand.NewPCG(seed(t), 0)).Shuffle(len(cases), func(i, j int) { cases[i], cases[j] = cases[j], cases[i] })
 	}
 	var next, missed atomic.Int64
 	var running sync.WaitGroup
