@@ -4,6 +4,7 @@ package cluster
 
 import (
 	"fmt"
+	"hash/maphash"
 	"net/http"
 	"sync"
 	"sync/atomic"
@@ -39,6 +40,7 @@ type Client struct {
 	warn      func(message string)
 	redactor  *redact.Redactor
 	kinds     *kindMemory
+	repeated  *repeatedValues
 	schemas   *sync.Map    // from an API group and version to a func that returns its schemas
 	wholeOnly *atomic.Bool // requests for metadata only are refused
 }
@@ -84,6 +86,7 @@ func Connect(opts Options) (*Client, error) {
 	c := &Client{
 		Namespace: opts.Namespace, Context: opts.Context, Concurrency: opts.Concurrency,
 		config: config, cacheDir: opts.CacheDir, warn: opts.Warn, redactor: opts.Redactor, kinds: &kindMemory{}, schemas: &sync.Map{}, wholeOnly: &atomic.Bool{},
+		repeated:  &repeatedValues{seed: maphash.MakeSeed()},
 		transport: &retrier{next: newSharedDial(authenticated), clock: clock, timeout: timeout, warn: opts.Warn, trace: opts.Trace, sleep: Sleep},
 	}
 	c.http = &http.Client{Transport: c.transport, CheckRedirect: followReadsOnly}

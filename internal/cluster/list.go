@@ -34,6 +34,7 @@ func (c *Client) List(ctx context.Context, resource schema.GroupVersionResource,
 				items[i].SetKind(strings.TrimSuffix(read.Kind, "List"))
 			}
 			c.MaskIfSecret(&items[i])
+			c.repeated.shareIn(&items[i])
 		}
 		return items, read.Metadata, err
 	})

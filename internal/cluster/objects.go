@@ -131,7 +131,11 @@ func (c *Client) Send(ctx context.Context, kind Kind, write Write) (*unstructure
 	if write.DryRun {
 		request.Param("dryRun", metav1.DryRunAll)
 	}
-	return decodeObject(ctx, request)
+	object, err := decodeObject(ctx, request)
+	if err == nil {
+		c.repeated.shareIn(object)
+	}
+	return object, err
 }
 
 // Delete removes exactly the version of the object that was read, and its dependants in the
