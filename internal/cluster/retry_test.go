@@ -12,9 +12,9 @@ import (
 
 func TestEachFailureHasItsBudget(t *testing.T) {
 	for name, c := range map[string]struct {
-		handler            http.HandlerFunc
-		reached, impatient bool
-		tries              int
+		handler             http.HandlerFunc
+		reached, fewRetries bool
+		tries               int
 	}{
 		"400":                {handler: answer(400, ""), tries: 1},
 		"403":                {handler: answer(403, ""), tries: 1},
@@ -25,7 +25,7 @@ func TestEachFailureHasItsBudget(t *testing.T) {
 		"502":                {handler: answer(502, ""), tries: 12},
 		"503":                {handler: answer(503, ""), tries: 12},
 		"504":                {handler: answer(504, ""), tries: 12},
-		"503, impatient":     {handler: answer(503, ""), impatient: true, tries: 4},
+		"503, few retries":   {handler: answer(503, ""), fewRetries: true, tries: 4},
 		"broken off":         {handler: breakOff, reached: true, tries: 12},
 		"broken off in body": {handler: breakOffInBody, tries: 12},
 		"never reached":      {handler: breakOff, tries: 2},
@@ -33,7 +33,7 @@ func TestEachFailureHasItsBudget(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			s, ctx := serve(t, c.handler), t.Context()
 			s.retrier().reached.Store(c.reached)
-			if c.impatient {
+			if c.fewRetries {
 				ctx = FewRetries(ctx)
 			}
 			if _, err := s.Find(ctx, Secrets, "a"); err == nil || len(s.requests()) != c.tries {

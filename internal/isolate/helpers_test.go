@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/base64"
 	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -16,6 +17,16 @@ import (
 
 func forBranch(name string) isolate.Options {
 	return isolate.Options{Name: name, Selector: stack.Selector{"branch": name}, Namespace: "staging"}
+}
+
+func caseFiles(t *testing.T) []string {
+	t.Helper()
+	files, err := filepath.Glob("testdata/*.yaml")
+	check.NoError(t, err)
+	if len(files) == 0 {
+		t.Fatal("testdata has no cases")
+	}
+	return files
 }
 
 func read(t *testing.T, file string) string {

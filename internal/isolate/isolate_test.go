@@ -19,9 +19,7 @@ var update = flag.Bool("update", false, "write each case's result into its text 
 
 // Each YAML file is an input, with any flags in comments. The text file beside it has all that Apply says of it.
 func TestCases(t *testing.T) {
-	files, err := filepath.Glob("testdata/*.yaml")
-	check.NoError(t, err)
-	for _, file := range files {
+	for _, file := range caseFiles(t) {
 		t.Run(strings.TrimSuffix(filepath.Base(file), ".yaml"), func(t *testing.T) {
 			input := read(t, file)
 			options := forBranch("login")

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"maps"
 	"math/rand/v2"
-	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -87,7 +86,8 @@ func forManyApplications(t *testing.T, test func(t *testing.T, text string, a, b
 			kind := []string{"Deployment", "StatefulSet", "DaemonSet", "Job", "CronJob", "Rollout"}[random.IntN(6)]
 			text.WriteString(component{name, names[random.IntN(len(names))], kind, random.IntN(2) == 0}.String())
 		}
-		// Branches of one length cannot meet as fix with api-db and fix-api with db do, which takes a cluster to see.
+		// The branch names are equally long. Otherwise they could collide, as fix with api-db and fix-api with db do,
+		// and only a check against the cluster finds that.
 		stem := randomName(random, 62)
 		a, b := forBranch(stem+"1"), forBranch(stem+"2")
 		if random.IntN(3) == 0 {
@@ -209,10 +209,8 @@ func TestEveryNameIsValidAtAnyBranchLength(t *testing.T) {
 }
 
 func TestMalformedObjectsAreLeftForValidation(t *testing.T) {
-	files, err := filepath.Glob("testdata/*.yaml")
-	check.NoError(t, err)
 	random := rand.New(rand.NewPCG(1, 0))
-	for _, file := range files {
+	for _, file := range caseFiles(t) {
 		input := read(t, file)
 		options := forBranch("login")
 		options.Share = []string{"*/db"}

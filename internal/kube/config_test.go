@@ -7,17 +7,11 @@ import (
 	"testing"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"sigs.k8s.io/yaml"
 )
 
 func workloadWith(t *testing.T, annotations, podSpec string) *unstructured.Unstructured {
 	t.Helper()
-	object := &unstructured.Unstructured{}
-	text := "{apiVersion: apps/v1, kind: Deployment, metadata: {annotations: {" + annotations + "}}, spec: {template: {spec: {" + podSpec + "}}}}"
-	if err := yaml.Unmarshal([]byte(text), &object.Object); err != nil {
-		t.Fatal(err)
-	}
-	return object
+	return fromYAML(t, "{apiVersion: apps/v1, kind: Deployment, metadata: {annotations: {"+annotations+"}}, spec: {template: {spec: {"+podSpec+"}}}}")
 }
 
 func TestPodsReadOnlyTheKeysThatTheyUse(t *testing.T) {

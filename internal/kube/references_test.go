@@ -5,13 +5,11 @@ import (
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/yaml"
 )
 
 func TestRequiresFindsEveryReferenceThatIsNotOptional(t *testing.T) {
-	var pod unstructured.Unstructured
-	if err := yaml.Unmarshal([]byte(`
+	pod := fromYAML(t, `
 apiVersion: v1
 kind: Pod
 spec:
@@ -29,11 +27,9 @@ spec:
   - {name: b, secret: {secretName: volume}}
   - {name: c, projected: {sources: [{secret: {name: projected}}, {configMap: {name: projected}}]}}
   - {name: d, csi: {nodePublishSecretRef: {name: csi}}}
-  - {name: e, persistentVolumeClaim: {claimName: claim}}`), &pod); err != nil {
-		t.Fatal(err)
-	}
+  - {name: e, persistentVolumeClaim: {claimName: claim}}`)
 	var got []string
-	for _, need := range Requires(&pod) {
+	for _, need := range Requires(pod) {
 		got = append(got, need.String())
 	}
 	slices.Sort(got)
@@ -47,19 +43,16 @@ spec:
 }
 
 func TestRenameRewritesOnlyThatReference(t *testing.T) {
-	var cronJob unstructured.Unstructured
-	if err := yaml.Unmarshal([]byte(`
+	cronJob := fromYAML(t, `
 apiVersion: batch/v1
 kind: CronJob
-spec: {jobTemplate: {spec: {template: {spec: {volumes: [{name: app, configMap: {name: app}}, {name: key, secret: {secretName: app}}]}}}}}`), &cronJob); err != nil {
-		t.Fatal(err)
-	}
-	for _, reference := range References(&cronJob) {
+spec: {jobTemplate: {spec: {template: {spec: {volumes: [{name: app, configMap: {name: app}}, {name: key, secret: {secretName: app}}]}}}}}`)
+	for _, reference := range References(cronJob) {
 		if reference.To == (Name{Secret, "app"}) {
 			reference.Set("login-app")
 		}
 	}
-	if got, want := Requires(&cronJob), []Name{{ConfigMap, "app"}, {Secret, "login-app"}}; !slices.Equal(got, want) {
+	if got, want := Requires(cronJob), []Name{{ConfigMap, "app"}, {Secret, "login-app"}}; !slices.Equal(got, want) {
 		t.Errorf("it now requires %v, want %v", got, want)
 	}
 }

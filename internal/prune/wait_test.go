@@ -17,7 +17,7 @@ import (
 	"github.com/kdeploy/kdeploy/internal/result"
 )
 
-// serve answers each request with the next body, and repeats the last. It returns the requests' bodies so far.
+// serve answers each request with the next body, and repeats the last. The function lists the requests' bodies so far.
 func serve(t *testing.T, code int, contentType string, bodies ...string) (*cluster.Client, func() []string) {
 	t.Helper()
 	var mutex sync.Mutex

@@ -196,5 +196,7 @@ func TestLongNamesKeepTheColumns(t *testing.T) {
 	res.Resources[0].Name, res.Resources[0].Message, res.Resources[1].Message = strings.Repeat("a", 63), "exists", "exists"
 	r.Text(r.Finish(res))
 	lines := strings.Split(out.String(), "\n")
-	equal(t, fmt.Sprint(strings.Index(lines[1], "exists")), fmt.Sprint(strings.Index(lines[0], "exists")))
+	if column := strings.Index(lines[0], "exists"); column < 0 || strings.Index(lines[1], "exists") != column {
+		t.Errorf("the messages are missing, or not in one column:\n%s", out)
+	}
 }

@@ -33,7 +33,7 @@ func TestVerdict(t *testing.T) {
 	}
 }
 
-func TestEchoesOfAnEndedContextGiveWayToItsCause(t *testing.T) {
+func TestCancellationErrorsAreReplacedByTheContextsCause(t *testing.T) {
 	ctx, cancel := context.WithCancelCause(t.Context())
 	cancel(errors.New("interrupted"))
 	var r Result

@@ -6,9 +6,6 @@ func TestGenerateAndRollOnConfigAnnotations(t *testing.T) {
 	secret := func(value string) string {
 		return object("v1 Secret", "name: a, annotations: {kdeploy/generate: "+value+"}", "")
 	}
-	annotated := func(kind, annotations string) string {
-		return object(kind, "name: a, annotations: {"+annotations+"}", "")
-	}
 	expect(t, Options{}, false, map[string]string{
 		secret("'password, api-key,password,'"): "",
 		secret(`"a\r\nb\n"`):                    "",

@@ -53,23 +53,22 @@ func TestRolloutAnnotations(t *testing.T) {
 				t.Errorf("%s: %s: got %v", key, c.value, problems)
 			}
 			if err := annotation.CheckCRD(object.GetAnnotations()); (err != nil) != (!c.valid && annotation.HasConditions(object.GetAnnotations())) {
-				t.Errorf("%s: %s on a live definition: got %v", key, c.value, err)
+				t.Errorf("%s: %s on a live CRD: got %v", key, c.value, err)
 			}
 		}
 	}
 }
 
 func TestMisplacedRolloutAnnotationsCauseWarnings(t *testing.T) {
-	with := func(kind, pair string) string { return object(kind, "name: a, annotations: {"+pair+"}", "") }
 	expect(t, Options{}, true, map[string]string{
-		with("v1 Service", "kdeploy/required-rollout: none"):                                                             "",
-		with("apps/v1 Deployment", "kdeploy/required-rollout: 50%"):                                                      "",
-		with("apps/v1 StatefulSet", "kdeploy/required-rollout: 50%"):                                                     "only to a Deployment",
-		with("v1 Pod", "kdeploy/required-rollout: none") + "spec: {restartPolicy: Never}":                                "always awaited",
-		with("v1 Secret", "krane.shopify.io/timeout-override: 1m"):                                                       "as soon as it exists",
-		with("apps/v1 Deployment", "kdeploy/skip-endpoint-validation: 'true'"):                                           "only to a Service",
-		with("apps/v1 Deployment", "kdeploy/instance-timeout: 1m"):                                                       "only to a custom resource",
-		with("v1 Service", "kdeploy/restart: 'true'"):                                                                    "only to a Deployment, StatefulSet",
+		annotated("v1 Service", "kdeploy/required-rollout: none"):                                                        "",
+		annotated("apps/v1 Deployment", "kdeploy/required-rollout: 50%"):                                                 "",
+		annotated("apps/v1 StatefulSet", "kdeploy/required-rollout: 50%"):                                                "only to a Deployment",
+		annotated("v1 Pod", "kdeploy/required-rollout: none") + "spec: {restartPolicy: Never}":                           "always awaited",
+		annotated("v1 Secret", "krane.shopify.io/timeout-override: 1m"):                                                  "as soon as it exists",
+		annotated("apps/v1 Deployment", "kdeploy/skip-endpoint-validation: 'true'"):                                      "only to a Service",
+		annotated("apps/v1 Deployment", "kdeploy/instance-timeout: 1m"):                                                  "only to a custom resource",
+		annotated("v1 Service", "kdeploy/restart: 'true'"):                                                               "only to a Deployment, StatefulSet",
 		object("batch/v1 Job", "name: a", "spec: {template: {metadata: {annotations: {kdeploy/timeout-override: 1m}}}}"): "on a pod template",
 	})
 }

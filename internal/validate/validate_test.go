@@ -18,7 +18,14 @@ func object(apiVersionKind, metadata, rest string) string {
 
 func configMap(metadata string) string { return object("v1 ConfigMap", "name: a, "+metadata, "") }
 
-// expect wants exactly one finding of each text, or none where the wanted text is empty.
+func annotated(apiVersionKind, annotations string) string {
+	return object(apiVersionKind, "name: a, annotations: {"+annotations+"}", "")
+}
+
+func nameOfLength(length int) string { return "name: " + strings.Repeat("a", length) }
+
+// expect checks that each manifest has exactly one problem, which contains the wanted text, or none if that is empty.
+// With warnings it checks the warnings in that way, and allows no problem.
 func expect(t *testing.T, options Options, warnings bool, cases map[string]string) {
 	t.Helper()
 	for text, want := range cases {
@@ -35,7 +42,6 @@ func expect(t *testing.T, options Options, warnings bool, cases map[string]strin
 }
 
 func TestIdentity(t *testing.T) {
-	long := func(length int) string { return "name: " + strings.Repeat("a", length) }
 	expect(t, Options{Namespace: "staging"}, false, map[string]string{
 		"a: b":                                                             "a.yaml:1: kind is missing",
 		"kind: Pod.":                                                       "kind is malformed",
@@ -53,9 +59,9 @@ func TestIdentity(t *testing.T) {
 		object("v1 Service", "name: a.b", ""):                              "is not valid for a Service",
 		object("serving.knative.dev/v1 Service", "name: 1.a", ""):          "",
 		object("rbac.authorization.k8s.io/v1 Role", "name: 'a:B'", ""):     "",
-		object("batch/v1 CronJob", long(52), ""):                           "",
-		object("batch/v1 CronJob", long(53), ""):                           "a CronJob allows 52",
-		object("batch/v1 Job", long(64), ""):                               "a Job allows 63",
+		object("batch/v1 CronJob", nameOfLength(52), ""):                   "",
+		object("batch/v1 CronJob", nameOfLength(53), ""):                   "a CronJob allows 52",
+		object("batch/v1 Job", nameOfLength(64), ""):                       "a Job allows 63",
 		object("v1 Namespace", "name: a", ""):                              "global-deploy",
 		object("example.com/v1 Namespace", "name: a", ""):                  "",
 		configMap("namespace: staging"):                                    "",
@@ -88,20 +94,19 @@ func TestSelectorAndLabels(t *testing.T) {
 }
 
 func TestSettings(t *testing.T) {
-	annotated := func(pairs string) string { return configMap("annotations: {" + pairs + "}") }
 	expect(t, Options{}, false, map[string]string{
-		annotated("kdeploy/lifecycle: shared, krane.shopify.io/lifecycle: shared"):       "",
-		annotated("kdeploy/lifecycle: Shared"):                                           `use "owned" or "shared"`,
-		annotated("krane.shopify.io/deploy-method-override: force"):                      `"replace-force"`,
-		annotated("kdeploy/predeployed: 'yes'"):                                          `use "true" or "false"`,
-		annotated("kdeploy/timeout-override: 1m, krane.shopify.io/timeout-override: 2m"): "disagree",
+		annotated("v1 ConfigMap", "kdeploy/lifecycle: shared, krane.shopify.io/lifecycle: shared"):       "",
+		annotated("v1 ConfigMap", "kdeploy/lifecycle: Shared"):                                           `use "owned" or "shared"`,
+		annotated("v1 ConfigMap", "krane.shopify.io/deploy-method-override: force"):                      `"replace-force"`,
+		annotated("v1 ConfigMap", "kdeploy/predeployed: 'yes'"):                                          `use "true" or "false"`,
+		annotated("v1 ConfigMap", "kdeploy/timeout-override: 1m, krane.shopify.io/timeout-override: 2m"): "disagree",
 	})
 	expect(t, Options{}, true, map[string]string{
-		annotated("kdeploy/lifecyle: shared"):                  `did you mean "kdeploy/lifecycle"?`,
-		annotated("kdeploy.io/lifecycle: shared"):              `did you mean "kdeploy/lifecycle"?`,
-		annotated("kdeploy/colour: red"):                       "means nothing to kdeploy",
-		annotated("krane.shopify.io/prunable: 'true', a/b: c"): "",
-		configMap("labels: {kdeploy/lifecycle: shared}"):       "no effect as a label",
+		annotated("v1 ConfigMap", "kdeploy/lifecyle: shared"):                  `did you mean "kdeploy/lifecycle"?`,
+		annotated("v1 ConfigMap", "kdeploy.io/lifecycle: shared"):              `did you mean "kdeploy/lifecycle"?`,
+		annotated("v1 ConfigMap", "kdeploy/colour: red"):                       "means nothing to kdeploy",
+		annotated("v1 ConfigMap", "krane.shopify.io/prunable: 'true', a/b: c"): "",
+		configMap("labels: {kdeploy/lifecycle: shared}"):                       "no effect as a label",
 	})
 }
 

@@ -24,6 +24,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/kdeploy/kdeploy/internal/result"
+	"github.com/kdeploy/kdeploy/test/support/check"
 )
 
 // change is one line of a recording.
@@ -46,11 +47,11 @@ type fakeView struct {
 func recording(t *testing.T, name string) *fakeView {
 	t.Helper()
 	text, err := os.ReadFile(filepath.Join("testdata", name+".jsonl"))
-	must(t, err)
+	check.NoError(t, err)
 	w := &fakeView{t: t, objects: map[string]*unstructured.Unstructured{}}
 	for line := range bytes.Lines(text) {
 		var each change
-		must(t, json.Unmarshal(line, &each))
+		check.NoError(t, json.Unmarshal(line, &each))
 		w.future = append(w.future, each)
 		if filepath.Base(each.Object) == name {
 			w.main = each.Object
@@ -70,26 +71,19 @@ func fromYAML(t *testing.T, documents ...string) *fakeView {
 	return w
 }
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 func (w *fakeView) patch(key, patch string) *fakeView {
 	w.t.Helper()
 	state := []byte("{}")
 	asJSON, err := yaml.YAMLToJSON([]byte(patch))
-	must(w.t, err)
+	check.NoError(w.t, err)
 	if object := w.objects[key]; object != nil {
 		state, err = object.MarshalJSON()
-		must(w.t, err)
+		check.NoError(w.t, err)
 	}
 	state, err = jsonpatch.MergePatch(state, asJSON)
-	must(w.t, err)
+	check.NoError(w.t, err)
 	w.objects[key] = &unstructured.Unstructured{}
-	must(w.t, w.objects[key].UnmarshalJSON(state))
+	check.NoError(w.t, w.objects[key].UnmarshalJSON(state))
 	return w
 }
 
@@ -146,7 +140,7 @@ func all[T any](w *fakeView, kind string, keep func(*T) bool) (found []*T) {
 	for _, key := range slices.Sorted(maps.Keys(w.objects)) {
 		if object := w.objects[key]; object.GetKind() == kind && !slices.Contains(w.hidden, kind) {
 			typed := new(T)
-			must(w.t, runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, typed))
+			check.NoError(w.t, runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, typed))
 			if keep(typed) {
 				found = append(found, typed)
 			}

@@ -82,14 +82,14 @@ func TestStabilityPeriodIsOnlyForNewPodsWithoutProbes(t *testing.T) {
 }
 
 func TestWithoutWaitingReportsARecentRestart(t *testing.T) {
-	check := func(name string, sinceRestart time.Duration) Verdict {
+	judge := func(name string, sinceRestart time.Duration) Verdict {
 		w := recording(t, name).until(30).edit(`{spec: {minReadySeconds: 0}}`)
 		stabilizing := Judge(Subject{Object: w.subject().Object, CheckStability: true}, w)
 		return stabilizing.WithoutWaiting(stabilizing.Stability.Pod.Status.ContainerStatuses[0].State.Running.StartedAt.Add(sinceRestart))
 	}
-	expect(t, check("one-restart", time.Second), result.Waiting, "container app has only just been restarted")
-	expect(t, check("one-restart", time.Minute), result.Ready, "")
-	expect(t, check("healthy", time.Second), result.Ready, "")
+	expect(t, judge("one-restart", time.Second), result.Waiting, "container app has only just been restarted")
+	expect(t, judge("one-restart", time.Minute), result.Ready, "")
+	expect(t, judge("healthy", time.Second), result.Ready, "")
 }
 
 func TestLimitOfACustomResource(t *testing.T) {

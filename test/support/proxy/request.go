@@ -29,7 +29,8 @@ type Request struct {
 func readRequest(r *http.Request) (Request, error) {
 	body, err := io.ReadAll(r.Body)
 	r.Body = io.NopCloser(bytes.NewReader(body))
-	// Proxies share their connection, which the API server ends after any test's bad token. With this, a write is then sent again.
+	// All proxies share a connection, which the API server closes after any test's bad token.
+	// GetBody lets the transport send a write again on a new one.
 	r.GetBody = func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(body)), nil }
 	request := Request{Method: r.Method, Path: r.URL.Path, Query: r.URL.Query(), Accept: r.Header.Get("Accept"), Body: body}
 

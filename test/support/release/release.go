@@ -14,7 +14,7 @@ import (
 	"github.com/kdeploy/kdeploy/test/support/testcluster"
 )
 
-// Commit is the last release. Nothing else in the repository names it.
+// Commit is the last release. No other code names it.
 const Commit = "bc21e5c"
 
 // Build is a release's source tree, and the binary that was built from it.

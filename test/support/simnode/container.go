@@ -101,7 +101,7 @@ func (c *container) run(ctx context.Context) bool {
 	}
 }
 
-// awaitRestart leaves the ending on show for half of the back-off, as a kubelet may for all of it.
+// awaitRestart reports the container as terminated for half of the back-off. A kubelet may do so for all of it.
 func (c *container) awaitRestart(ctx context.Context, ending *corev1.ContainerStateTerminated, backOff time.Duration) bool {
 	if backOff == 0 {
 		return pause(ctx, retryPeriod)

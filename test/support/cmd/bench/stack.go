@@ -73,7 +73,7 @@ func (s stack) each(visit func(kind int, name string, revision int)) {
 		if s.edited && i < s.size/10 {
 			revision = 2
 		}
-		// Within the last group the Service goes before the Deployment.
+		// The Service comes last in its group, so it is dropped before its Deployment is.
 		kind, name := []int{3, 0, 1, 2}[i%len(kinds)], fmt.Sprintf("%s-app-%d", s.branch, i/len(kinds))
 		if kinds[kind].kind == "Service" && s.mostServices > 0 && i/len(kinds) >= s.mostServices {
 			kind, name = 0, name+"-more"
