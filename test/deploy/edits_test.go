@@ -130,7 +130,7 @@ func TestBlankInTheTemplatePutsAnEditBack(t *testing.T) {
 
 func TestRevertingLeavesGuardsAndNeverReplaces(t *testing.T) {
 	h := harness.New(t)
-	stack := objects{harness.ConfigMap("settings", "a=b").Annotations("kdeploy/deploy-method-override=replace-force")}
+	stack := objects{harness.ConfigMap("settings", "a=b").Annotations(replaceForce)}
 	deploy(h, stack).Succeeds()
 	h.Kubectl("annotate", "configmap/settings", "kdeploy/lifecycle=data", "helm.sh/resource-policy=keep").Succeeds()
 	before := h.Snapshot("")

@@ -14,8 +14,6 @@ import (
 	"github.com/kdeploy/kdeploy/test/support/proxy"
 )
 
-const createOnly = "kdeploy/deploy-method-override=create"
-
 func generating(keys string, data ...string) *harness.Manifest {
 	return harness.Secret("db", data...).Annotations("kdeploy/generate=" + keys)
 }

@@ -25,6 +25,7 @@ const (
 
 	shared       = "kdeploy/lifecycle=shared"
 	predeployed  = "kdeploy/predeployed=true"
+	createOnly   = "kdeploy/deploy-method-override=create"
 	replaceForce = "kdeploy/deploy-method-override=replace-force"
 
 	stackAnnotationPath = ".metadata.annotations.kdeploy/stack"

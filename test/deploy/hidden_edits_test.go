@@ -9,7 +9,8 @@ import (
 	"github.com/kdeploy/kdeploy/test/support/proxy"
 )
 
-// On the server side the earlier template is known only from managedFields, which lose a field that a person changes or removes.
+// withServerSide runs a scenario with server-side apply, with and without preflight. In that mode the earlier template
+// is known only from managedFields, and kdeploy's entry there loses any field that a person changes or removes.
 
 func withServerSide(t *testing.T, scenario func(t *testing.T, h *harness.H, flags []string)) {
 	t.Helper()
@@ -114,9 +115,9 @@ func TestOnlyAnEditThatWouldChangeIsAConflict(t *testing.T) {
 		h.Run("deploy", append([]string{"-f", "app.yaml", "-l", ours}, flags...)...).Succeeds()
 		h.Expect("Service/web", ".spec.ports[*].port", "81")
 
-		deploy(h, objects{scaledToZero("web").Replicas(0)}, flags...).Succeeds()
+		deploy(h, objects{scaledToZero("web")}, flags...).Succeeds()
 		h.Kubectl("scale", "deployment/web", "--replicas=1").Succeeds()
-		deploy(h, objects{scaledToZero("web").Replicas(0)}, flags...).Fails("spec.replicas", "conflict")
+		deploy(h, objects{scaledToZero("web")}, flags...).Fails("spec.replicas", "conflict")
 		h.Expect("Deployment/web", ".spec.replicas", "1")
 	})
 }

@@ -111,7 +111,7 @@ func TestConfigurationThatAWorkloadNeedsIsKept(t *testing.T) {
 func TestWorkloadThatIsNeverUpdatedKeepsItsConfiguration(t *testing.T) {
 	h := harness.New(t)
 	version := func(name string) objects {
-		return objects{harness.ConfigMap(name), scaledToZero("web").ConfigEnv(name).Annotations("kdeploy/deploy-method-override=create")}
+		return objects{harness.ConfigMap(name), scaledToZero("web").ConfigEnv(name).Annotations(createOnly)}
 	}
 	deploy(h, version("config-v1")).Succeeds()
 	kept(t, h, deploy(h, version("config-v2")).Succeeds(), "ConfigMap/config-v1", "Deployment/web needs it")

@@ -37,7 +37,7 @@ func TestKindIsListedFreshOnlyForThePlanAndThePrune(t *testing.T) {
 	check.Equal(t, "fresh lists of an unchanged deploy", freshLists(p, "configmaps", "deployments", "horizontalpodautoscalers"), []int{1, 1, 1})
 
 	p.Forget()
-	// A wait is left out, since a slow one reads more.
+	// --no-verify-result keeps the count exact: a slow rollout would add reads.
 	deploy(watched, appStack(2, "2"), "--no-verify-result").Succeeds().Did(result.Pruned, "ConfigMap/app-2", "Service/app-2", "Deployment/app-2")
 	h.Absent("ConfigMap/app-2")
 	check.Equal(t, "fresh lists of a change and a prune", freshLists(p, "configmaps", "services", "deployments", "pods"), []int{2, 2, 2, 2})
@@ -46,7 +46,7 @@ func TestKindIsListedFreshOnlyForThePlanAndThePrune(t *testing.T) {
 func TestFirstDeployListsWhileItTakesTheLock(t *testing.T) {
 	h := harness.New(t)
 	h.Write("app.yaml", objects{placeholder()}.labelled(ours)...)
-	// The Lease is created only once ConfigMaps have been listed, and meanwhile has run.
+	// firstDeploy blocks the creation of the Lease until ConfigMaps have been listed and meanwhile() has returned.
 	firstDeploy := func(meanwhile func()) *proxy.Proxy {
 		goOn := make(chan struct{})
 		held, p := h.WithProxy(proxy.When(func(r proxy.Request) bool { return r.Method == http.MethodPost && r.Resource == "leases" }, proxy.Block(goOn)))

@@ -97,7 +97,7 @@ func TestSomeoneElsesObjectIsRefusedUntilAdopted(t *testing.T) {
 func TestAdoptedBareObjectCanBePruned(t *testing.T) {
 	h := harness.New(t)
 	h.Create(harness.ConfigMap("patched"), harness.ConfigMap("create"), harness.ConfigMap("replace"))
-	deploy(h, objects{harness.ConfigMap("patched"), harness.ConfigMap("create").Annotations("kdeploy/deploy-method-override=create"),
+	deploy(h, objects{harness.ConfigMap("patched"), harness.ConfigMap("create").Annotations(createOnly),
 		harness.ConfigMap("replace").Annotations("kdeploy/deploy-method-override=replace")}, "--adopt").Succeeds()
 	deploy(h, objects{placeholder()}).Succeeds().Did(result.Pruned, "ConfigMap/patched", "ConfigMap/create", "ConfigMap/replace")
 }

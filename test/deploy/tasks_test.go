@@ -60,7 +60,7 @@ func TestOnceTaskRunsUntilItHasSucceededInTheStacksLife(t *testing.T) {
 	stack := func(script string) objects {
 		return objects{
 			harness.Secret("key").Annotations("kdeploy/lifecycle=data"), harness.Task("seed").Does(script).Annotations("kdeploy/once=true"),
-			harness.Task("create").Does("exit 0").Annotations("kdeploy/deploy-method-override=create", "kdeploy/order=-1"),
+			harness.Task("create").Does("exit 0").Annotations(createOnly, "kdeploy/order=-1"),
 		}
 	}
 	deploy(h, stack("exit 1")).Fails()
@@ -125,7 +125,6 @@ func TestDeployWithNoPruneKeepsTheTasksForDestroy(t *testing.T) {
 
 func TestDestroyMasksWhatTheDeployOfItsTaskDid(t *testing.T) {
 	h := harness.New(t)
-	const password = "correct-horse-battery"
 	task := harness.Task("drop").Does("log connecting with " + password + "; exit 0").Annotations("kdeploy/task=destroy")
 	deploy(h, objects{placeholder(), harness.Secret("db", "password="+password), task}).Succeeds()
 	h.Kubectl("delete", "secret/db").Succeeds()

@@ -123,6 +123,7 @@ func TestRunningJobIsAwaitedBeforeItIsReplaced(t *testing.T) {
 	h := harness.New(t)
 	deploy(h, objects{harness.Job("long").Does("hold; exit 0")}, "--no-verify-result").Succeeds()
 	h.Eventually("the Job's pod", func() bool { return len(h.Names("Pod", "")) == 1 })
+	h.Await("Pod/"+h.Names("Pod", "")[0], ".status.phase", "Running")
 	before := h.Snapshot("")
 	refused(t, deploy(h, objects{harness.Job("long")}, "--no-verify-result"), "Job/long: spec.template", "immutable")
 
@@ -157,7 +158,7 @@ func TestMethodOverrides(t *testing.T) {
 func TestCreateMethodOnlyAnnotatesWhatItAdopts(t *testing.T) {
 	h := harness.New(t)
 	kubectlApply(h, objects{harness.ConfigMap("seed", "key=old")})
-	deploy(h, objects{harness.ConfigMap("seed", "key=new").Annotations("kdeploy/deploy-method-override=create")}, "--adopt").Succeeds()
+	deploy(h, objects{harness.ConfigMap("seed", "key=new").Annotations(createOnly)}, "--adopt").Succeeds()
 	h.Expect("ConfigMap/seed", ".data.key", "old")
 	deploy(h, objects{placeholder()}).Succeeds().Did(result.Pruned, "ConfigMap/seed")
 }

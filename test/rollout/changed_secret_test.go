@@ -54,7 +54,7 @@ func TestCrashesBeforeASecretWasCorrectedAreIgnored(t *testing.T) {
 	h.Eventually("the crashes to have been listed", func() bool {
 		return len(p.Requests(func(r proxy.Request) bool { return r.IsWatch() && r.Resource == "pods" })) > 0
 	})
-	h.Release(h.Names("Pod", "app=web")[0])
+	releaseApp(h, "web")
 	running.Wait().Succeeds().Did(result.Configured, "Secret/api")
 	h.Expect("Deployment/web", ".status.availableReplicas", "1")
 }

@@ -25,7 +25,7 @@ func TestKindsWithoutPodsAreChecked(t *testing.T) {
 	}
 	h.Expect("ResourceQuota/limits", ".status.hard.pods", "5")
 	h.Expect("PodDisruptionBudget/web", ".status.observedGeneration", "1")
-	h.Expect("HorizontalPodAutoscaler/web", `.status.conditions[?(@.type=="ScalingActive")].reason`, "ScalingDisabled")
+	h.Expect("HorizontalPodAutoscaler/web", scalingReason, "ScalingDisabled")
 }
 
 func TestServices(t *testing.T) {

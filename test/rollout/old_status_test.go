@@ -10,9 +10,7 @@ import (
 func TestOldConditionsDoNotPassARetargetedHPA(t *testing.T) {
 	h := harness.New(t)
 	writeWithTarget := func(target string) {
-		write(h, harness.Deployment("web").Replicas(0), harness.Deployment("other").Replicas(0),
-			harness.Object("autoscaling/v2", "HorizontalPodAutoscaler", "web").
-				Merge("spec: {maxReplicas: 2, scaleTargetRef: {apiVersion: apps/v1, kind: Deployment, name: "+target+"}}"))
+		write(h, harness.Deployment("web").Replicas(0), harness.Deployment("other").Replicas(0), autoscaler("web", target))
 	}
 	writeWithTarget("web")
 	deploy(h).Succeeds()
@@ -20,7 +18,7 @@ func TestOldConditionsDoNotPassARetargetedHPA(t *testing.T) {
 	deploy(h).Succeeds("time to check the new spec")
 	writeWithTarget("wbe")
 	expect(t, deploy(h).Fails(), "HorizontalPodAutoscaler/web", result.Failed, "FailedGetScale", "wbe")
-	h.Expect("HorizontalPodAutoscaler/web", `.status.conditions[?(@.type=="ScalingActive")].reason`, "ScalingDisabled")
+	h.Expect("HorizontalPodAutoscaler/web", scalingReason, "ScalingDisabled")
 }
 
 func TestWorkloadLeftAtZeroReplicasCausesAWarning(t *testing.T) {

@@ -46,7 +46,7 @@ func TestCustomResourceWithNoStatusCausesAWarningWhenWritten(t *testing.T) {
 
 func TestUnchangedWorkloadIsCheckedAsItIsAfterATask(t *testing.T) {
 	t.Parallel()
-	web := func() *harness.Manifest { return harness.Deployment("web").Does("unready; ready; hold; exit 3") }
+	web := func() *harness.Manifest { return harness.Deployment("web").Does(crashesOnRelease) }
 	for name, test := range map[string]struct {
 		disrupt func(*harness.H)
 		says    string
@@ -57,7 +57,7 @@ func TestUnchangedWorkloadIsCheckedAsItIsAfterATask(t *testing.T) {
 			h.Create(web().Labels(selector))
 		}, "deleted or replaced"},
 		"crashed": {func(h *harness.H) {
-			h.Release(h.Names("Pod", "app=web")[0])
+			releaseApp(h, "web")
 			h.Await("Deployment/web", ".status.unavailableReplicas", "1")
 		}, "crash loop"},
 	} {

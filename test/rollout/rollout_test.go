@@ -9,6 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/kdeploy/kdeploy/internal/result"
+	"github.com/kdeploy/kdeploy/test/support/check"
 	"github.com/kdeploy/kdeploy/test/support/harness"
 )
 
@@ -78,9 +79,7 @@ func streamedLogs(out *harness.Output, prefix string) (lines []string) {
 
 func expectSame(t *testing.T, what string, got []string, want ...string) {
 	t.Helper()
-	if !slices.Equal(got, want) {
-		t.Fatalf("%s: got %q, want %q", what, got, want)
-	}
+	check.Equal(t, what, got, want)
 }
 
 // podUIDs identifies a workload's pods, even those that keep their names when replaced.

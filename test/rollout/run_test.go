@@ -79,16 +79,17 @@ func TestRunFailsWhenItsPodIsDeleted(t *testing.T) {
 
 func TestRunRefusals(t *testing.T) {
 	h := harness.New(t)
-	podQuota(h, "0")
 	h.Create(console("exit 0"), harness.PodTemplate("pair").Container("other", "exit 0").
 		Pod(func(spec *corev1.PodSpec) { spec.Containers[0].Name = "first" }))
-	run(h).Fails("could not be created", "exceeded quota")
 	run(h, "--env-vars", "hunter2").Fails("not NAME=VALUE").Lacks("hunter2")
 	run(h, "--command", "ls", "--", "ls").Fails("give the command in one way")
 	h.Run("run").Fails("--template")
 	h.Run("run", "--template", "absent").Fails("PodTemplate/absent", "not found")
 	h.Run("run", "-f", "pair").Fails("PodTemplate/pair", "none named task-runner")
 	expectSame(t, "pods", h.Names("Pod", ""))
+
+	podQuota(h, "0")
+	run(h).Fails("could not be created", "exceeded quota")
 }
 
 func TestRunMasksTheSecretsOfItsPod(t *testing.T) {

@@ -59,7 +59,7 @@ func TestWatchOutlivesFaults(t *testing.T) {
 			ofDeployments := func(r proxy.Request) bool { return r.IsWatch() && r.Resource == "deployments" }
 			h.Eventually("a watch", func() bool { return len(requests.Requests(ofDeployments)) > 0 })
 
-			// The rollout ends while no watch works, so that news is never delivered as it happens.
+			// The rollout ends while no watch works, so kdeploy misses the event and has to catch up.
 			var faults atomic.Int32
 			requests.SetHook(func(r proxy.Request) proxy.Action {
 				if !ofDeployments(r) {

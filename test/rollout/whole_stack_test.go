@@ -20,7 +20,7 @@ const (
 )
 
 func crash(h *harness.H, workload, app string) {
-	h.Release(h.Names("Pod", "app="+app)[0])
+	releaseApp(h, app)
 	h.Eventually("the crash", func() bool { return h.Field(workload, ".status.readyReplicas") == "" })
 }
 
@@ -71,7 +71,7 @@ func TestWorkloadThatLosesReadinessIsAwaitedAgain(t *testing.T) {
 	deploy(h).Succeeds()
 	write(h, api.Annotations(shortTimeout), slowWeb())
 	running := startDeploy(h).WaitFor(webIsAwaited)
-	h.Release(h.Names("Pod", "app=api")[0])
+	releaseApp(h, "api")
 	h.Await("Deployment/api", ".status.unavailableReplicas", "1")
 	finishWeb(h)
 	expect(t, running.Wait().TimesOut(), "Deployment/api", result.TimedOut, "readiness probe")

@@ -105,7 +105,7 @@ func TestDiffAsAReadOnlyUser(t *testing.T) {
 	viewer := h.WithRole("view")
 
 	viewer.Run("diff", with(same, "--exit-code")...).Succeeds()
-	// The server takes a dry run for a write.
+	// A dry run needs the same permissions as a write.
 	viewer.Run("diff", next...).Fails("ConfigMap/settings", "--no-preflight")
 	viewer.Run("diff", with(next, "--no-preflight", "--exit-code")...).Exits(2).Has("-  level: info\n+  level: debug\n", "+  key: value")
 	h.Expect("ConfigMap/settings", ".data.level", "info")

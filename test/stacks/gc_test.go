@@ -81,11 +81,11 @@ func TestBadKeepListIsRefused(t *testing.T) {
 	h := harness.New(t)
 	deployExpired(t, h, "branch=a", "settings")
 	h.WriteText("empty.txt", "")
-	h.WriteText("marked.txt", "\ufeff\r\n")
+	h.WriteText("bom.txt", "\ufeff\r\n")
 
 	gcKeeping(h, " \n\n").Fails("stdin", "empty")
 	gc(h, "--key", "branch", "--keep-from", "empty.txt").Fails("empty.txt", "is empty")
-	gc(h, "--key", "branch", "--keep-from", "marked.txt").Fails("is empty")
+	gc(h, "--key", "branch", "--keep-from", "bom.txt").Fails("is empty")
 	gc(h, "--key", "branch", "--keep-from", "missing.txt").Fails("missing.txt")
 	gc(h, "--key", "branch").Fails("--keep-from")
 	gc(h, "--selector", "").Fails("empty")

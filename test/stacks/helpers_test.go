@@ -1,12 +1,11 @@
-// Package stacks_test tests the commands that work on a deployed stack (diff, list, status, label,
-// destroy and gc), and the Lease that holds its lock and record.
+// Package stacks_test tests the commands that work on a deployed stack (diff, list, status, logs,
+// sleep, wake, label, destroy and gc), and the Lease that holds its lock and record.
 package stacks_test
 
 import (
 	"encoding/json"
 	"slices"
 	"strconv"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -105,7 +104,7 @@ func pauseAt(h *harness.H, matches func(proxy.Request) bool, verb string, args .
 	process := through.Start(verb, args...)
 	h.Eventually(verb+" to reach its pause", func() bool { return len(p.Requests(matches)) > 0 || !process.Running() })
 	if len(p.Requests(matches)) == 0 {
-		process.WaitFor("(it ended before the request that was to be held)")
+		process.WaitFor("(it ended before the request that was to be held)") // never printed: fails the test with the output
 	}
 	return paused{process, p, sync.OnceFunc(func() { close(release) })}
 }
@@ -115,7 +114,5 @@ func writeTo(resource string) func(proxy.Request) bool {
 }
 
 func writeOf(name string) func(proxy.Request) bool {
-	return func(r proxy.Request) bool {
-		return r.IsWrite() && (r.Name == name || strings.Contains(string(r.Body), `"name":"`+name+`"`))
-	}
+	return func(r proxy.Request) bool { return r.IsWrite() && r.ObjectName() == name }
 }

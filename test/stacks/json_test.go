@@ -36,7 +36,7 @@ func TestEveryCommandPrintsOneJSONDocument(t *testing.T) {
 	}
 }
 
-// expectDocument goes by the names that scripts use, not by the type that writes them.
+// expectDocument checks the JSON field names that scripts use, so it does not decode into result.Result.
 func expectDocument(t *testing.T, output *harness.Output, command, outcome string) (document map[string]any) {
 	t.Helper()
 	check.NoError(t, json.Unmarshal([]byte(output.Stdout), &document))

@@ -32,6 +32,7 @@ func TestLogsShowTheStacksOwnPods(t *testing.T) {
 	h.Kubectl("create", "job", "by-hand", "--from", "cronjob/a-nightly").Succeeds()
 	deploy(h, "branch=a,part=b", harness.Deployment("theirs").PodLabels(selector).Does("log foreign"))
 	h.Create(harness.Task("stray").Labels(selector).Does("log foreign; exit 0"))
+	h.Await("Pod/stray", ".status.phase", "Succeeded")
 	awaitLog(h, selector, "tidied")
 	awaitLog(h, selector, "| 3")
 	logs := func(args ...string) *harness.Output { return h.Run("logs", with([]string{"-l", selector}, args...)...) }

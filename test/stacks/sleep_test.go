@@ -47,15 +47,12 @@ func TestSleepAndWakeRestoreWhatThereWas(t *testing.T) {
 		t.Run(mode, func(t *testing.T) {
 			h := harness.New(t)
 			class := h.StorageClass(storagev1.VolumeBindingWaitForFirstConsumer, 2)
-			database := func(name string) *harness.Manifest {
-				return harness.Fixture("statefulset-with-pvc.yaml.tmpl", "name="+name, "class="+class)[0].Replicas(1)
-			}
 			fleets := h.InstallCRD("Fleet")
 			stackWith := func(api, web *harness.Manifest) []string {
-				return with(stackOf(h, sleeper, api, web, database("db").Annotations(predeployed), harness.Service("web"),
+				return with(stackOf(h, sleeper, api, web, database("db", class).Replicas(1).Annotations(predeployed), harness.Service("web"),
 					harness.Object("autoscaling/v2", "HorizontalPodAutoscaler", "web").Annotations("kdeploy/required-rollout=none").
 						Merge("spec: {maxReplicas: 5, scaleTargetRef: {apiVersion: apps/v1, kind: Deployment, name: web}}"),
-					database("cache").Merge("spec: {persistentVolumeClaimRetentionPolicy: {whenScaled: Delete}}"),
+					database("cache", class).Replicas(1).Merge("spec: {persistentVolumeClaimRetentionPolicy: {whenScaled: Delete}}"),
 					harness.Deployment("idle").Replicas(0), harness.Deployment("common").Annotations(shared), harness.DaemonSet("agent"),
 					harness.CronJob("nightly"), harness.CronJob("off").Merge("spec: {suspend: true}"),
 					fleets.Instance("game").Merge("spec: {replicas: 4, template: {spec: {containers: [{name: main, image: busybox}]}}}"),

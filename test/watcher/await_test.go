@@ -12,7 +12,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/google/go-cmp/cmp"
 	storagev1 "k8s.io/api/storage/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -20,6 +19,7 @@ import (
 	"github.com/kdeploy/kdeploy/internal/result"
 	"github.com/kdeploy/kdeploy/internal/rollout"
 	"github.com/kdeploy/kdeploy/internal/stack"
+	"github.com/kdeploy/kdeploy/test/support/check"
 	"github.com/kdeploy/kdeploy/test/support/harness"
 	"github.com/kdeploy/kdeploy/test/support/proxy"
 )
@@ -237,9 +237,7 @@ func TestJobLogsAreCompleteAndUnrepeated(t *testing.T) {
 	for i := range 100 {
 		want = append(want, strconv.Itoa(i+1))
 	}
-	if diff := cmp.Diff(append(want, "done"), progress.Lines("log ")); diff != "" {
-		t.Error(diff)
-	}
+	check.Equal(t, "the log", progress.Lines("log "), append(want, "done"))
 }
 
 func TestJobThatExpiredBeforeTheWatch(t *testing.T) {

@@ -11,6 +11,7 @@ import (
 	"github.com/kdeploy/kdeploy/internal/cluster"
 	"github.com/kdeploy/kdeploy/internal/result"
 	"github.com/kdeploy/kdeploy/internal/rollout"
+	"github.com/kdeploy/kdeploy/test/support/check"
 	"github.com/kdeploy/kdeploy/test/support/harness"
 )
 
@@ -19,13 +20,9 @@ import (
 func newWatcher(t *testing.T, h *harness.H) (rollout.Watcher, *record) {
 	t.Helper()
 	config, err := clientcmd.NewDefaultClientConfig(*h.ReadKubeconfig(), nil).ClientConfig()
-	if err != nil {
-		t.Fatal(err)
-	}
+	check.NoError(t, err)
 	client, err := cluster.Connect(cluster.Options{Config: config, Namespace: h.Namespace})
-	if err != nil {
-		t.Fatal(err)
-	}
+	check.NoError(t, err)
 	progress := &record{}
 	return rollout.Watcher{Cluster: client, Progress: progress}, progress
 }

@@ -6,14 +6,13 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/google/go-cmp/cmp"
-
 	"github.com/kdeploy/kdeploy/internal/command"
 	"github.com/kdeploy/kdeploy/internal/command/restart"
 	"github.com/kdeploy/kdeploy/internal/kube"
 	"github.com/kdeploy/kdeploy/internal/result"
 	"github.com/kdeploy/kdeploy/internal/stack"
 	"github.com/kdeploy/kdeploy/internal/stack/lease"
+	"github.com/kdeploy/kdeploy/test/support/check"
 	"github.com/kdeploy/kdeploy/test/support/harness"
 	"github.com/kdeploy/kdeploy/test/support/proxy"
 )
@@ -32,9 +31,8 @@ func runRestart(t *testing.T, h *harness.H, opts restart.Options) (outcomes []st
 func expectRestart(t *testing.T, h *harness.H, opts restart.Options, want ...string) {
 	t.Helper()
 	got, err := runRestart(t, h, opts)
-	if diff := cmp.Diff(want, got); diff != "" || err != nil {
-		t.Fatal(err, diff)
-	}
+	check.NoError(t, err)
+	check.Equal(t, "the outcomes", got, want)
 }
 
 func annotated(name, labels string) *harness.Manifest {
@@ -90,9 +88,7 @@ func TestRestartRefusals(t *testing.T) {
 			t.Errorf("got %v, want %q", err, says)
 		}
 	}
-	if writes := relay.Requests(proxy.Request.IsWrite); len(writes) > 0 {
-		t.Errorf("wrote %v", writes)
-	}
+	relay.ExpectNone(t, "writes", proxy.Request.IsWrite)
 }
 
 func TestOnDeleteGoesOnePodAtATime(t *testing.T) {
@@ -117,9 +113,7 @@ func TestOnDeleteGoesOnePodAtATime(t *testing.T) {
 			for _, request := range relay.Requests(func(r proxy.Request) bool { return r.Method == "DELETE" }) {
 				deleted = append(deleted, request.Name)
 			}
-			if diff := cmp.Diff(c.deleted, deleted); diff != "" {
-				t.Error(diff)
-			}
+			check.Equal(t, "the deleted pods", deleted, c.deleted)
 		})
 	}
 }

@@ -6,13 +6,12 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/google/go-cmp/cmp"
-
 	"github.com/kdeploy/kdeploy/internal/command"
 	"github.com/kdeploy/kdeploy/internal/command/run"
 	"github.com/kdeploy/kdeploy/internal/result"
 	"github.com/kdeploy/kdeploy/internal/rollout"
 	"github.com/kdeploy/kdeploy/internal/stack"
+	"github.com/kdeploy/kdeploy/test/support/check"
 	"github.com/kdeploy/kdeploy/test/support/harness"
 	"github.com/kdeploy/kdeploy/test/support/proxy"
 )
@@ -23,7 +22,7 @@ func runPod(t *testing.T, watcher rollout.Watcher, opts run.Options) ([]result.R
 	return res.Resources, err
 }
 
-const marked = stack.MarkKey + "=branch=a"
+const stackAnnotation = stack.MarkKey + "=branch=a"
 
 func TestRunsOnceAndReportsTheExitCode(t *testing.T) {
 	var first sync.Once
@@ -33,33 +32,29 @@ func TestRunsOnceAndReportsTheExitCode(t *testing.T) {
 		}
 		return action
 	})
-	h.Create(harness.PodTemplate("migrate").Annotations(marked).Does("log one; log two; exit 4"))
+	h.Create(harness.PodTemplate("migrate").Annotations(stackAnnotation).Does("log one; log two; exit 4"))
 	watcher, record := newWatcher(t, h)
 	got, err := runPod(t, watcher, run.Options{Template: "migrate", Verify: true})
 	if err != nil || got[0].Status != result.Failed || got[0].ExitCode == nil || *got[0].ExitCode != 4 {
 		t.Fatalf("got %+v, %v", got, err)
 	}
-	if diff := cmp.Diff([]string{"one", "two"}, record.Lines("log ")); diff != "" {
-		t.Error(diff)
-	}
+	check.Equal(t, "the log", record.Lines("log "), []string{"one", "two"})
 	if pods := h.Names("Pod", "branch=a"); !slices.Equal(pods, []string{got[0].Name}) {
 		t.Errorf("the stack's pods are %v", pods)
 	}
 	pod := h.Get(got[0].String())
-	if mark, _ := stack.MarkOf(pod); mark != "branch=a" || pod.GetAnnotations()[stack.RunKey] != "migrate" {
+	if selector, _ := stack.MarkOf(pod); selector != "branch=a" || pod.GetAnnotations()[stack.RunKey] != "migrate" {
 		t.Errorf("its annotations are %v", pod.GetAnnotations())
 	}
 }
 
 func TestStackLabelsBringNoTraffic(t *testing.T) {
 	h := harness.New(t)
-	h.Create(harness.PodTemplate("console").Annotations(marked).Does("hold"),
+	h.Create(harness.PodTemplate("console").Annotations(stackAnnotation).Does("hold"),
 		harness.Service("peers").Merge(`{spec: {selector: {app: null, branch: a}, publishNotReadyAddresses: true}}`))
 	watcher, record := newWatcher(t, h)
 	got, err := runPod(t, watcher, run.Options{Template: "console"})
-	if err != nil {
-		t.Fatal(err)
-	}
+	check.NoError(t, err)
 	h.Expect(got[0].String(), ".spec.readinessGates[0].conditionType", "kdeploy/receives-traffic")
 	if !record.Heard("warn Service/peers")() {
 		t.Errorf("no warning in %q", record.Lines(""))
@@ -68,7 +63,7 @@ func TestStackLabelsBringNoTraffic(t *testing.T) {
 
 func TestRunRefusals(t *testing.T) {
 	h, relay := harness.New(t).WithProxy(nil)
-	h.Create(harness.PodTemplate("adoptable").Annotations(marked),
+	h.Create(harness.PodTemplate("adoptable").Annotations(stackAnnotation),
 		harness.DaemonSet("greedy").PodLabels("branch=a").Merge(`{spec: {selector: {matchLabels: {app: null, branch: a}}}}`),
 		harness.Object("v1", "PodTemplate", "ambiguous").Merge(`{template: {spec: {containers: [{name: a, image: x}, {name: b, image: x}]}}}`))
 	watcher, _ := newWatcher(t, h)
@@ -77,7 +72,5 @@ func TestRunRefusals(t *testing.T) {
 			t.Errorf("%s: got %v, want %q", template, err, says)
 		}
 	}
-	if writes := relay.Requests(proxy.Request.IsWrite); len(writes) > 0 {
-		t.Errorf("wrote %v", writes)
-	}
+	relay.ExpectNone(t, "writes", proxy.Request.IsWrite)
 }
