@@ -93,7 +93,7 @@ func TestKraneDeployLines(t *testing.T) {
 	}
 }
 
-// Under diff, which writes nothing to the namespace that all tests share.
+// This uses diff, so that nothing is written to the namespace default, which all tests share.
 func TestKraneClearsTheProtectedList(t *testing.T) {
 	h := harness.New(t)
 	h.Write("a.yml", harness.ConfigMap(h.Namespace).Labels("test="+h.Namespace))

@@ -18,6 +18,9 @@ func TestDeployByTheLastReleaseRollsNothingAndKeepsGeneratedValues(t *testing.T)
 			h.Run("deploy", write("1", "user=shop")...).Succeeds()
 			h.Run("deploy", write("2", "user=shop")...).Succeeds("its pods are replaced")
 			pods, password := h.Field("Deployment/web", ".spec.template"), h.Field("Secret/db", ".data.password")
+			if password == "" {
+				t.Fatal("no password was generated")
+			}
 
 			h.StartProgram(released, append([]string{"deploy"}, write("3", "user=admin")...)...).Wait().Succeeds()
 			h.Expect("Deployment/web", ".spec.template", pods)

@@ -8,11 +8,7 @@ import (
 )
 
 func TestLastReleaseLeavesTheHistoryAndTheSequence(t *testing.T) {
-	h, released := harness.New(t), lastRelease(t).Binary
-	older := func(verb string, args ...string) *harness.Output {
-		t.Helper()
-		return h.StartProgram(released, append([]string{verb, h.Namespace, h.Context}, args...)...).Wait().Succeeds()
-	}
+	h := harness.New(t)
 	write := func(sha string, more ...*harness.Manifest) []string {
 		h.Write("app.yaml", harness.Labelled(selector, append(more, harness.ConfigMap("settings", "V="+sha))...)...)
 		return []string{"-f", "app.yaml", "-l", selector, "--current-sha", sha}
@@ -23,8 +19,8 @@ func TestLastReleaseLeavesTheHistoryAndTheSequence(t *testing.T) {
 	stored := h.Names("Secret", "")
 	check.Equal(t, "Secrets", len(stored), 2)
 
-	older("list").Has(selector, "two")
-	older("deploy", write("three")...)
+	runReleased(t, h, "list").Has(selector, "two")
+	runReleased(t, h, "deploy", write("three")...)
 	h.Absent("Pod/seed")
 	check.Equal(t, "Secrets", h.Names("Secret", ""), stored)
 	h.Run("history", "-l", selector).Succeeds().Matches(`^1 +one .*stored`).Matches(`^3 +three .*live +an older kdeploy$`)
@@ -36,7 +32,7 @@ func TestLastReleaseLeavesTheHistoryAndTheSequence(t *testing.T) {
 	h.Run("rollback", "-l", selector, "--to", "2").Succeeds()
 	h.Expect("ConfigMap/settings", ".data.V", "two")
 
-	older("destroy", "-l", selector, "--yes")
+	runReleased(t, h, "destroy", "-l", selector, "--yes")
 	h.Absent("ConfigMap/settings")
 	h.Eventually("the history goes with the Lease", func() bool { return len(h.Names("Secret", "")) == 0 })
 }

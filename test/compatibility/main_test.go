@@ -19,3 +19,9 @@ func lastRelease(t *testing.T) release.Build {
 	}
 	return build
 }
+
+// runReleased is h.Run with the last release, and expects it to succeed.
+func runReleased(t *testing.T, h *harness.H, verb string, args ...string) *harness.Output {
+	t.Helper()
+	return h.StartProgram(lastRelease(t).Binary, append([]string{verb, h.Namespace, h.Context}, args...)...).Wait().Succeeds()
+}

@@ -1,7 +1,6 @@
 package compatibility_test
 
 import (
-	"slices"
 	"testing"
 
 	"github.com/kdeploy/kdeploy/test/support/harness"
@@ -10,10 +9,7 @@ import (
 func TestLastReleaseListsDeploysOverAndDestroysASleepingStack(t *testing.T) {
 	for mode, flags := range map[string][]string{"client-side": nil, "server-side": {"--server-side"}} {
 		t.Run(mode, func(t *testing.T) {
-			h, released := harness.New(t), lastRelease(t).Binary
-			old := func(verb string, args ...string) *harness.Output {
-				return h.StartProgram(released, slices.Concat([]string{verb, h.Namespace, h.Context}, args)...).Wait().Succeeds()
-			}
+			h := harness.New(t)
 			deploy := append([]string{"-f", "app.yaml", "-l", selector}, flags...)
 			sized := harness.Deployment("sized").Replicas(2)
 			h.Write("app.yaml", harness.Labelled(selector, sized, harness.Deployment("scaled"), harness.CronJob("nightly"))...)
@@ -21,10 +17,10 @@ func TestLastReleaseListsDeploysOverAndDestroysASleepingStack(t *testing.T) {
 			h.Patch("Deployment/scaled", "spec: {replicas: 3}", "scale")
 			h.Run("sleep", "-l", selector).Succeeds()
 
-			// It wakes only what its templates give a size, and the rest keep what they remember.
-			old("list").Has(selector)
+			// The release's deploy wakes only a workload whose template sets replicas. The others keep their saved size.
+			runReleased(t, h, "list").Has(selector)
 			h.Write("app.yaml", harness.Labelled(selector, sized.Replicas(1), harness.Deployment("scaled"), harness.CronJob("nightly"))...)
-			old("deploy", deploy...)
+			runReleased(t, h, "deploy", deploy...)
 			h.Expect("Deployment/sized", ".spec.replicas", "1")
 			h.Run("list").Succeeds("asleep")
 			h.Run("status", "-l", selector).Fails("is asleep")
@@ -33,15 +29,15 @@ func TestLastReleaseListsDeploysOverAndDestroysASleepingStack(t *testing.T) {
 			h.Expect("Deployment/scaled", ".spec.replicas", "3")
 			h.Expect("CronJob/nightly", ".spec.suspend", "false")
 
-			// Here its deploy leaves nothing asleep.
+			// Here the release's deploy leaves nothing asleep.
 			h.Run("sleep", "-l", selector).Succeeds()
 			h.Write("app.yaml", sized)
-			old("deploy", append(deploy, "--max-prune", "100%")...)
+			runReleased(t, h, "deploy", append(deploy, "--max-prune", "100%")...)
 			h.Run("list").Succeeds(selector).Lacks("asleep")
 			h.Run("status", "-l", selector).Succeeds()
 
 			h.Run("sleep", "-l", selector).Succeeds()
-			old("destroy", "-l", selector, "--yes")
+			runReleased(t, h, "destroy", "-l", selector, "--yes")
 			h.Absent("Deployment/sized")
 			h.Run("list").Succeeds("No stacks found")
 		})

@@ -90,7 +90,7 @@ func TestNameThatTheReleaseHasDroppedIsNotTrusted(t *testing.T) {
 	h.Write("app.yaml", harness.Labelled(selector, harness.ConfigMap("settings"))...)
 	flags := []string{"-f", "app.yaml", "-l", selector}
 	h.Run("deploy", append(flags, "--isolate")...).Succeeds()
-	h.StartProgram(lastRelease(t).Binary, append([]string{"deploy", h.Namespace, h.Context, "--max-prune", "100%"}, flags...)...).Wait().Succeeds()
+	runReleased(t, h, "deploy", append(flags, "--max-prune", "100%")...)
 	h.Absent("ConfigMap/a-settings")
 
 	before := h.Snapshot("")

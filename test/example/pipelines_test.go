@@ -93,7 +93,9 @@ func followBranches(t *testing.T, h *harness.H, run pipeline, update string) {
 		h.Write("small.yaml", harness.ConfigMap(branch, "k=v").Labels("branch="+branch))
 		h.Kdeploy("deploy", "--stack", "branch", "--branch", branch, "-f", "small.yaml").Succeeds()
 	}
-	for _, stack := range h.Run("list", "-o", "json").Succeeds().Result().Stacks {
+	stacks := h.Run("list", "-o", "json").Succeeds().Result().Stacks
+	check.Equal(t, "the number of stacks: four branches and the shared one", len(stacks), 5)
+	for _, stack := range stacks {
 		check.Equal(t, "whether "+stack.Selector+" expires", !stack.Expires.IsZero(), stack.Selector != "branch=main" && stack.Selector != "shared-resource=true")
 	}
 

@@ -47,7 +47,7 @@ func faultsAndKills(t *testing.T, verb string, targets []target, oneIn int) (sam
 }
 
 // inflict runs a command with the fault, and reports whether its request came. A fault that happens once must do no harm, and any
-// other must be explained. It then frees the lock: that one lapses is tested elsewhere, and takes a quarter of a minute.
+// other must be explained. It then frees the lock by hand: the Lease takes 15 seconds to expire, which is tested elsewhere.
 func (c commandCase) inflict(t *testing.T, h *harness.H, p *proxy.Proxy, args ...string) (out *harness.Output, fired bool) {
 	t.Helper()
 	injector := &injector{target: c.target, action: c.fault.action, times: c.fault.times}

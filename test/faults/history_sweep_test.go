@@ -26,7 +26,9 @@ func newStoredStack(t *testing.T, h *harness.H) *storedStack {
 	s.deployNext(t)
 	h.Patch("Deployment/web", "spec: {replicas: 0}", "scale")
 	h.Create(harness.Object("autoscaling/v2", "HorizontalPodAutoscaler", "web").Merge("spec: {maxReplicas: 3, scaleTargetRef: {apiVersion: apps/v1, kind: Deployment, name: web}}"))
-	s.password = h.Field("Secret/db", ".data.password")
+	if s.password = h.Field("Secret/db", ".data.password"); s.password == "" {
+		t.Fatal("no password was generated")
+	}
 	return s
 }
 

@@ -186,9 +186,9 @@ func TestNoLeakFromLogsAndEvents(t *testing.T) {
 }
 
 // expectUnlessQuiet expects text, unless the command succeeded in the mode that hides warnings and tasks' logs.
-func (c *leakDetector) expectUnlessQuiet(out *harness.Output, words string) {
+func (c *leakDetector) expectUnlessQuiet(out *harness.Output, text string) {
 	c.t.Helper()
 	if out.Code != 0 || !slices.Contains(c.mode.env, "LEVEL=error") {
-		out.Has(words)
+		out.Has(text)
 	}
 }

@@ -37,7 +37,7 @@ func (o tiedObject) qualifiedRef() string {
 	return o.GroupVersionKind().GroupKind().String() + "/" + o.GetName()
 }
 
-// requires is what the object's pods need, by the model's own account.
+// requires is what the object's pods need, as the model noted in an annotation.
 func (o tiedObject) requires() []string { return strings.Fields(o.GetAnnotations()[requiresKey]) }
 
 const requiresKey = "example.test/requires"
@@ -86,9 +86,7 @@ func (m *tiedModel) read() map[string]tiedObject {
 	add := func(h *harness.H, selector string, kinds ...string) {
 		for _, kind := range kinds {
 			for _, object := range h.List(kind, selector) {
-				if object.GetDeletionTimestamp() == nil {
-					live[object.GetNamespace()+"/"+object.GetKind()+"/"+object.GetName()] = tiedObject{&object, h}
-				}
+				live[object.GetNamespace()+"/"+object.GetKind()+"/"+object.GetName()] = tiedObject{&object, h}
 			}
 		}
 	}
@@ -99,16 +97,16 @@ func (m *tiedModel) read() map[string]tiedObject {
 	return live
 }
 
-// addOwner makes one object the dependant of another, in its namespace or in the cluster's scope.
+// addOwner makes one object the dependent of another, in its namespace or in the cluster's scope.
 func (m *tiedModel) addOwner(live map[string]tiedObject) {
 	keys := slices.Sorted(maps.Keys(live))
 	if len(keys) < 2 {
 		return
 	}
-	dependant, owner := live[pick(m.model, keys)], live[pick(m.model, keys)]
-	if dependant.GetUID() != owner.GetUID() && (owner.GetNamespace() == "" || owner.GetNamespace() == dependant.GetNamespace()) {
-		m.t.Log(owner.ref(), "now owns", dependant.GetNamespace(), dependant.ref())
-		dependant.h.Patch(dependant.qualifiedRef(), fmt.Sprintf("metadata: {ownerReferences: [{apiVersion: %s, kind: %s, name: %s, uid: '%s'}]}",
+	dependent, owner := live[pick(m.model, keys)], live[pick(m.model, keys)]
+	if dependent.GetUID() != owner.GetUID() && (owner.GetNamespace() == "" || owner.GetNamespace() == dependent.GetNamespace()) {
+		m.t.Log(owner.ref(), "now owns", dependent.GetNamespace(), dependent.ref())
+		dependent.h.Patch(dependent.qualifiedRef(), fmt.Sprintf("metadata: {ownerReferences: [{apiVersion: %s, kind: %s, name: %s, uid: '%s'}]}",
 			owner.GetAPIVersion(), owner.GetKind(), owner.GetName(), owner.GetUID()))
 	}
 }

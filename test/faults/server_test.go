@@ -72,7 +72,7 @@ func TestKindThatCannotBeListedMattersOnlyToItsUsers(t *testing.T) {
 	faulty, _ := h.WithProxy(proxy.When(func(r proxy.Request) bool { return r.Group == widgets.Group }, proxy.Status(http.StatusServiceUnavailable)))
 	faulty.Run("deploy", deployArgs()...).Succeeds("warning", widgets.Name())
 	expectChangeMade(h)
-	// Once another command has locked the stack, gc knows only the second of its deploy, which may be that of the list.
+	// gc goes first. Once another command has locked the stack, its deploy's time is known only to the second, and may seem later than keep.txt.
 	faulty.Run("gc", "--key", "branch", "--keep-from", "keep.txt", "--yes").Fails(widgets.Name())
 	faulty.Run("destroy", "-l", theirs, "--yes").Fails(widgets.Name())
 	faulty.Run("status", "-l", theirs).Fails(widgets.Name())

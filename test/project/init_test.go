@@ -27,7 +27,9 @@ func TestThreeCommandsGiveTwoBranchesAndAPipeline(t *testing.T) {
 	h.Expect("Deployment/login-"+tag+"-web", ".status.availableReplicas", "1")
 	check.Equal(t, "the URL", read(t, h, "url"), "STACK_URL=http://login-"+tag+"-notes.example.com\n")
 	sha := strings.TrimSpace(git(h, "rev-parse", "HEAD").Stdout)
-	for _, stack := range h.Kdeploy("list", "--stack", "branch", "-o", "json").Succeeds().Result().Stacks {
+	stacks := h.Kdeploy("list", "--stack", "branch", "-o", "json").Succeeds().Result().Stacks
+	check.Equal(t, "the number of stacks", len(stacks), 2)
+	for _, stack := range stacks {
 		check.Equal(t, "the pin of "+stack.Selector, stack.Pinned, stack.Selector == "branch=main,kdeploy/app=shop-"+tag)
 		check.Equal(t, "the revision", stack.Revision, sha)
 	}

@@ -77,6 +77,7 @@ func TestAStackLivesItsWholeLifeUnderItsRole(t *testing.T) {
 	run("logs", "deployment/web").Has("listening")
 	run("destroy", "--branch", "main", "--delete-data", "--yes").Has("cleaning up")
 	h.Absent("Deployment/main-shop-web", "PersistentVolumeClaim/data-main-shop-db-0", "Role/main-shop-reader")
+	h.Eventually("the history goes with the Lease", func() bool { return len(h.Names("Secret", "kdeploy/history")) == 0 })
 	check.Equal(t, "the Secrets that are left", h.Names("Secret", ""), []string{"outside"})
 }
 

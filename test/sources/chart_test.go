@@ -111,7 +111,7 @@ func TestChartSeesTheClusterAndWhetherTheStackHasSucceeded(t *testing.T) {
 		h.Expect("ConfigMap/seen", ".data.value", isInstall+" "+version.GitVersion+" true")
 	}
 
-	// A stack that kubectl applied has no record, so only the lists show that it is no install. Its pipe is read once.
+	// A stack that kubectl applied has no record, so only its live objects show that this is not an install. Stdin can be read only once.
 	other := h.InNewNamespace()
 	other.Write("old.yaml", harness.ConfigMap("old").Labels("branch=a"))
 	other.Kubectl("apply", "-f", "old.yaml").Succeeds()

@@ -2,7 +2,6 @@
 package faults_test
 
 import (
-	"encoding/base64"
 	"encoding/json"
 	"encoding/pem"
 	"fmt"
@@ -42,7 +41,7 @@ func deploy(h *harness.H, more ...string) *harness.Output {
 	return h.Run("deploy", append([]string{"-f", "app", "-l", ours}, more...)...)
 }
 
-// refuseDryRuns admits what is real, unless it is named "unwanted".
+// refuseDryRuns is a webhook that denies every dry run, and any object named "unwanted".
 func refuseDryRuns(w http.ResponseWriter, r *http.Request) {
 	var review admissionv1.AdmissionReview
 	if err := json.NewDecoder(r.Body).Decode(&review); err != nil {
@@ -74,7 +73,7 @@ webhooks:
   clientConfig: {url: %q, caBundle: %s}
   namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: %s}}
   rules: [{apiGroups: [""], apiVersions: [v1], operations: [CREATE, UPDATE], resources: [configmaps]}]`,
-			webhook.URL, base64.StdEncoding.EncodeToString(authority), h.Namespace)))
+			webhook.URL, harness.Base64(string(authority)), h.Namespace)))
 	h.Eventually("the webhook", func() bool {
 		_, err := h.Client.CoreV1().ConfigMaps(h.Namespace).Create(t.Context(),
 			&corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: "probe"}}, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}})

@@ -1,4 +1,4 @@
-// Package rollout_test holds the rollouts that only a simulated node can produce.
+// Package rollout_test holds the rollouts that need the simulated node, or a webhook on this machine.
 package rollout_test
 
 import (
