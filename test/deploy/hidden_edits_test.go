@@ -11,7 +11,6 @@ import (
 
 // withServerSide runs a scenario with server-side apply, with and without preflight. In that mode the earlier template
 // is known only from managedFields, and kdeploy's entry there loses any field that a person changes or removes.
-
 func withServerSide(t *testing.T, scenario func(t *testing.T, h *harness.H, flags []string)) {
 	t.Helper()
 	t.Parallel()
