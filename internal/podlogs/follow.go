@@ -60,6 +60,7 @@ type runID struct {
 type stream struct {
 	pod           *corev1.Pod
 	container     string
+	restartedAt   time.Time // when the run began, unless it is the container's first
 	following     context.Context
 	stopFollowing context.CancelFunc // called when the run has ended, or by Drain
 	restarted     atomic.Bool
@@ -109,6 +110,9 @@ func (f *Follower) open(pod *corev1.Pod, id runID, ended, restarted bool) {
 	run, known := f.streams[id]
 	if !known {
 		run = &stream{pod: pod, container: id.container, sent: f.sentOf(pod, id)}
+		if id.restarts > 0 {
+			run.restartedAt = Filter{Container: id.container, Previous: restarted}.EarliestStart(pod)
+		}
 		run.following, run.stopFollowing = context.WithCancel(f.ctx)
 		f.streams[id] = run
 	}
@@ -174,30 +178,6 @@ func (f *Follower) readRun(run *stream, after <-chan struct{}) {
 	} else if err != nil && f.ctx.Err() == nil && !apierrors.IsNotFound(err) && !apierrors.IsBadRequest(err) {
 		f.sink.Warn(fmt.Sprintf("the logs of Pod/%s are incomplete: %v", run.pod.Name, err))
 	}
-}
-
-// sendNewLines reads a run's log from the start, and reports the lines not yet reported.
-func (f *Follower) sendNewLines(ctx context.Context, run *stream, follow bool) error {
-	source := Source(run.pod, run.container)
-	var place cursor
-	options := &corev1.PodLogOptions{Container: run.container, Follow: follow, Previous: run.restarted.Load(), Timestamps: true, SinceTime: sinceTime(run.sent.from)}
-	err := f.reader.readLog(ctx, run.pod, options, func(line string) {
-		run.bytesRead.Add(int64(len(line)) + 1)
-		at, text := splitTimestamp(line)
-		f.mutex.Lock()
-		defer f.mutex.Unlock()
-		if run.sent.isNew(&place, line, at) && !isBefore(at, run.sent.from) {
-			f.sink.Logged(source, text)
-		}
-	})
-	// A log that has become empty was rotated, unless it is that of a new run.
-	if size := run.bytesRead.Load(); err == nil && !follow && place.log == nil &&
-		(size >= largeLog || size > 0 && run.pod.Spec.RestartPolicy == corev1.RestartPolicyNever) {
-		f.mutex.Lock()
-		defer f.mutex.Unlock()
-		run.sent.rotated = true
-	}
-	return err
 }
 
 // Drain stops following, and returns once the remaining output has been reported. It first calls followLast,

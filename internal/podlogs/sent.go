@@ -60,21 +60,25 @@ func (s *sentLines) isNew(c *cursor, line string, at time.Time) bool {
 	return true
 }
 
-// locate finds the log to which a request's first line belongs. A container's runs do not overlap in time, so
-// a line from within a known log means that the kubelet has rotated that log's file.
+// locate places a request by its first line. A line from within a known log means that the kubelet has rotated that log's file.
 func (s *sentLines) locate(c *cursor, line string, at time.Time) {
+	switch c.log = s.find(line, at); {
+	case c.log == nil:
+		c.log = &sentLog{firstLine: line, first: at}
+		s.logs = append(s.logs, c.log)
+	case c.log.firstLine != line:
+		c.seeking, s.rotated = true, true
+	}
+}
+
+// find returns the known log to which a line belongs, or nil. A container's runs do not overlap in time.
+func (s *sentLines) find(line string, at time.Time) *sentLog {
 	for _, log := range s.logs {
-		switch {
-		case log.firstLine == line:
-			c.log = log
-			return
-		case !log.first.IsZero() && !at.Before(log.first) && !at.After(log.last):
-			c.log, c.seeking, s.rotated = log, true, true
-			return
+		if log.firstLine == line || !log.first.IsZero() && !at.Before(log.first) && !at.After(log.last) {
+			return log
 		}
 	}
-	c.log = &sentLog{firstLine: line, first: at}
-	s.logs = append(s.logs, c.log)
+	return nil
 }
 
 // wasRotated also counts the logs: one that begins after all known lines is a new file, unless it is a new run.

@@ -173,7 +173,7 @@ func TestTaskThatRestartsInPlaceShowsEachRun(t *testing.T) {
 	close(restarted)
 	running.WaitFor("| done")
 	h.Release("migrate")
-	expectSame(t, "log", slices.Sorted(slices.Values(streamedLogs(running.Wait().Succeeds(), "migrate"))), "done", "trying", "trying")
+	expectSame(t, "log", streamedLogs(running.Wait().Succeeds(), "migrate"), "trying", "trying", "done")
 }
 
 func TestOutputThatTheNodeHasRemovedIsSaidToBeMissing(t *testing.T) {

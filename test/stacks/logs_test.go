@@ -7,6 +7,7 @@ import (
 
 	"github.com/kdeploy/kdeploy/test/support/check"
 	"github.com/kdeploy/kdeploy/test/support/harness"
+	"github.com/kdeploy/kdeploy/test/support/proxy"
 )
 
 // linesOf returns what the output shows of the sources whose names begin with prefix.
@@ -82,4 +83,41 @@ func TestFollowedLogsLoseAndRepeatNothingThroughARollout(t *testing.T) {
 	check.Equal(t, "the lines of web", linesOf(out, "web-"), []string{"4", "5", "released", "1", "2", "3", "new"})
 	check.Equal(t, "the lines of db", linesOf(out, "db-"), []string{"starting", "starting", "recovered"})
 	h.Run("logs", "-l", selector, "--previous").Succeeds().Prints("db-0 | starting\n")
+}
+
+func TestFollowedRunsKeepTheirOrderWhenTheStatusIsLate(t *testing.T) {
+	h := harness.New(t)
+	const selector = "branch=a"
+	deploy(h, selector, harness.StatefulSet("db").Does("log starting; hold; crash-once; log recovered"))
+	awaitLog(h, selector, "starting")
+
+	// kdeploy sees only the first run in the pod's status, and its request for that log arrives after the restart.
+	restarted := make(chan struct{})
+	late, p := h.WithProxy(func(r proxy.Request) proxy.Action {
+		switch {
+		case r.Subresource == "log":
+			return proxy.Block(restarted)
+		case r.Resource == "pods" && r.IsWatch():
+			return proxy.Hang()
+		}
+		return nil
+	})
+	following := late.Start("logs", "-l", selector, "--follow")
+	h.Eventually("the watch of pods", func() bool { return len(p.Requests(proxy.Request.IsWatch)) > 0 })
+	h.Release("db-0")
+	awaitLog(h, selector, "recovered")
+	close(restarted)
+	out := following.WaitFor("recovered").Signal(os.Interrupt).Wait().Succeeds()
+	check.Equal(t, "the lines", linesOf(out, "db-"), []string{"starting", "starting", "recovered"})
+}
+
+func TestFollowingBeginsWithTheCurrentRun(t *testing.T) {
+	h := harness.New(t)
+	const selector = "branch=a"
+	// A status gives times in whole seconds, so the first run must last longer than one.
+	h.Run("deploy", with(stackOf(h, selector, harness.StatefulSet("db").Does("log starting; sleep 2s; crash-once; log recovered")), "--no-verify-result")...).Succeeds()
+	awaitLog(h, selector, "recovered")
+	h.Await("Pod/db-0", ".status.containerStatuses[0].restartCount", "1")
+	out := h.Start("logs", "-l", selector, "--follow").WaitFor("recovered").Signal(os.Interrupt).Wait().Succeeds()
+	check.Equal(t, "the lines", linesOf(out, "db-"), []string{"starting", "recovered"})
 }
