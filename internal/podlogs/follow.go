@@ -60,7 +60,8 @@ type runID struct {
 type stream struct {
 	pod           *corev1.Pod
 	container     string
-	restartedAt   time.Time // when the run began, unless it is the container's first
+	unwanted      bool // it had ended before following began
+	afterUnwanted bool // so its previous log must not be shown
 	following     context.Context
 	stopFollowing context.CancelFunc // called when the run has ended, or by Drain
 	restarted     atomic.Bool
@@ -110,8 +111,8 @@ func (f *Follower) open(pod *corev1.Pod, id runID, ended, restarted bool) {
 	run, known := f.streams[id]
 	if !known {
 		run = &stream{pod: pod, container: id.container, sent: f.sentOf(pod, id)}
-		if id.restarts > 0 {
-			run.restartedAt = Filter{Container: id.container, Previous: restarted}.EarliestStart(pod)
+		if earlier := f.streams[runID{id.pod, id.container, id.restarts - 1}]; earlier != nil {
+			run.afterUnwanted = earlier.unwanted
 		}
 		run.following, run.stopFollowing = context.WithCancel(f.ctx)
 		f.streams[id] = run

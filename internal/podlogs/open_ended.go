@@ -21,7 +21,7 @@ func (r *Reader) NewOpenEndedFollower(ctx context.Context, sink Sink, filter Fil
 	for _, pod := range pods {
 		for _, c := range kube.Containers(pod) {
 			if c.RestartCount > 0 {
-				earlier := &stream{stopFollowing: func() {}}
+				earlier := &stream{unwanted: true, stopFollowing: func() {}}
 				earlier.restarted.Store(true) // as if it had been read
 				f.streams[runID{pod.UID, c.Name, c.RestartCount - 1}] = earlier
 			}

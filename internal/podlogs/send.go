@@ -13,7 +13,7 @@ func (f *Follower) sendNewLines(ctx context.Context, run *stream, follow bool) e
 	var place cursor
 	options := run.logOptions(follow, run.restarted.Load())
 	err := f.reader.readLog(ctx, run.pod, options, func(line string) {
-		if place.log == nil && !options.Previous && f.beginsNewLog(run, line) {
+		if place.log == nil && !options.Previous && !run.afterUnwanted && f.beginsNewLog(run, line) {
 			f.sendPreviousLog(run)
 		}
 		f.send(run, &place, line)
@@ -31,18 +31,9 @@ func (f *Follower) sendNewLines(ctx context.Context, run *stream, follow bool) e
 // sendPreviousLog keeps a container's runs in order. If it has restarted since its status was written, the request
 // for this run has returned the next one's log, and this run's is now the previous one.
 func (f *Follower) sendPreviousLog(run *stream) {
-	ctx, cancel := context.WithCancel(cluster.FewRetries(f.ctx))
-	defer cancel()
 	var place cursor
 	// This fails for a container that has not restarted. For one that has, the run is read again when its status says so.
-	_ = f.reader.readLog(ctx, run.pod, run.logOptions(false, true), func(line string) {
-		if at, _ := splitTimestamp(line); place.log == nil && at.Before(run.restartedAt) {
-			cancel() // This is an earlier run, which has been shown or is not wanted.
-		}
-		if ctx.Err() == nil {
-			f.send(run, &place, line)
-		}
-	})
+	_ = f.reader.readLog(cluster.FewRetries(f.ctx), run.pod, run.logOptions(false, true), func(line string) { f.send(run, &place, line) })
 }
 
 func (f *Follower) beginsNewLog(run *stream, line string) bool {

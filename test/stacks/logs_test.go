@@ -114,8 +114,7 @@ func TestFollowedRunsKeepTheirOrderWhenTheStatusIsLate(t *testing.T) {
 func TestFollowingBeginsWithTheCurrentRun(t *testing.T) {
 	h := harness.New(t)
 	const selector = "branch=a"
-	// A status gives times in whole seconds, so the first run must last longer than one.
-	h.Run("deploy", with(stackOf(h, selector, harness.StatefulSet("db").Does("log starting; sleep 2s; crash-once; log recovered")), "--no-verify-result")...).Succeeds()
+	h.Run("deploy", with(stackOf(h, selector, harness.StatefulSet("db").Does("log starting; crash-once; log recovered")), "--no-verify-result")...).Succeeds()
 	awaitLog(h, selector, "recovered")
 	h.Await("Pod/db-0", ".status.containerStatuses[0].restartCount", "1")
 	out := h.Start("logs", "-l", selector, "--follow").WaitFor("recovered").Signal(os.Interrupt).Wait().Succeeds()
