@@ -59,6 +59,8 @@ type Change struct {
 	RollsFor []kube.Name
 	// UnrecordedRolls are those of them whose change the live workload's digests do not show.
 	UnrecordedRolls []kube.Name
+	// Warnings name the defaults that may be stale, but stay because the server refused the dry run that would tell.
+	Warnings []string
 
 	desired       *unstructured.Unstructured
 	additions     []addition

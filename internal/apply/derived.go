@@ -26,11 +26,11 @@ func (a *Applier) notDerived(ctx context.Context, c *Change, fields []extra) ([]
 	// a clash with the live object refuses it, which proves nothing.
 	fresh, err := a.tryAsNew(ctx, c, c.desired.Object)
 	if err != nil {
+		c.warnOfUnchecked(filter(lost, mayBeLeftBehind), err)
 		return kept, unanswered(err)
 	}
 	suspects := filter(kept, func(e extra) bool { return !e.isIn(fresh) })
-	// What an earlier apply is credited with was derived from a template before the last, and kubectl's patch left it behind.
-	outdated := filter(except(suspects, immutable...), func(e extra) bool { return e.author == byEarlierApply || e.stale })
+	outdated := filter(except(suspects, immutable...), mayBeLeftBehind)
 	if suspects = except(suspects, outdated...); len(suspects) > 0 {
 		earlier, err := a.tryAsNew(ctx, c, c.merge.original)
 		if err != nil {
@@ -39,6 +39,18 @@ func (a *Applier) notDerived(ctx context.Context, c *Change, fields []extra) ([]
 		outdated = append(outdated, filter(suspects, func(e extra) bool { return e.isIn(earlier) })...)
 	}
 	return except(kept, outdated...), nil
+}
+
+// mayBeLeftBehind picks the defaults that may come from a template before the last, which kubectl's patch leaves behind.
+func mayBeLeftBehind(e extra) bool { return e.author == byEarlierApply || e.stale }
+
+func (c *Change) warnOfUnchecked(defaults []extra, refusal error) {
+	if len(defaults) == 0 || unanswered(refusal) != nil {
+		return
+	}
+	cause := "it keeps defaults that a first deploy may not give it: " + listPaths(defaults) +
+		"; the dry run of a copy, which would tell, was refused: " + refusal.Error()
+	c.Warnings = append(slices.Clip(c.Warnings), c.Source.Problem(cause, "set them in the template").Error())
 }
 
 // unanswered returns err unless it is the server's answer.

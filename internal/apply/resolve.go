@@ -101,7 +101,7 @@ func isRefusal(err error) bool {
 
 // guessWithoutDryRuns goes by managedFields alone, if err says that dry runs cannot be had. It returns err.
 func (c *Change) guessWithoutDryRuns(err error) error {
-	if defaults := filter(c.merge.defaults, func(e extra) bool { return e.author == byEarlierApply || e.stale }); RefusesDryRuns(err) && len(defaults) > 0 {
+	if defaults := filter(c.merge.defaults, mayBeLeftBehind); RefusesDryRuns(err) && len(defaults) > 0 {
 		if err := c.writeWithout(slices.Concat(c.merge.reverted(), defaults)); err != nil {
 			return err
 		}

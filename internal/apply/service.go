@@ -54,15 +54,16 @@ func (m *merge) planIPFamilyPolicy(c *Change, hiddenEdits bool) {
 		return
 	}
 	now, wanted := kube.StringAt(c.Live.Object, "spec", "ipFamilyPolicy"), ipFamilyPolicyOf(c.desired.Object)
-	isPolicy := func(e extra) bool { return e.path.String() == "spec.ipFamilyPolicy" }
 	switch {
 	case now == "" || now == wanted:
-	case now == ipFamilyPolicyOf(m.original) || slices.ContainsFunc(m.reverted(), isPolicy):
+	case now == ipFamilyPolicyOf(m.original) || slices.ContainsFunc(m.reverted(), isIPFamilyPolicy):
 		m.ipFamilyPolicy = wanted
-	case hiddenEdits && slices.ContainsFunc(m.extras, func(e extra) bool { return isPolicy(e) && e.author <= byEarlierApply }):
+	case hiddenEdits && slices.ContainsFunc(m.extras, func(e extra) bool { return isIPFamilyPolicy(e) && e.author <= byEarlierApply }):
 		m.ipFamilyPolicy, m.policyInDoubt = wanted, true
 	}
 }
+
+func isIPFamilyPolicy(e extra) bool { return e.path.String() == "spec.ipFamilyPolicy" }
 
 // keepWebhooksPolicy leaves a Service the ipFamilyPolicy that is in doubt, unless a dry run shows that a first deploy would get another.
 func (a *Applier) keepWebhooksPolicy(ctx context.Context, c *Change) error {
@@ -70,6 +71,9 @@ func (a *Applier) keepWebhooksPolicy(ctx context.Context, c *Change) error {
 		return nil
 	}
 	fresh, err := a.tryAsNew(ctx, c, c.desired.Object)
+	if err != nil {
+		c.warnOfUnchecked(filter(c.merge.extras, isIPFamilyPolicy), err)
+	}
 	if err != nil || ipFamilyPolicyOf(fresh.Object) == ipFamilyPolicyOf(c.Live.Object) {
 		c.merge = new(*c.merge)
 		c.merge.ipFamilyPolicy = ""

@@ -125,6 +125,7 @@ func (e *execution) apply(ctx, writing context.Context, applier *apply.Applier, 
 	for s.Deferred && err != nil && time.Since(s.submitted) < admissionLag && cluster.Sleep(writing, admissionLag/20) == nil {
 		s.Change, err = applier.Apply(writing, s.Change)
 	}
+	e.Progress.Warn(s.Warnings...) // without a preflight they are new
 	if s.applied, s.failed = err == nil, err != nil; s.applied && s.Action.Changes() {
 		e.Progress.Acted(s.Ref(), s.Action)
 	}

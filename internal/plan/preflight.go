@@ -67,9 +67,11 @@ func Preflight(ctx context.Context, client *cluster.Client, p Plan) (Plan, error
 	if p.refuse(outsideErr); outsideErr == nil {
 		p.warnOfConfig()
 	}
-	for _, warning := range edits {
-		if warning != "" {
-			p.warn(warning)
+	for i, s := range p.Steps {
+		for _, warning := range append([]string{edits[i]}, s.Warnings...) {
+			if warning != "" {
+				p.warn(warning)
+			}
 		}
 	}
 

@@ -1,6 +1,7 @@
 package deploy_test
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/kdeploy/kdeploy/internal/result"
@@ -44,6 +45,35 @@ func TestDefaultsFollowAnEditThatTheTemplateTookOver(t *testing.T) {
 		deploy(watched, stack, append(flags, "--revert-edits")...).Succeeds().Did(result.Configured)
 		expectWrites(t, p)
 		p.ExpectNone(t, "dry runs", proxy.Request.IsDryRun)
+	})
+}
+
+func TestDefaultsThatAFullQuotaLeavesUncheckedAreNamed(t *testing.T) {
+	withServerSide(t, func(t *testing.T, h *harness.H, flags []string) {
+		const unchecked = "it keeps defaults that a first deploy may not give it: "
+		deploy(h, objects{webWithImage("busybox:latest"), serviceWithoutPods("web").Merge("spec: {ipFamilyPolicy: PreferDualStack}")}, flags...).Succeeds()
+		h.Kubectl("set", "image", "deployment/web", "main=busybox:2").Succeeds()
+		h.Kubectl("patch", "service/web", "-p", `{"spec":{"ipFamilyPolicy":null}}`).Succeeds()
+		h.Create(harness.Object("v1", "ResourceQuota", "full").Merge("spec: {hard: {services: '1', count/deployments.apps: '1'}}"))
+		h.Await("ResourceQuota/full", ".status.used.services", "1")
+		h.Eventually("the quota to hold", func() bool {
+			return strings.Contains(h.Kubectl("create", "deployment", "more", "--image=busybox", "--dry-run=server").Stderr, "exceeded quota")
+		})
+
+		stack := objects{webWithImage("busybox:2"), serviceWithoutPods("web")}
+		out := deploy(h, stack, append(flags, "--revert-edits")...).Succeeds(
+			"Deployment/web: "+unchecked+"spec.template.spec.containers[name=main].imagePullPolicy", "Service/web: "+unchecked+"spec.ipFamilyPolicy", "exceeded quota")
+		check.Equal(t, "the warnings", strings.Count(out.Stderr, unchecked), 2)
+		h.Expect("Deployment/web", containerPath+".imagePullPolicy", "Always")
+		h.Expect("Service/web", ".spec.ipFamilyPolicy", "PreferDualStack")
+
+		h.Kubectl("delete", "resourcequota/full").Succeeds()
+		h.Eventually("the quota to go", func() bool {
+			return h.Kubectl("create", "deployment", "more", "--image=busybox", "--dry-run=server").Stderr == ""
+		})
+		deploy(h, stack, append(flags, "--revert-edits")...).Succeeds().Lacks(unchecked)
+		h.Expect("Deployment/web", containerPath+".imagePullPolicy", "IfNotPresent")
+		h.Expect("Service/web", ".spec.ipFamilyPolicy", "SingleStack")
 	})
 }
 
