@@ -20,8 +20,9 @@ func linesOf(out *harness.Output, prefix string) (lines []string) {
 	return lines
 }
 
-func awaitLog(h *harness.H, selector, text string) {
-	h.Eventually(text+" in the logs", func() bool { return strings.Contains(h.Run("logs", "-l", selector).Stdout, text) })
+// awaitLog waits for a text in the logs of the stack branch=a.
+func awaitLog(h *harness.H, text string) {
+	h.Eventually(text+" in the logs", func() bool { return strings.Contains(h.Run("logs", "-l", "branch=a").Stdout, text) })
 }
 
 func TestLogsShowTheStacksOwnPods(t *testing.T) {
@@ -34,8 +35,8 @@ func TestLogsShowTheStacksOwnPods(t *testing.T) {
 	deploy(h, "branch=a,part=b", harness.Deployment("theirs").PodLabels(selector).Does("log foreign"))
 	h.Create(harness.Task("stray").Labels(selector).Does("log foreign; exit 0"))
 	h.Await("Pod/stray", ".status.phase", "Succeeded")
-	awaitLog(h, selector, "tidied")
-	awaitLog(h, selector, "| 3")
+	awaitLog(h, "tidied")
+	awaitLog(h, "| 3")
 	logs := func(args ...string) *harness.Output { return h.Run("logs", with([]string{"-l", selector}, args...)...) }
 
 	all := logs().Succeeds("a-migrate | ::error::migrated\n").Lacks("foreign", "Result", "\x1b")
@@ -65,7 +66,7 @@ func TestFollowedLogsLoseAndRepeatNothingThroughARollout(t *testing.T) {
 	const selector = "branch=a"
 	web := func(script string) *harness.Manifest { return harness.Deployment("web").Does(script) }
 	deploy(h, selector, web("count 5; hold; log released"))
-	awaitLog(h, selector, "| 5")
+	awaitLog(h, "| 5")
 	old := h.Names("Pod", "app=web")[0]
 
 	through, p := h.WithProxy(nil)
@@ -89,7 +90,7 @@ func TestFollowedRunsKeepTheirOrderWhenTheStatusIsLate(t *testing.T) {
 	h := harness.New(t)
 	const selector = "branch=a"
 	deploy(h, selector, harness.StatefulSet("db").Does("log starting; hold; crash-once; log recovered"))
-	awaitLog(h, selector, "starting")
+	awaitLog(h, "starting")
 
 	// kdeploy sees only the first run in the pod's status, and its request for that log arrives after the restart.
 	restarted := make(chan struct{})
@@ -105,7 +106,7 @@ func TestFollowedRunsKeepTheirOrderWhenTheStatusIsLate(t *testing.T) {
 	following := late.Start("logs", "-l", selector, "--follow")
 	h.Eventually("the watch of pods", func() bool { return len(p.Requests(proxy.Request.IsWatch)) > 0 })
 	h.Release("db-0")
-	awaitLog(h, selector, "recovered")
+	awaitLog(h, "recovered")
 	close(restarted)
 	out := following.WaitFor("recovered").Signal(os.Interrupt).Wait().Succeeds()
 	check.Equal(t, "the lines", linesOf(out, "db-"), []string{"starting", "starting", "recovered"})
@@ -115,7 +116,7 @@ func TestFollowingBeginsWithTheCurrentRun(t *testing.T) {
 	h := harness.New(t)
 	const selector = "branch=a"
 	h.Run("deploy", with(stackOf(h, selector, harness.StatefulSet("db").Does("log starting; crash-once; log recovered")), "--no-verify-result")...).Succeeds()
-	awaitLog(h, selector, "recovered")
+	awaitLog(h, "recovered")
 	h.Await("Pod/db-0", ".status.containerStatuses[0].restartCount", "1")
 	out := h.Start("logs", "-l", selector, "--follow").WaitFor("recovered").Signal(os.Interrupt).Wait().Succeeds()
 	check.Equal(t, "the lines", linesOf(out, "db-"), []string{"starting", "recovered"})
