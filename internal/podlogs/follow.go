@@ -60,7 +60,7 @@ type runID struct {
 type stream struct {
 	pod           *corev1.Pod
 	container     string
-	unwanted      bool // it had ended before following began
+	unwanted      bool // see SkipEarlierRuns
 	afterUnwanted bool // so its previous log must not be shown
 	following     context.Context
 	stopFollowing context.CancelFunc // called when the run has ended, or by Drain

@@ -2,8 +2,11 @@ package faults_test
 
 import (
 	"os"
+	"strings"
 	"testing"
+	"time"
 
+	"github.com/kdeploy/kdeploy/test/support/check"
 	"github.com/kdeploy/kdeploy/test/support/harness"
 )
 
@@ -45,4 +48,22 @@ func TestNoLeakOfAValueThatARunningPodsSecretHasLost(t *testing.T) {
 			h.Run("logs", "-l", ours).Exits(code).Lacks(plainSecret, numericSecret).Has(map[int]string{0: "pin " + masked, 1: "Secret/api has changed"}[code])
 		})
 	}
+}
+
+func TestNoLeakOfAnOldValueFromFollowedLogs(t *testing.T) {
+	h := harness.New(t)
+	const rotated = "Rt5mFoghornLq2"
+	h.Create(harness.Secret("api", "pin="+plainSecret))
+	h.Write("app/all.yaml", harness.Labelled(ours,
+		harness.StatefulSet("db").SecretEnv("PIN", "api", "pin").Does("log pin ${PIN}; hold; crash-once; log recovered"),
+		harness.Deployment("web").Does("log serving"))...)
+	h.Run("deploy", deployArgs()...).Succeeds()
+	// A container's start and a Secret's change are recorded in whole seconds.
+	time.Sleep(time.Second)
+	h.Patch("Secret/api", "stringData: {pin: "+rotated+"}")
+
+	following := h.Start("logs", "-l", ours, "--follow").WaitFor("Pod/db-0: its output is not shown").WaitFor("serving")
+	h.Release("db-0")
+	out := following.WaitFor("recovered").Signal(os.Interrupt).Wait().Succeeds("pin "+masked).Lacks(plainSecret, rotated)
+	check.Equal(t, "the runs shown", strings.Count(out.Stdout, "| pin "), 1)
 }

@@ -38,6 +38,7 @@ func (v *viewer) follow(ctx context.Context, pods []*corev1.Pod) error {
 	reader := podlogs.NewReader(v.Cluster)
 	reader.ForEachPod = true
 	maskSecrets(ctx, reader, pods) // the follower reports the failures
+	pods = v.withoutOldValues(pods)
 	f := &following{viewer: v, pods: sets.New[types.UID](), watched: sets.New[string]()}
 	f.follower = reader.NewOpenEndedFollower(ctx, v, v.Filter, pods, stop)
 	f.add(ctx, pods)
@@ -59,6 +60,13 @@ func (f *following) update(ctx context.Context, update watch.Update) error {
 	if err != nil {
 		return err
 	}
+	pods = f.withoutOldValues(pods)
+	for _, pod := range pods {
+		// A restart gives a container the Secret's new values, but its previous log may still hold the old ones.
+		if !f.pods.Has(pod.UID) && f.secrets.checkNotChanged(pod, podlogs.Filter{Container: f.Filter.Container, Previous: true}) != nil {
+			f.follower.SkipEarlierRuns(pod)
+		}
+	}
 	f.add(ctx, pods)
 	sent := sets.New[types.UID]()
 	for _, object := range update.Objects {
@@ -73,12 +81,16 @@ func (f *following) update(ctx context.Context, update watch.Update) error {
 	return nil
 }
 
-func (f *following) add(ctx context.Context, pods []*corev1.Pod) {
-	pods = slices.DeleteFunc(slices.Clone(pods), func(pod *corev1.Pod) bool {
-		err := f.secrets.checkNotChanged(pod, f.Filter)
-		result.WarnIf(f.Progress, err)
+// withoutOldValues leaves out, with a warning, the pods that may print a value which cannot be masked.
+func (v *viewer) withoutOldValues(pods []*corev1.Pod) []*corev1.Pod {
+	return slices.DeleteFunc(slices.Clone(pods), func(pod *corev1.Pod) bool {
+		err := v.secrets.checkNotChanged(pod, v.Filter)
+		result.WarnIf(v.Progress, err)
 		return err != nil
 	})
+}
+
+func (f *following) add(ctx context.Context, pods []*corev1.Pod) {
 	for _, pod := range pods {
 		f.pods.Insert(pod.UID)
 		for _, name := range kube.ExposedSecrets(pod) {
