@@ -26,7 +26,7 @@ func (a *Applier) notDerived(ctx context.Context, c *Change, fields []extra) ([]
 	// a clash with the live object refuses it, which proves nothing.
 	fresh, err := a.tryAsNew(ctx, c, c.desired.Object)
 	if err != nil {
-		c.warnOfUnchecked(filter(lost, mayBeLeftBehind), err)
+		c.warnOfUnchecked(filter(kept, mayBeLeftBehind), err)
 		return kept, unanswered(err)
 	}
 	suspects := filter(kept, func(e extra) bool { return !e.isIn(fresh) })
@@ -34,6 +34,7 @@ func (a *Applier) notDerived(ctx context.Context, c *Change, fields []extra) ([]
 	if suspects = except(suspects, outdated...); len(suspects) > 0 {
 		earlier, err := a.tryAsNew(ctx, c, c.merge.original)
 		if err != nil {
+			c.warnOfUnchecked(filter(suspects, mayBeLeftBehind), err)
 			return except(kept, outdated...), unanswered(err)
 		}
 		outdated = append(outdated, filter(suspects, func(e extra) bool { return e.isIn(earlier) })...)
@@ -49,8 +50,8 @@ func (c *Change) warnOfUnchecked(defaults []extra, refusal error) {
 		return
 	}
 	cause := "it keeps defaults that a first deploy may not give it: " + listPaths(defaults) +
-		"; the dry run of a copy, which would tell, was refused: " + refusal.Error()
-	c.Warnings = append(slices.Clip(c.Warnings), c.Source.Problem(cause, "set them in the template").Error())
+		"; kdeploy checks them with a dry run of creating the object under another name, which was refused: " + refusal.Error()
+	c.Warnings = append(slices.Clip(c.Warnings), c.Source.Problem(cause, "set them in the template, or make room for one more such object and deploy again").Error())
 }
 
 // unanswered returns err unless it is the server's answer.

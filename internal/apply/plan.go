@@ -23,7 +23,7 @@ func (p *Planner) Plan(c Change, live *unstructured.Unstructured) (Change, error
 
 func (p *Planner) plan(c *Change, live *unstructured.Unstructured, bySchema schemaPatcher) error {
 	c.Live, c.Preview, c.Reason, c.upgrade, c.needsSchema = live, nil, "", false, false
-	c.desired, c.restored, c.merge = p.desired(c), false, nil
+	c.desired, c.restored, c.merge, c.Warnings = p.desired(c), false, nil, nil
 	c.planAdditions()
 	if live == nil {
 		c.Action = result.Created

@@ -57,7 +57,7 @@ func (p *Planner) whyChangeReplaces(c *Change, immutable bool) string {
 
 func (p *Planner) planReplacement(c *Change, reason string) error {
 	c.Action, c.Reason, c.deleteFirst, c.Preview = result.Replaced, reason, c.Live.GetUID(), nil
-	c.desired, c.merge = p.desired(c), nil
+	c.desired, c.merge, c.Warnings = p.desired(c), nil, nil
 	return p.planCreation(c)
 }
 

@@ -48,9 +48,25 @@ func TestDefaultsFollowAnEditThatTheTemplateTookOver(t *testing.T) {
 	})
 }
 
+const unchecked = "it keeps defaults that a first deploy may not give it: "
+
+func TestImmutableDefaultThatAFullQuotaLeavesUncheckedIsNamed(t *testing.T) {
+	h := harness.New(t)
+	job := func(spec string) objects {
+		return objects{harness.Job("seed").Merge("spec: {suspend: true, " + spec + "}")}
+	}
+	deploy(h, job(""), "--no-verify-result").Succeeds()
+	h.Create(harness.Object("v1", "ResourceQuota", "full").Merge("spec: {hard: {count/jobs.batch: '1'}}"))
+	h.Eventually("the quota to hold", func() bool {
+		return strings.Contains(h.Kubectl("create", "job", "more", "--image=busybox", "--dry-run=server").Stderr, "exceeded quota")
+	})
+	deploy(h, job("parallelism: 2"), "--no-verify-result").Succeeds("Job/seed: "+unchecked+"spec.completions;", "exceeded quota")
+	h.Expect("Job/seed", ".spec.parallelism", "2")
+	h.Expect("Job/seed", ".spec.completions", "1")
+}
+
 func TestDefaultsThatAFullQuotaLeavesUncheckedAreNamed(t *testing.T) {
 	withServerSide(t, func(t *testing.T, h *harness.H, flags []string) {
-		const unchecked = "it keeps defaults that a first deploy may not give it: "
 		deploy(h, objects{webWithImage("busybox:latest"), serviceWithoutPods("web").Merge("spec: {ipFamilyPolicy: PreferDualStack}")}, flags...).Succeeds()
 		h.Kubectl("set", "image", "deployment/web", "main=busybox:2").Succeeds()
 		h.Kubectl("patch", "service/web", "-p", `{"spec":{"ipFamilyPolicy":null}}`).Succeeds()
