@@ -42,6 +42,7 @@ type Client struct {
 	kinds     *kindMemory
 	repeated  *repeatedValues
 	schemas   *sync.Map    // from an API group and version to a func that returns its schemas
+	secrets   *sync.Map    // from a Secret's namespace and name to its metadata as first read
 	wholeOnly *atomic.Bool // requests for metadata only are refused
 }
 
@@ -87,6 +88,7 @@ func Connect(opts Options) (*Client, error) {
 		Namespace: opts.Namespace, Context: opts.Context, Concurrency: opts.Concurrency,
 		config: config, cacheDir: opts.CacheDir, warn: opts.Warn, redactor: opts.Redactor, kinds: &kindMemory{}, schemas: &sync.Map{}, wholeOnly: &atomic.Bool{},
 		repeated:  &repeatedValues{seed: maphash.MakeSeed()},
+		secrets:   &sync.Map{},
 		transport: &retrier{next: newSharedDial(authenticated), clock: clock, timeout: timeout, warn: opts.Warn, trace: opts.Trace, sleep: Sleep},
 	}
 	c.http = &http.Client{Transport: c.transport, CheckRedirect: followReadsOnly}

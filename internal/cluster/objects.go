@@ -12,9 +12,7 @@ import (
 	utiljson "k8s.io/apimachinery/pkg/util/json"
 	"k8s.io/client-go/rest"
 
-	"github.com/kdeploy/kdeploy/internal/kube"
 	"github.com/kdeploy/kdeploy/internal/problem"
-	"github.com/kdeploy/kdeploy/internal/redact"
 )
 
 // NamespaceFor is the namespace in which objects of kind live: the client's, or none.
@@ -93,15 +91,6 @@ func (c *Client) Find(ctx context.Context, kind Kind, name string) (*unstructure
 	return object, unlessAbsent(kind, err)
 }
 
-// MaskIfSecret has the values of an object masked from now on, if it is a Secret.
-// Everything that reads objects from the server calls it.
-func (c *Client) MaskIfSecret(object *unstructured.Unstructured) {
-	c.redactor.AddName(object.GetKind(), object.GetName())
-	if kube.KindOf(object) == kube.Secret {
-		c.redactor.AddSecret(object)
-	}
-}
-
 // Write is one request that changes an object.
 type Write struct {
 	Verb      string // POST, PUT or PATCH
@@ -171,6 +160,3 @@ func (c *Client) Delete(ctx context.Context, kind Kind, live metav1.Object) erro
 	}
 	return unlessAbsent(kind, err)
 }
-
-// Redactor masks what the client has read from Secrets, and whatever else is secret in this run.
-func (c *Client) Redactor() *redact.Redactor { return c.redactor }

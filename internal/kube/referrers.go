@@ -63,8 +63,17 @@ func Requires(object *unstructured.Unstructured) (required []Name) {
 }
 
 // ExposedSecrets names the Secrets that a pod's containers can read, optional ones included.
-func ExposedSecrets(pod *corev1.Pod) (names []string) {
-	spec, _ := runtime.DefaultUnstructuredConverter.ToUnstructured(&pod.Spec) // an API type always converts
+func ExposedSecrets(pod *corev1.Pod) []string { return exposedSecrets(pod.Spec) }
+
+// SecretsInEnv names the Secrets that a pod's containers take variables from.
+func SecretsInEnv(pod *corev1.Pod) []string {
+	spec := pod.Spec
+	spec.Volumes = nil
+	return exposedSecrets(spec)
+}
+
+func exposedSecrets(typed corev1.PodSpec) (names []string) {
+	spec, _ := runtime.DefaultUnstructuredConverter.ToUnstructured(&typed) // an API type always converts
 	for _, reference := range referencesIn(Block{Fields: spec}, inPodSpec) {
 		if reference.Exposed && reference.To.Kind == Secret {
 			names = append(names, reference.To.Name)

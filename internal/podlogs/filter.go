@@ -29,8 +29,8 @@ func (f Filter) Containers(pod *corev1.Pod) (names []string) {
 	return names
 }
 
-// EarliestStart is when the first of the runs that are shown began. It is zero if none is.
-func (f Filter) EarliestStart(pod *corev1.Pod) (earliest time.Time) {
+// earliestStart is when the first of the runs that are shown began. It is zero if none is.
+func (f Filter) earliestStart(pod *corev1.Pod) (earliest time.Time) {
 	for _, c := range kube.Containers(pod) {
 		state := c.State
 		if f.Previous || state.Waiting != nil {

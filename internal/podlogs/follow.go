@@ -156,7 +156,11 @@ func (f *Follower) readRun(run *stream, after <-chan struct{}) {
 	if after != nil {
 		<-after
 	}
-	if err := f.reader.MaskSecrets(f.ctx, run.pod); err != nil {
+	mask := f.reader.MaskAllRuns
+	if f.openEnded {
+		mask = f.reader.MaskSecrets // its caller leaves out the runs with old values
+	}
+	if err := mask(f.ctx, run.pod); err != nil {
 		if f.ctx.Err() == nil {
 			f.sink.Warn(err.Error())
 		}

@@ -9,8 +9,10 @@ import (
 	"io"
 	"strings"
 	"sync"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/kdeploy/kdeploy/internal/cluster"
 )
@@ -19,6 +21,8 @@ import (
 type Reader struct {
 	// ForEachPod has each replica's Secrets read anew, for a caller that runs long enough to see them change.
 	ForEachPod bool
+	// MaskedOldValues, if set, reports whether the caller has masked all that a manager has replaced in a Secret since a time.
+	MaskedOldValues func(secret metav1.Object, manager string, since time.Time) bool
 
 	client *cluster.Client
 

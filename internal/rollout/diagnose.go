@@ -78,7 +78,7 @@ func (d *diagnoser) diagnose(t *trackedTarget) {
 		d.fetchInBackground(func(ctx context.Context) {
 			var unknown error
 			if samplePod != nil {
-				unknown = d.logs.MaskSecrets(ctx, samplePod)
+				unknown = d.logs.MaskAllRuns(ctx, samplePod)
 			}
 			found.events, found.eventNotes = d.events(ctx, t.Object.GetNamespace(), objects, t.writtenAt, samplePod != nil && unknown == nil)
 			if unknown != nil {

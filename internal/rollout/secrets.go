@@ -20,7 +20,7 @@ func (tr *tracker) safePod(pod *corev1.Pod) *corev1.Pod {
 	}
 	ctx, cancel := context.WithTimeout(cluster.FewRetries(tr.diagnoser.ctx), fetchTimeout)
 	defer cancel()
-	if tr.diagnoser.logs.MaskSecrets(ctx, pod) != nil {
+	if tr.diagnoser.logs.MaskAllRuns(ctx, pod) != nil {
 		return verdict.WithoutRuntimeMessages(pod)
 	}
 	return pod

@@ -35,12 +35,11 @@ type following struct {
 // follow shows the output of pods, and of those that come later, until ctx ends.
 func (v *viewer) follow(ctx context.Context, pods []*corev1.Pod) error {
 	ctx, stop := context.WithCancelCause(ctx)
-	reader := podlogs.NewReader(v.Cluster)
-	reader.ForEachPod = true
-	maskSecrets(ctx, reader, pods) // the follower reports the failures
+	v.reader.ForEachPod = true
+	v.maskSecrets(ctx, pods) // the follower reports the failures
 	pods = v.withoutOldValues(pods)
 	f := &following{viewer: v, pods: sets.New[types.UID](), watched: sets.New[string]()}
-	f.follower = reader.NewOpenEndedFollower(ctx, v, v.Filter, pods, stop)
+	f.follower = v.reader.NewOpenEndedFollower(ctx, v, v.Filter, pods, stop)
 	f.add(ctx, pods)
 	v.allPods().Follow(ctx, func(update watch.Update) {
 		if err := f.update(ctx, update); err != nil {
@@ -63,7 +62,7 @@ func (f *following) update(ctx context.Context, update watch.Update) error {
 	pods = f.withoutOldValues(pods)
 	for _, pod := range pods {
 		// A restart gives a container the Secret's new values, but its previous log may still hold the old ones.
-		if !f.pods.Has(pod.UID) && f.secrets.checkNotChanged(pod, podlogs.Filter{Container: f.Filter.Container, Previous: true}) != nil {
+		if !f.pods.Has(pod.UID) && f.reader.CheckNotChanged(pod, podlogs.Filter{Container: f.Filter.Container, Previous: true}) != nil {
 			f.follower.SkipEarlierRuns(pod)
 		}
 	}
@@ -84,7 +83,7 @@ func (f *following) update(ctx context.Context, update watch.Update) error {
 // withoutOldValues leaves out, with a warning, the pods that may print a value which cannot be masked.
 func (v *viewer) withoutOldValues(pods []*corev1.Pod) []*corev1.Pod {
 	return slices.DeleteFunc(slices.Clone(pods), func(pod *corev1.Pod) bool {
-		err := v.secrets.checkNotChanged(pod, v.Filter)
+		err := v.reader.CheckNotChanged(pod, v.Filter)
 		result.WarnIf(v.Progress, err)
 		return err != nil
 	})

@@ -45,6 +45,7 @@ type viewer struct {
 	Options
 	owners  *owners
 	secrets *stackSecrets
+	reader  *podlogs.Reader
 	wanted  []types.UID // the objects that were named
 }
 
@@ -61,7 +62,7 @@ func Run(ctx context.Context, env command.Env, opts Options, res *result.Result)
 	if opts.Since != nil {
 		opts.Filter.Since = env.Cluster.ServerTime(time.Now()).Add(-*opts.Since)
 	}
-	v := &viewer{Env: env, Options: opts, owners: newOwners(env, catalog, record)}
+	v := &viewer{Env: env, Options: opts, owners: newOwners(env, catalog, record), reader: podlogs.NewReader(env.Cluster)}
 	var errs []error
 	for _, argument := range opts.Objects {
 		uid, err := v.owners.named(ctx, argument)
@@ -71,6 +72,7 @@ func Run(ctx context.Context, env command.Env, opts Options, res *result.Result)
 		return err
 	}
 	v.secrets = readStackSecrets(ctx, env.Cluster, record)
+	v.reader.MaskedOldValues = v.secrets.areStored
 	listed, _ := v.allPods().List(ctx)
 	if listed.Err != nil {
 		return v.explainList(listed.Err)
@@ -152,11 +154,11 @@ func (v *viewer) check(pods []*corev1.Pod, record lease.Record) error {
 
 // maskSecrets reads every pod's Secrets before any line is shown, since one pod may print what it got from another.
 // It says for each pod why its output may not be shown, if so.
-func maskSecrets(ctx context.Context, reader *podlogs.Reader, pods []*corev1.Pod) []error {
+func (v *viewer) maskSecrets(ctx context.Context, pods []*corev1.Pod) []error {
 	const podsAtOnce = 8
 	failures := make([]error, len(pods))
 	_ = parallel.Each(podsAtOnce, pods, func(i int, pod *corev1.Pod) error {
-		failures[i] = reader.MaskSecrets(ctx, pod)
+		failures[i] = v.reader.MaskSecrets(ctx, pod)
 		return nil
 	})
 	return failures
@@ -164,21 +166,20 @@ func maskSecrets(ctx context.Context, reader *podlogs.Reader, pods []*corev1.Pod
 
 // show prints each container's log in turn. One that cannot be read does not stop the others.
 func (v *viewer) show(ctx context.Context, pods []*corev1.Pod, res *result.Result) error {
-	reader := podlogs.NewReader(v.Cluster)
 	var errs []error
-	for i, withheld := range maskSecrets(ctx, reader, pods) {
+	for i, withheld := range v.maskSecrets(ctx, pods) {
 		pod, containers := pods[i], v.Filter.Containers(pods[i])
 		if ctx.Err() != nil {
 			return ctx.Err()
 		}
-		if withheld = cmp.Or(withheld, v.secrets.checkNotChanged(pod, v.Filter)); withheld != nil && len(containers) > 0 {
+		if withheld = cmp.Or(withheld, v.reader.CheckNotChanged(pod, v.Filter)); withheld != nil && len(containers) > 0 {
 			errs = append(errs, withheld)
 			continue
 		}
 		resource := result.Resource{Ref: cluster.Pods.Ref(pod.Name)}
 		for _, container := range containers {
 			log := result.Log{Pod: pod.Name, Container: container, Previous: v.Filter.Previous, Lines: []string{}}
-			errs = append(errs, reader.Read(ctx, pod, container, v.Filter, func(_ time.Time, line string) {
+			errs = append(errs, v.reader.Read(ctx, pod, container, v.Filter, func(_ time.Time, line string) {
 				if v.Print != nil {
 					v.Print(podlogs.Source(pod, container), line)
 				} else {

@@ -2,22 +2,17 @@ package logs
 
 import (
 	"context"
-	"fmt"
 	"maps"
 	"slices"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/kdeploy/kdeploy/internal/cluster"
 	"github.com/kdeploy/kdeploy/internal/kube"
-	"github.com/kdeploy/kdeploy/internal/kube/managed"
 	"github.com/kdeploy/kdeploy/internal/parallel"
-	"github.com/kdeploy/kdeploy/internal/podlogs"
-	"github.com/kdeploy/kdeploy/internal/problem"
 	"github.com/kdeploy/kdeploy/internal/stack"
 	"github.com/kdeploy/kdeploy/internal/stack/history"
 	"github.com/kdeploy/kdeploy/internal/stack/lease"
@@ -27,20 +22,15 @@ import (
 type stackSecrets struct {
 	client  *cluster.Client
 	record  lease.Record
-	read    map[string]*unstructured.Unstructured // as first read; nil if that failed
-	inEnv   map[types.UID][]string                // for each pod, those that it takes variables from
-	readErr error                                 // of a stored revision
+	asked   sets.Set[string] // by name, whether or not they could be read
+	readErr error            // of a stored revision
 }
 
 // readStackSecrets reads the stack's own Secrets, and the earlier values in its stored revisions, as far as the user may.
 // podlogs withholds the output of a pod whose own Secrets cannot be read.
 func readStackSecrets(ctx context.Context, client *cluster.Client, record lease.Record) *stackSecrets {
-	s := &stackSecrets{client: client, record: record, read: map[string]*unstructured.Unstructured{}, inEnv: map[types.UID][]string{}}
-	if list, err := client.List(ctx, cluster.Secrets.Resource(), client.Namespace, metav1.ListOptions{LabelSelector: record.Selector}); err == nil {
-		for i := range list.Items {
-			s.read[list.Items[i].GetName()] = &list.Items[i]
-		}
-	}
+	s := &stackSecrets{client: client, record: record, asked: sets.New[string]()}
+	_, _ = client.List(ctx, cluster.Secrets.Resource(), client.Namespace, metav1.ListOptions{LabelSelector: record.Selector})
 	stored := map[lease.BundleRef]lease.Deploy{}
 	for _, deploy := range record.History.Deploys {
 		if deploy.IsStored() {
@@ -56,42 +46,18 @@ func readStackSecrets(ctx context.Context, client *cluster.Client, record lease.
 
 // readFor reads the Secrets that a pod uses.
 func (s *stackSecrets) readFor(ctx context.Context, pod *unstructured.Unstructured) {
-	s.inEnv[pod.GetUID()] = nil
 	for _, reference := range kube.References(pod) {
 		name := reference.To.Name
-		if !reference.Exposed || reference.To.Kind != kube.Secret {
-			continue
-		}
-		if _, known := s.read[name]; !known {
-			s.read[name], _ = s.client.Find(ctx, cluster.Secrets, name)
-		}
-		if !slices.Contains(reference.Path, "volumes") {
-			s.inEnv[pod.GetUID()] = append(s.inEnv[pod.GetUID()], name)
+		if reference.Exposed && reference.To.Kind == kube.Secret && !s.asked.Has(name) && s.client.FirstMaskedSecret(pod.GetNamespace(), name) == nil {
+			s.asked.Insert(name)
+			_, _ = s.client.Find(ctx, cluster.Secrets, name)
 		}
 	}
 }
 
-// checkNotChanged refuses to show a pod whose variables may hold a Secret's old values, which cannot be masked.
-func (s *stackSecrets) checkNotChanged(pod *corev1.Pod, filter podlogs.Filter) error {
-	started := filter.EarliestStart(pod)
-	for _, name := range s.inEnv[pod.UID] {
-		if secret := s.read[name]; secret != nil && !started.IsZero() && s.hasUnknownOldValues(secret, started) {
-			return problem.Problem{
-				Object: "Pod/" + pod.Name,
-				Cause:  fmt.Sprintf("its output is not shown, since Secret/%s has changed after it started, and the old values cannot be masked", name),
-				Remedy: fmt.Sprintf("replace the pod, as --roll-on-config would; `kubectl logs %s` shows it unmasked", pod.Name),
-			}
-		}
-	}
-	return nil
-}
-
-func (s *stackSecrets) hasUnknownOldValues(secret *unstructured.Unstructured, since time.Time) bool {
-	return slices.ContainsFunc(secret.GetManagedFields(), func(entry metav1.ManagedFieldsEntry) bool {
-		wroteData := managed.ByManager([]metav1.ManagedFieldsEntry{entry}, entry.Manager).At("data") != nil
-		isStored := entry.Manager == stack.FieldManager && s.record.Pairs().Marked(secret) && s.allStoredSince(since)
-		return wroteData && entry.Time != nil && entry.Time.After(since) && !isStored
-	})
+// areStored implements podlogs.Reader.MaskedOldValues.
+func (s *stackSecrets) areStored(secret metav1.Object, manager string, since time.Time) bool {
+	return manager == stack.FieldManager && s.record.Pairs().Marked(secret) && s.allStoredSince(since)
 }
 
 // allStoredSince reports whether every revision that has been live since a time was read.

@@ -8,8 +8,8 @@ import (
 	"github.com/kdeploy/kdeploy/internal/kube"
 )
 
-// Withheld stands in for a pod's text when its Secrets could not be read.
-const Withheld = "(not shown, as it may quote a Secret that could not be read)"
+// Withheld stands in for a pod's text when its Secrets could not be masked.
+const Withheld = "(not shown, as it may quote a Secret that could not be masked)"
 
 // HasMessage reports whether a pod's status holds any free text that a verdict might quote.
 func HasMessage(pod *corev1.Pod) bool {
