@@ -50,8 +50,8 @@ func (c *Change) warnOfUnchecked(defaults []extra, refusal error) {
 		return
 	}
 	cause := "it keeps defaults that a first deploy may not give it: " + listPaths(defaults) +
-		"; kdeploy checks them with a dry run of creating the object under another name, which was refused: " + refusal.Error()
-	c.Warnings = append(slices.Clip(c.Warnings), c.Source.Problem(cause, "set them in the template, or make room for one more such object and deploy again").Error())
+		"; kdeploy checks them with a dry run of creating a copy, which was refused: " + refusal.Error()
+	c.Warnings = append(slices.Clip(c.Warnings), c.Source.Problem(cause, "set them in the template, or deploy again once the server accepts such a copy").Error())
 }
 
 // unanswered returns err unless it is the server's answer.

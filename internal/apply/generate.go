@@ -59,6 +59,6 @@ func (c *Change) generates() bool { return annotation.GeneratedKeys(c.Source.Uns
 // maskGenerated has the new values masked before any request, whose answer could quote them.
 func (a *Applier) maskGenerated(c *Change) {
 	if c.generates() {
-		a.Cluster.MaskIfSecret(c.withAdditions(c.desired))
+		a.Cluster.Redactor().AddSecret(c.withAdditions(c.desired))
 	}
 }

@@ -1,8 +1,6 @@
 package cluster
 
 import (
-	"maps"
-
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
@@ -22,8 +20,10 @@ func (c *Client) MaskIfSecret(object *unstructured.Unstructured) {
 		return
 	}
 	c.redactor.AddSecret(object)
-	metadata := &unstructured.Unstructured{Object: map[string]any{"metadata": maps.Clone(kube.MapAt(object.Object, "metadata"))}}
-	c.secrets.LoadOrStore(types.NamespacedName{Namespace: object.GetNamespace(), Name: object.GetName()}, metadata)
+	if id := (types.NamespacedName{Namespace: object.GetNamespace(), Name: object.GetName()}); c.FirstMaskedSecret(id.Namespace, id.Name) == nil {
+		metadata := unstructured.Unstructured{Object: map[string]any{"metadata": object.Object["metadata"]}}
+		c.secrets.LoadOrStore(id, metadata.DeepCopy())
+	}
 }
 
 // FirstMaskedSecret returns the metadata that a Secret had when the client first read it, or nil if it has not.

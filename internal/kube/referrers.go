@@ -65,11 +65,10 @@ func Requires(object *unstructured.Unstructured) (required []Name) {
 // ExposedSecrets names the Secrets that a pod's containers can read, optional ones included.
 func ExposedSecrets(pod *corev1.Pod) []string { return exposedSecrets(pod.Spec) }
 
-// SecretsInEnv names the Secrets that a pod's containers take variables from.
-func SecretsInEnv(pod *corev1.Pod) []string {
-	spec := pod.Spec
-	spec.Volumes = nil
-	return exposedSecrets(spec)
+// SecretsInEnv names the Secrets that one of a pod's containers takes variables from.
+func SecretsInEnv(pod *corev1.Pod, container string) []string {
+	isOther := func(c corev1.Container) bool { return c.Name != container }
+	return exposedSecrets(corev1.PodSpec{Containers: slices.DeleteFunc(slices.Concat(pod.Spec.InitContainers, pod.Spec.Containers), isOther)})
 }
 
 func exposedSecrets(typed corev1.PodSpec) (names []string) {

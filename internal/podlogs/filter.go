@@ -29,24 +29,22 @@ func (f Filter) Containers(pod *corev1.Pod) (names []string) {
 	return names
 }
 
-// earliestStart is when the first of the runs that are shown began. It is zero if none is.
-func (f Filter) earliestStart(pod *corev1.Pod) (earliest time.Time) {
-	for _, c := range kube.Containers(pod) {
-		state := c.State
-		if f.Previous || state.Waiting != nil {
-			state = c.LastTerminationState
-		}
-		var started time.Time
-		if state.Running != nil {
-			started = state.Running.StartedAt.Time
-		} else if state.Terminated != nil {
-			started = state.Terminated.StartedAt.Time
-		}
-		if f.shows(c.Name) && !started.IsZero() && (earliest.IsZero() || started.Before(earliest)) {
-			earliest = started
-		}
+// start is when the run of a container that is shown began. It is zero if none is.
+func (f Filter) start(c corev1.ContainerStatus) time.Time {
+	state := c.State
+	if f.Previous || state.Waiting != nil {
+		state = c.LastTerminationState
 	}
-	return earliest
+	switch ended := state.Terminated; {
+	case !f.shows(c.Name):
+	case state.Running != nil:
+		return state.Running.StartedAt.Time
+	case ended != nil && ended.StartedAt.Unix() > 0:
+		return ended.StartedAt.Time
+	case ended != nil:
+		return ended.FinishedAt.Time // it could not start
+	}
+	return time.Time{}
 }
 
 func hasRun(c corev1.ContainerStatus) bool {

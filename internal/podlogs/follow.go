@@ -60,7 +60,8 @@ type runID struct {
 type stream struct {
 	pod           *corev1.Pod
 	container     string
-	unwanted      bool // see SkipEarlierRuns
+	previous      bool // pod's status has it as the run before the last restart
+	unwanted      bool // it had ended before following began
 	afterUnwanted bool // so its previous log must not be shown
 	following     context.Context
 	stopFollowing context.CancelFunc // called when the run has ended, or by Drain
@@ -110,7 +111,7 @@ func (f *Follower) Follow(pods []*corev1.Pod) {
 func (f *Follower) open(pod *corev1.Pod, id runID, ended, restarted bool) {
 	run, known := f.streams[id]
 	if !known {
-		run = &stream{pod: pod, container: id.container, sent: f.sentOf(pod, id)}
+		run = &stream{pod: pod, container: id.container, previous: restarted, sent: f.sentOf(pod, id)}
 		if earlier := f.streams[runID{id.pod, id.container, id.restarts - 1}]; earlier != nil {
 			run.afterUnwanted = earlier.unwanted
 		}
@@ -156,11 +157,11 @@ func (f *Follower) readRun(run *stream, after <-chan struct{}) {
 	if after != nil {
 		<-after
 	}
-	mask := f.reader.MaskAllRuns
-	if f.openEnded {
-		mask = f.reader.MaskSecrets // its caller leaves out the runs with old values
+	err := f.reader.MaskSecrets(f.ctx, run.pod)
+	if err == nil {
+		err = f.reader.CheckNotChanged(run.pod, Filter{Container: run.container, Previous: run.previous})
 	}
-	if err := mask(f.ctx, run.pod); err != nil {
+	if err != nil {
 		if f.ctx.Err() == nil {
 			f.sink.Warn(err.Error())
 		}
@@ -171,7 +172,7 @@ func (f *Follower) readRun(run *stream, after <-chan struct{}) {
 			break
 		}
 	}
-	err := f.sendNewLines(f.ctx, run, false)
+	err = f.sendNewLines(f.ctx, run, false)
 	if errors.Is(err, errLogRemoved) && run.bytesRead.Load() > 0 {
 		return // It was followed while it ran.
 	}

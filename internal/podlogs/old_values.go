@@ -15,35 +15,63 @@ import (
 	"github.com/kdeploy/kdeploy/internal/problem"
 )
 
-// MaskAllRuns is MaskSecrets for a caller that may quote any of a pod's runs, its events or its status.
-func (r *Reader) MaskAllRuns(ctx context.Context, pod *corev1.Pod) error {
+// MaskLastRuns is MaskSecrets for a caller that quotes a pod's status, or its current and previous logs.
+func (r *Reader) MaskLastRuns(ctx context.Context, pod *corev1.Pod) error {
 	if err := r.MaskSecrets(ctx, pod); err != nil {
 		return err
 	}
-	return cmp.Or(r.CheckNotChanged(pod, Filter{}), r.CheckNotChanged(pod, Filter{Previous: true}))
+	return r.CheckNotChanged(pod, Filter{}, Filter{Previous: true})
 }
 
-// CheckNotChanged refuses to show the runs that a filter picks if their variables may hold values which a Secret
+// CheckNotChanged refuses to show the runs that the filters pick if their variables may hold values which a Secret
 // had lost before the client read it. Those cannot be masked.
-func (r *Reader) CheckNotChanged(pod *corev1.Pod, filter Filter) error {
-	started := filter.earliestStart(pod)
-	if started.IsZero() {
-		return nil
-	}
-	// The start is by the node's clock, which may be behind the API server's.
-	if created := pod.CreationTimestamp.Time; started.Before(created) {
-		started = created
-	}
-	for _, name := range kube.SecretsInEnv(pod) {
-		if secret := r.client.FirstMaskedSecret(pod.Namespace, name); secret != nil && r.hasUnknownOldValues(secret, started) {
-			return problem.Problem{
-				Object: "Pod/" + pod.Name,
-				Cause:  fmt.Sprintf("its output is not shown, since Secret/%s has changed after it started, and the old values cannot be masked", name),
-				Remedy: fmt.Sprintf("replace the pod, as --roll-on-config would; `kubectl logs %s` shows it unmasked", pod.Name),
+func (r *Reader) CheckNotChanged(pod *corev1.Pod, filters ...Filter) error {
+	for _, use := range r.changedSinceCreation(pod) {
+		for _, filter := range filters {
+			if started := filter.start(use.container); !started.IsZero() && r.hasUnknownOldValues(use.secret, started) {
+				return problem.Problem{
+					Object: "Pod/" + pod.Name,
+					Cause:  fmt.Sprintf("its output is not shown, since Secret/%s has changed after it started, and the old values cannot be masked", use.secret.GetName()),
+					Remedy: fmt.Sprintf("replace the pod, as --roll-on-config would; `kubectl logs %s` shows it unmasked", pod.Name),
+				}
 			}
 		}
 	}
 	return nil
+}
+
+// OldValuesUntil is the time up to which a pod's events may quote old values, from runs that its status no longer
+// shows. It is zero if none may.
+func (r *Reader) OldValuesUntil(pod *corev1.Pod) (until time.Time) {
+	for _, use := range r.changedSinceCreation(pod) {
+		known := cmp.Or(Filter{Previous: true}.start(use.container), Filter{}.start(use.container))
+		if use.container.RestartCount > 0 && known.After(until) {
+			until = known
+		}
+	}
+	return until
+}
+
+// secretUse is a container that takes variables from a Secret.
+type secretUse struct {
+	container corev1.ContainerStatus
+	secret    metav1.Object
+}
+
+// changedSinceCreation goes by the API server's clock alone, so a node whose clock is behind hides no new pod's output.
+func (r *Reader) changedSinceCreation(pod *corev1.Pod) (uses []secretUse) {
+	for _, name := range kube.ExposedSecrets(pod) {
+		secret := r.client.FirstMaskedSecret(pod.Namespace, name)
+		if secret == nil || !r.hasUnknownOldValues(secret, pod.CreationTimestamp.Time) {
+			continue
+		}
+		for _, container := range kube.Containers(pod) {
+			if slices.Contains(kube.SecretsInEnv(pod, container.Name), name) {
+				uses = append(uses, secretUse{container, secret})
+			}
+		}
+	}
+	return uses
 }
 
 func (r *Reader) hasUnknownOldValues(secret metav1.Object, since time.Time) bool {
@@ -51,6 +79,7 @@ func (r *Reader) hasUnknownOldValues(secret metav1.Object, since time.Time) bool
 		if entry.Time == nil || !entry.Time.After(since) || r.MaskedOldValues != nil && r.MaskedOldValues(secret, entry.Manager, since) {
 			return false
 		}
-		return managed.ByManager([]metav1.ManagedFieldsEntry{entry}, entry.Manager).At("data") != nil
+		fields := managed.ByManager([]metav1.ManagedFieldsEntry{entry}, entry.Manager)
+		return fields.At("data") != nil || fields.At("stringData") != nil
 	})
 }

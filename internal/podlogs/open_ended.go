@@ -19,7 +19,13 @@ func (r *Reader) NewOpenEndedFollower(ctx context.Context, sink Sink, filter Fil
 	f := r.NewFollower(ctx, sink)
 	f.openEnded, f.filter, f.denied = true, filter, denied
 	for _, pod := range pods {
-		f.SkipEarlierRuns(pod)
+		for _, c := range kube.Containers(pod) {
+			if c.RestartCount > 0 {
+				earlier := &stream{unwanted: true, stopFollowing: func() {}}
+				earlier.restarted.Store(true) // as if it had been read
+				f.streams[runID{pod.UID, c.Name, c.RestartCount - 1}] = earlier
+			}
+		}
 	}
 	if filter.Tail != nil {
 		_ = parallel.Each(concurrentReads, pods, func(_ int, pod *corev1.Pod) error {
@@ -31,17 +37,6 @@ func (r *Reader) NewOpenEndedFollower(ctx context.Context, sink Sink, filter Fil
 	}
 	f.Follow(pods)
 	return f
-}
-
-// SkipEarlierRuns leaves out what a pod's containers wrote before their last restart. Call it before the pod is first followed.
-func (f *Follower) SkipEarlierRuns(pod *corev1.Pod) {
-	for _, c := range kube.Containers(pod) {
-		if c.RestartCount > 0 {
-			earlier := &stream{unwanted: true, stopFollowing: func() {}}
-			earlier.restarted.Store(true) // as if it had been read
-			f.streams[runID{pod.UID, c.Name, c.RestartCount - 1}] = earlier
-		}
-	}
 }
 
 // skipToTail turns a number of lines into the time of the first, which still means the same line after a reconnection.

@@ -31,6 +31,9 @@ func (f *Follower) sendNewLines(ctx context.Context, run *stream, follow bool) e
 // sendPreviousLog keeps a container's runs in order. If it has restarted since its status was written, the request
 // for this run has returned the next one's log, and this run's is now the previous one.
 func (f *Follower) sendPreviousLog(run *stream) {
+	if f.reader.CheckNotChanged(run.pod, Filter{Container: run.container, Previous: true}) != nil {
+		return
+	}
 	var place cursor
 	// This fails for a container that has not restarted. For one that has, the run is read again when its status says so.
 	_ = f.reader.readLog(cluster.FewRetries(f.ctx), run.pod, run.logOptions(false, true), func(line string) { f.send(run, &place, line) })

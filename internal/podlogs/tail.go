@@ -46,7 +46,7 @@ func (r *Reader) Tail(ctx context.Context, pod *corev1.Pod, maxLines int) (logs 
 	}
 	// The logs are fetched first, because the pod may be about to be deleted.
 	if len(logs) > 0 {
-		if err := r.MaskAllRuns(ctx, pod); err != nil {
+		if err := r.MaskLastRuns(ctx, pod); err != nil {
 			return nil, append(notes, err.Error())
 		}
 	}

@@ -77,10 +77,15 @@ func (d *diagnoser) diagnose(t *trackedTarget) {
 		}
 		d.fetchInBackground(func(ctx context.Context) {
 			var unknown error
+			var oldValuesUntil time.Time
 			if samplePod != nil {
-				unknown = d.logs.MaskAllRuns(ctx, samplePod)
+				unknown = d.logs.MaskLastRuns(ctx, samplePod)
+				oldValuesUntil = d.logs.OldValuesUntil(samplePod)
 			}
-			found.events, found.eventNotes = d.events(ctx, t.Object.GetNamespace(), objects, t.writtenAt, samplePod != nil && unknown == nil)
+			isMasked := func(event *corev1.Event) bool {
+				return samplePod != nil && unknown == nil && kube.LastSeen(event).After(oldValuesUntil)
+			}
+			found.events, found.eventNotes = d.events(ctx, t.Object.GetNamespace(), objects, t.writtenAt, isMasked)
 			if unknown != nil {
 				found.eventNotes = append(found.eventNotes, unknown.Error())
 			}

@@ -18,9 +18,9 @@ import (
 // maxEvents is how many distinct events of one object a diagnosis shows.
 const maxEvents = 6
 
-// events describes the objects' events since a time on the cluster's clock. secretsKnown says that the Secrets of
-// the pod among them are masked.
-func (w Watcher) events(ctx context.Context, namespace string, objects []verdict.Reference, since time.Time, secretsKnown bool) (lines, notes []string) {
+// events describes the objects' events since a time on the cluster's clock. isMasked says whether the Secrets are masked
+// that an event of the pod among them may quote.
+func (w Watcher) events(ctx context.Context, namespace string, objects []verdict.Reference, since time.Time, isMasked func(*corev1.Event) bool) (lines, notes []string) {
 	for _, object := range objects {
 		list, err := w.Cluster.Core.Events(cmp.Or(namespace, metav1.NamespaceDefault)).
 			List(ctx, metav1.ListOptions{FieldSelector: "involvedObject.uid=" + string(object.UID)})
@@ -34,8 +34,10 @@ func (w Watcher) events(ctx context.Context, namespace string, objects []verdict
 		from := since.Add(-5 * time.Second)
 		if object.Kind == "Pod" {
 			from = time.Time{}
-			if !secretsKnown {
-				withoutPodOutput(list.Items)
+			for i := range list.Items {
+				if event := &list.Items[i]; !isMasked(event) {
+					withholdPodOutput(event)
+				}
 			}
 		}
 		for _, line := range summarizeEvents(list.Items, from) {

@@ -20,7 +20,7 @@ func (tr *tracker) safePod(pod *corev1.Pod) *corev1.Pod {
 	}
 	ctx, cancel := context.WithTimeout(cluster.FewRetries(tr.diagnoser.ctx), fetchTimeout)
 	defer cancel()
-	if tr.diagnoser.logs.MaskAllRuns(ctx, pod) != nil {
+	if tr.diagnoser.logs.MaskLastRuns(ctx, pod) != nil {
 		return verdict.WithoutRuntimeMessages(pod)
 	}
 	return pod
@@ -41,13 +41,11 @@ func (tr *tracker) safeSubject(t *trackedTarget) verdict.Subject {
 	return subject
 }
 
-// withoutPodOutput blanks the events that can hold a pod's command or output, as those of probes and hooks do.
-func withoutPodOutput(events []corev1.Event) {
-	for i := range events {
-		switch events[i].Reason {
-		case "FailedScheduling", "FailedMount", "FailedAttachVolume", "FailedCreatePodSandBox", "BackOff", "Evicted", "Preempted":
-		default:
-			events[i].Message = verdict.Withheld
-		}
+// withholdPodOutput blanks an event that can hold a pod's command or output, as those of probes and hooks do.
+func withholdPodOutput(event *corev1.Event) {
+	switch event.Reason {
+	case "FailedScheduling", "FailedMount", "FailedAttachVolume", "FailedCreatePodSandBox", "BackOff", "Evicted", "Preempted":
+	default:
+		event.Message = verdict.Withheld
 	}
 }

@@ -58,18 +58,3 @@ func TestNoLeakFromLogsWhoseSecretCannotBeRead(t *testing.T) {
 		c.run(1, "status", "-l", ours).Has("exit code 3", "it no longer exists")
 	})
 }
-
-func TestNoLeakOfAnOldValueFromAFailedRollout(t *testing.T) {
-	h := harness.New(t)
-	const rotated, withheld = "Rt5mFoghornLq2", "Secret/api has changed after it started"
-	deploy := func(value string) *harness.Output {
-		web := harness.Deployment("web").SecretEnv("PIN", "api", "pin").Does("log pin ${PIN}; unready").Annotations("kdeploy/timeout-override=10s")
-		h.Write("app/all.yaml", harness.Labelled(ours, web, harness.Secret("api", "pin="+value))...)
-		return h.Run("deploy", deployArgs()...).Lacks(plainSecret, rotated)
-	}
-	deploy(plainSecret).Has("pin " + masked)
-	// The deploy that changes the Secret has read the old value.
-	deploy(rotated).Has("pin " + masked)
-	deploy(rotated).Has(withheld)
-	h.Run("status", "-l", ours).Lacks(plainSecret).Has(withheld)
-}

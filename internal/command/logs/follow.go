@@ -2,7 +2,6 @@ package logs
 
 import (
 	"context"
-	"slices"
 	"sync"
 
 	corev1 "k8s.io/api/core/v1"
@@ -14,7 +13,6 @@ import (
 	"github.com/kdeploy/kdeploy/internal/cluster/watch"
 	"github.com/kdeploy/kdeploy/internal/kube"
 	"github.com/kdeploy/kdeploy/internal/podlogs"
-	"github.com/kdeploy/kdeploy/internal/result"
 )
 
 // Logged implements podlogs.Sink.
@@ -37,7 +35,6 @@ func (v *viewer) follow(ctx context.Context, pods []*corev1.Pod) error {
 	ctx, stop := context.WithCancelCause(ctx)
 	v.reader.ForEachPod = true
 	v.maskSecrets(ctx, pods) // the follower reports the failures
-	pods = v.withoutOldValues(pods)
 	f := &following{viewer: v, pods: sets.New[types.UID](), watched: sets.New[string]()}
 	f.follower = v.reader.NewOpenEndedFollower(ctx, v, v.Filter, pods, stop)
 	f.add(ctx, pods)
@@ -59,13 +56,6 @@ func (f *following) update(ctx context.Context, update watch.Update) error {
 	if err != nil {
 		return err
 	}
-	pods = f.withoutOldValues(pods)
-	for _, pod := range pods {
-		// A restart gives a container the Secret's new values, but its previous log may still hold the old ones.
-		if !f.pods.Has(pod.UID) && f.reader.CheckNotChanged(pod, podlogs.Filter{Container: f.Filter.Container, Previous: true}) != nil {
-			f.follower.SkipEarlierRuns(pod)
-		}
-	}
 	f.add(ctx, pods)
 	sent := sets.New[types.UID]()
 	for _, object := range update.Objects {
@@ -78,15 +68,6 @@ func (f *following) update(ctx context.Context, update watch.Update) error {
 		}
 	}
 	return nil
-}
-
-// withoutOldValues leaves out, with a warning, the pods that may print a value which cannot be masked.
-func (v *viewer) withoutOldValues(pods []*corev1.Pod) []*corev1.Pod {
-	return slices.DeleteFunc(slices.Clone(pods), func(pod *corev1.Pod) bool {
-		err := v.reader.CheckNotChanged(pod, v.Filter)
-		result.WarnIf(v.Progress, err)
-		return err != nil
-	})
 }
 
 func (f *following) add(ctx context.Context, pods []*corev1.Pod) {
